@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 Role = Literal["non_plant", "healthy", "infected", "dead"]
+Task = Literal["semantic", "instance", "detect"]
 ROLES: tuple[Role, ...] = ("non_plant", "healthy", "infected", "dead")
 NOT_MEASURED = 255
 """The value, in a class map, of a pixel that has no class."""
@@ -44,7 +45,11 @@ class ModelCard(BaseModel):
 
     format_version: int = CARD_FORMAT
     name: str
-    task: Literal["semantic"] = "semantic"
+    task: Task = "semantic"
+    part: str | None = None
+    """The plant part that it is for, which a photo manifest's `part` column can ask for."""
+    min_confidence: float = Field(default=0.5, ge=0, le=1)
+    """An `instance` or `detect` model's objects are counted from this confidence up."""
     measures: str = ""
     """One or two sentences, shown on the map, on what the classes mean and do not mean."""
     classes: tuple[ModelClass, ...] = Field(min_length=2, max_length=NOT_MEASURED - 1)

@@ -33,3 +33,6 @@ class Segmenter(Protocol):
 
     def segment(self, rgb: np.ndarray) -> np.ndarray:
         """Class numbers, uint8 (height, width), for uint8 sRGB shaped (height, width, 3)."""
+
+    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+        """For the same input, float32 (classes, height, width) that sums to 1 at each pixel."""

@@ -66,12 +66,20 @@ class OnnxSegmenter:
         self.tile_shape = TileShape(*size, fixed=True) if size else TileShape(side, side)
 
     def segment(self, rgb: np.ndarray) -> np.ndarray:
-        scores = self._scores(rgb)
-        if not np.isfinite(scores.max()):
-            raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")
+        scores = self._finite_scores(rgb)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
             return (scores[0] >= 0.5).view(np.uint8)
         return _argmax(scores)
+
+    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+        """A bare ONNX file may give logits, so scores that do not sum to 1 go through a softmax."""
+        scores = self._finite_scores(rgb).astype(np.float32, copy=False)
+        if len(scores) == 1:
+            return np.concatenate([1 - scores, scores]).clip(0, 1)
+        if scores.min() >= 0 and np.abs(scores.sum(axis=0) - 1).max() < 0.01:
+            return scores
+        odds = np.exp(scores - scores.max(axis=0))
+        return odds / odds.sum(axis=0)
 
     def rest(self) -> None:
         """The runtime keeps its largest working memory until a run asks it to shrink."""
@@ -79,6 +87,12 @@ class OnnxSegmenter:
             options, side = ort.RunOptions(), max(self.card.stride_px, 128 - 128 % self.card.stride_px)
             options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
             self._scores(np.zeros((side, side, 3), np.uint8), options)
+
+    def _finite_scores(self, rgb: np.ndarray) -> np.ndarray:
+        scores = self._scores(rgb)
+        if not np.isfinite(scores.max()):
+            raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")
+        return scores
 
     def _scores(self, rgb: np.ndarray, options: ort.RunOptions | None = None) -> np.ndarray:
         batch = np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)

@@ -50,6 +50,13 @@ class TorchSegmenter:
                     self._serve()
         return answer.result().numpy()
 
+    @torch.inference_mode()
+    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+        """One tile at a time, in full precision: refining them takes far longer than this."""
+        with self._device_lock:
+            scores = self._network(torch.tensor(rgb, device=self.device).permute(2, 0, 1)[None] / 255)
+            return scores[0].softmax(dim=0).cpu().contiguous().numpy()
+
     def rest(self) -> None:
         if self._on_cuda:
             torch.cuda.empty_cache()
