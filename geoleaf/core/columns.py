@@ -26,6 +26,13 @@ MEASURED = {
     "flags": "Reasons for caution, separated by semicolons",
 }
 
+LESION_COUNT, LESION_DENSITY, LESION_SIZE = "lesion_count", "lesions_per_m2", "lesion_median_mm2"
+LESIONS = {
+    LESION_COUNT: "Number of lesions; from photos, the mean number in a photo",
+    LESION_DENSITY: "Lesions per square metre of the ground that was seen",
+    LESION_SIZE: "Median area of a lesion, in square millimetres",
+}
+
 FLAGS = {
     "not_imaged": "No image covers this plot.",
     "partial": "Part of this plot is missing from the images.",
@@ -40,11 +47,20 @@ FLAGS = {
     "sources_disagree": "The image's name, tags or position point to different plots.",
     "no_scale": "The size of the image's pixels on the ground is unknown.",
     "too_coarse": "The image's pixels are too large for the model.",
+    "no_model": "None of the models is for the plant part that the image shows.",
     "blurred": "The image is blurred.",
     "badly_exposed": "The image is too dark or too bright.",
     "false_colour": "The image looks near-infrared, which the models cannot read.",
     "unreadable": "The file could not be read.",
 }
+
+
+def class_count_column(name: str) -> str:
+    return f"{name}_class_count" if f"{name}_count".lower() == LESION_COUNT else f"{name}_count"
+
+
+def incidence_column(name: str) -> str:
+    return f"{name}_incidence"
 
 
 def with_flag(flags: pd.Series, flag: str, where: Iterable[bool]) -> pd.Series:

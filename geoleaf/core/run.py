@@ -15,6 +15,13 @@ RUN_FORMAT = 1
 RUN_FILE = "run.json"
 
 
+class UsedModel(BaseModel):
+    """One of a run's models, as it is on disk."""
+
+    card: ModelCard
+    sha256: str
+
+
 class RunRecord(BaseModel):
     """The contents of `run.json`."""
 
@@ -27,6 +34,10 @@ class RunRecord(BaseModel):
     """`images`, one dictionary for each, and the `plots` and `field_book` files."""
     model: ModelCard
     model_sha256: str
+    """With several models or with refinement, this and `model` stand for the whole, and `models` has each."""
+    models: list[UsedModel] = []
+    lesion_columns: dict[str, str] = {}
+    """The plot table's columns that come from counting lesions, each with its meaning in plain words."""
     input_columns: list[str] = []
     """The plot table's columns that came from the layout or the field book."""
     calibration: dict[str, Any] | None = None
@@ -49,3 +60,6 @@ class Run:
     """For photos and frames: the rows of `images.csv`, with a point or a footprint where known."""
     pictures: dict[str, bytes] = field(default_factory=dict)
     """The map's imagery, by file name. Only `outputs` knows what is in it."""
+    lesions: gpd.GeoDataFrame | None = None
+    """If they were counted, a point for each: `plot_id`, `image`, `class`, `role`, `confidence`, `area_mm2`
+    and its box in the image's pixels. Those in photos have no CRS, and None for each geometry."""

@@ -40,7 +40,8 @@ def write_run(run: Run, folder: Path) -> None:
     write_record(run.record, folder / RUN_FILE)
 
 
-def read_run(folder: str | Path) -> Run:
+def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
+    """A run can hold millions of lesions, so a caller who needs only its tables can leave them unread."""
     folder = Path(folder)
     if not (folder / RUN_FILE).is_file():
         raise GeoleafError(f"{folder} has no {RUN_FILE}. Give a folder that `geoleaf score` wrote.")
@@ -48,11 +49,11 @@ def read_run(folder: str | Path) -> Run:
     try:
         layers = [name for name, _ in pyogrio.list_layers(geopackage)]
         images = _read_shapes(geopackage, "images") if "images" in layers else None
+        found = _read_shapes(geopackage, "lesions") if lesions and "lesions" in layers else None
         with zipfile.ZipFile(folder / PICTURES_FILE) as archive:
             pictures = {name: archive.read(name) for name in archive.namelist()}
-        return Run(
-            record, _read_shapes(geopackage, "plots"), _read(geopackage, "observations"), images, pictures
-        )
+        plots, observations = _read_shapes(geopackage, "plots"), _read(geopackage, "observations")
+        return Run(record, plots, observations, images, pictures, found)
     except (OSError, zipfile.BadZipFile, DataSourceError, DataLayerError) as error:
         raise GeoleafError(
             f"The run in {folder} is incomplete ({error}). Restore it, or score again."
@@ -91,6 +92,8 @@ def _write_geopackage(run: Run, path: Path) -> None:
     if run.images is not None:
         write_layer(run.images, path, "images")
         styles += layer_styles("images", run.images, run.record, label="image")
+    if run.lesions is not None:
+        write_layer(run.lesions, path, "lesions")
     write_styles(styles, path)
 
 
