@@ -31,11 +31,23 @@ class Network(BaseModel):
     """How to build the network that `weights.safetensors` fits.
 
     `architecture` is `canopy`, or a segmentation-models-pytorch name with its encoder and keyword options.
+    An object model's is `MaskRCNN`, `FasterRCNN` or `SSD`, on a timm encoder.
     """
 
     architecture: str
     encoder: str | None = None
     options: dict[str, Any] = {}
+
+
+class Framing(BaseModel):
+    """How large an object model saw its training pictures."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    photo_px: int | None = Field(default=None, ge=16, le=30_000)
+    """The longer side to which whole photos were brought. None if it learnt from cuttings of images."""
+    zoom: float = Field(default=1.0, ge=0.001, le=2)
+    """The enlargement of a typical one."""
 
 
 class ModelCard(BaseModel):
@@ -56,6 +68,8 @@ class ModelCard(BaseModel):
     """In the order of the network's outputs."""
     gsd_range_m: tuple[PositiveFloat, PositiveFloat] | None
     """None for a model trained on images of unknown scale, which runs at each image's own."""
+    framing: Framing | None = None
+    """An object model's scale where `gsd_range_m` cannot be applied. See `zoom_for`."""
     halo_px: int = Field(ge=0, le=1024)
     """Context that the network needs round a pixel."""
     stride_px: int = Field(default=1, ge=1, le=256)
@@ -75,7 +89,23 @@ class ModelCard(BaseModel):
             raise ValueError("two classes have the same name")
         if self.gsd_range_m and self.gsd_range_m[0] > self.gsd_range_m[1]:
             raise ValueError("gsd_range_m must run from fine to coarse")
+        if self.finds_objects and self.classes[0].role != "non_plant":
+            raise ValueError("an object model's first class is the background, whose role is non_plant")
         return self
+
+    def zoom_for(self, gsd_m: float | None, photo_size_px: tuple[int, int] | None = None) -> float:
+        """The enlargement that brings an image to the model's scale. Give a size only for a whole photo."""
+        if gsd_m and self.gsd_range_m:
+            return gsd_m / min(max(gsd_m, self.gsd_range_m[0]), self.gsd_range_m[1])
+        if self.framing is None:
+            return 1.0
+        if self.framing.photo_px and photo_size_px:
+            return self.framing.photo_px / max(photo_size_px)
+        return self.framing.zoom
+
+    @property
+    def finds_objects(self) -> bool:
+        return self.task != "semantic"
 
     @property
     def class_names(self) -> list[str]:

@@ -16,7 +16,10 @@ BUILT_IN_NAMES = ("leaf", "canopy")
 
 @dataclass(frozen=True)
 class Model:
-    """A model on disk: a folder, or a bare ONNX file. `sha256` is that of its ONNX file."""
+    """A model on disk: a folder, or a bare ONNX file. `sha256` is that of its ONNX file, if it has one.
+
+    An object model has none, and its weights stand in.
+    """
 
     card: ModelCard
     path: Path
@@ -42,16 +45,20 @@ def open_model(spec: str | Path, roles: Mapping[str, str] | None = None) -> Mode
         raise GeoleafError(f"{spec} is not a model. Give leaf, canopy, a model folder or an .onnx file.")
     if roles:
         raise GeoleafError(f"--roles is for .onnx files. The roles of {spec} are in its {CARD_FILE}.")
-    for name in (CARD_FILE, ONNX_FILE):
-        if not (path / name).is_file():
-            raise GeoleafError(f"{path} has no {name}. Give a folder that `geoleaf train` wrote.")
-    return Model(read_record(path / CARD_FILE, ModelCard), path, _sha256(path / ONNX_FILE))
+    card = read_record(_file_in(path, CARD_FILE), ModelCard)
+    return Model(card, path, _sha256(_file_in(path, WEIGHTS_FILE if card.finds_objects else ONNX_FILE)))
 
 
 def built_in_for(gsd_m: float | None) -> str:
     """The model that `auto` takes for a run whose coarsest image has this GSD."""
     slack = 1.01  # a map projection's scale error must not decide the model
     return "leaf" if gsd_m is None or gsd_m <= LEAF_SCALE_GSD_M * slack else "canopy"
+
+
+def _file_in(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        raise GeoleafError(f"{folder} has no {name}. Give a folder that `geoleaf train` wrote.")
+    return folder / name
 
 
 def _sha256(path: Path) -> str:

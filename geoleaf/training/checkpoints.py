@@ -10,7 +10,7 @@ from torch import Tensor
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.files.atomic import staged_file
-from geoleaf.training.history import TRAINING_FORMAT, TrainingRecord
+from geoleaf.training.history import TRAINING_FORMAT, Record
 
 Tensors = dict[str, Tensor]
 _FREE = {"epochs", "card", "memory_gb"}
@@ -18,7 +18,7 @@ _FREE = {"epochs", "card", "memory_gb"}
 
 @dataclass(frozen=True)
 class Checkpoint:
-    record: TrainingRecord
+    record: Record
     weights: Tensors
     kept_weights: Tensors
     optimiser: dict[int, Tensors]
@@ -36,12 +36,12 @@ def write_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
             raise OSError(str(error)) from error
 
 
-def read_checkpoint(path: Path, wanted: TrainingRecord) -> Checkpoint:
+def read_checkpoint(path: Path, wanted: Record) -> Checkpoint:
     """The checkpoint, provided that it belongs to the run that `wanted` describes."""
     parts: dict[str, Tensors] = {}
     try:
         with safe_open(path, framework="pt") as file:
-            record = TrainingRecord.model_validate_json((file.metadata() or {})["record"])
+            record = wanted.model_validate_json((file.metadata() or {})["record"])
             for key in file.keys():  # noqa: SIM118
                 part, name = key.split("/", 1)
                 parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
@@ -58,7 +58,7 @@ def read_checkpoint(path: Path, wanted: TrainingRecord) -> Checkpoint:
     return Checkpoint(record, weights, kept, {int(position): each for position, each in parts.items()})
 
 
-def _differences(old: TrainingRecord, new: TrainingRecord) -> list[str]:
+def _differences(old: Record, new: Record) -> list[str]:
     """A run may be resumed for more or fewer epochs, but with nothing else changed."""
     before, after = (each.settings.model_dump(mode="json", exclude=_FREE) for each in (old, new))
     before |= {"data": old.data_sha256, "classes": old.classes, "--from": old.started_from_sha256}

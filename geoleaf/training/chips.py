@@ -1,7 +1,7 @@
 """Cutting square chips, and their labels, out of samples."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.grid import Window
 from geoleaf.training.edges import with_edges
 from geoleaf.training.pool import Surveyed
-from geoleaf.training.settings import Settings
+from geoleaf.training.settings import CommonSettings, Settings
 
 Chips = tuple[np.ndarray, np.ndarray]
 """uint8 pictures shaped (n, side, side, 3), and int32 `allowed` shaped (n, side, side)."""
@@ -23,7 +23,7 @@ class RandomChips:
 
     def __init__(self, samples: Sequence[Surveyed], settings: Settings) -> None:
         self._samples, self._settings = samples, settings
-        self._chances = _chances(samples, settings.shares)
+        self._chances = source_chances([each.source for each in samples], settings.shares)
 
     def __getitem__(self, step: int) -> Chips:
         rng = np.random.default_rng([self._settings.seed, step])
@@ -32,25 +32,9 @@ class RandomChips:
         return with_edges(*batch, rng) if self._settings.made_edges else batch
 
     def _chip(self, sample: Surveyed, rng: np.random.Generator) -> Chips:
-        side, moves = self._settings.chip_px, self._settings.geometry
-        zoom, turn = self._zoom(sample.sample.gsd_m, rng), np.eye(2)
-        if rng.random() < moves.warp:
-            zoom *= _log_uniform(rng, *moves.zoom)
-            turn = _random_turn(rng, moves.rotation_deg, moves.shear_deg, moves.stretch)
-        if rng.random() < moves.flip_horizontal:
-            turn = turn * [-1, 1]
-        if rng.random() < moves.flip_vertical:
-            turn = turn * [1, -1]
-        if moves.quarter_turns:
-            turn = turn @ np.linalg.matrix_power([[0, -1], [1, 0]], int(rng.integers(4)))
+        side = self._settings.chip_px
+        zoom, turn = random_move(random_zoom(sample.sample.gsd_m, self._settings, rng), self._settings, rng)
         return cut(*sample.load(), self._centre(sample, side / zoom, rng), side, zoom, turn)
-
-    def _zoom(self, gsd_m: float | None, rng: np.random.Generator) -> float:
-        span = self._settings.gsd_range_m
-        if gsd_m is None or span is None or rng.random() >= self._settings.geometry.rescale:
-            return scoring_zoom(gsd_m, span)
-        finest = min(max(span[0], gsd_m / _MOST_ENLARGEMENT), span[1])
-        return gsd_m / _log_uniform(rng, finest, span[1])
 
     def _centre(self, sample: Surveyed, extent_px: float, rng: np.random.Generator) -> np.ndarray:
         """Near a labelled pixel: one of any label alike with chance `focus`, so that rare ones are seen."""
@@ -60,6 +44,30 @@ class RandomChips:
         size = np.array(sample.size_px)
         margin = np.minimum(extent_px, size) / 2
         return np.clip(anchor + rng.uniform(-0.45, 0.45, 2) * extent_px, margin, size - margin)
+
+
+def random_zoom(gsd_m: float | None, settings: CommonSettings, rng: np.random.Generator) -> float:
+    """The enlargement that scoring would use or, with chance `rescale`, one to any GSD of the range."""
+    span = settings.gsd_range_m
+    if gsd_m is None or span is None or rng.random() >= settings.geometry.rescale:
+        return scoring_zoom(gsd_m, span)
+    finest = min(max(span[0], gsd_m / _MOST_ENLARGEMENT), span[1])
+    return gsd_m / _log_uniform(rng, finest, span[1])
+
+
+def random_move(zoom: float, settings: CommonSettings, rng: np.random.Generator) -> tuple[float, np.ndarray]:
+    """A chip's `zoom` and `turn`, as `cut` takes them."""
+    moves, turn = settings.geometry, np.eye(2)
+    if rng.random() < moves.warp:
+        zoom *= _log_uniform(rng, *moves.zoom)
+        turn = _random_turn(rng, moves.rotation_deg, moves.shear_deg, moves.stretch)
+    if rng.random() < moves.flip_horizontal:
+        turn = turn * [-1, 1]
+    if rng.random() < moves.flip_vertical:
+        turn = turn * [1, -1]
+    if moves.quarter_turns:
+        turn = turn @ np.linalg.matrix_power([[0, -1], [1, 0]], int(rng.integers(4)))
+    return zoom, turn
 
 
 def scoring_zoom(gsd_m: float | None, gsd_range_m: tuple[float, float] | None) -> float:
@@ -108,7 +116,7 @@ def fixed_chips(samples: Sequence[Surveyed], settings: Settings, most: int) -> C
     return _stacked(chips)
 
 
-def steps_per_epoch(samples: Sequence[Surveyed], settings: Settings) -> int:
+def steps_per_epoch(samples: Sized, settings: CommonSettings) -> int:
     """Unless set, an epoch is one chip for each sample."""
     return settings.steps_per_epoch or math.ceil(len(samples) / settings.batch_size)
 
@@ -121,8 +129,8 @@ def _zoomed(rgb: np.ndarray, allowed: np.ndarray, zoom: float) -> Chips:
     return smooth, cv2.resize(allowed, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def _chances(samples: Sequence[Surveyed], shares: dict[str, float]) -> np.ndarray:
-    sources = np.array([each.source for each in samples])
+def source_chances(sources: Sequence[str], shares: dict[str, float]) -> np.ndarray:
+    """How often each sample is drawn, from the name of its data set."""
     names, which, counts = np.unique(sources, return_inverse=True, return_counts=True)
     if shares and set(names) - set(shares):
         raise GeoleafError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from geoleaf.training.settings import Settings
+from geoleaf.training.settings import CommonSettings, Settings
 
 TRAINING_FORMAT = 1
 RECORD_FILE, TABLE_FILE, CHART_FILE = "training.json", "history.csv", "loss.png"
@@ -19,13 +19,25 @@ class Epoch(BaseModel):
     train_loss: float
     val_loss: float | None = None
     val_iou: dict[str, float | None] = {}
+    val_ap50: dict[str, float | None] = {}
+    """An object model's average precision at an IoU of 0.5, by class."""
+
+    @property
+    def val_map50(self) -> float | None:
+        known = [each for each in self.val_ap50.values() if each is not None]
+        return sum(known) / len(known) if known else None
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Lower is better. A detector's validation loss often rises while it still improves."""
+        return -(self.val_map50 or 0.0), self.val_loss or 0.0
 
 
-class TrainingRecord(BaseModel):
+class Record(BaseModel):
     """The contents of `training.json`, and a checkpoint's account of itself."""
 
     format_version: int = TRAINING_FORMAT
-    settings: Settings
+    settings: CommonSettings
     classes: list[str]
     started_from_sha256: str | None = None
     data_sha256: str
@@ -36,10 +48,10 @@ class TrainingRecord(BaseModel):
 
     @property
     def kept(self) -> Epoch:
-        """With early stopping, the first epoch of least validation loss. Otherwise the last."""
+        """With early stopping, the first epoch of the best rank. Otherwise the last."""
         if self.settings.patience is None or not self.validation_samples:
             return self.epochs[-1]
-        return min(self.epochs, key=lambda epoch: epoch.val_loss or 0.0)
+        return min(self.epochs, key=lambda epoch: epoch.rank)
 
     @property
     def is_finished(self) -> bool:
@@ -47,16 +59,25 @@ class TrainingRecord(BaseModel):
         return done >= self.settings.epochs or bool(done and patience and done - self.kept.epoch >= patience)
 
 
-def write_table(record: TrainingRecord, path: Path) -> None:
+class TrainingRecord(Record):
+    """A semantic model's."""
+
+    settings: Settings
+
+
+def write_table(record: Record, path: Path) -> None:
+    measure = "iou" if isinstance(record, TrainingRecord) else "ap50"
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(["epoch", "seconds", "train_loss", "val_loss", *(f"iou_{n}" for n in record.classes)])
+        table.writerow(
+            ["epoch", "seconds", "train_loss", "val_loss", *(f"{measure}_{n}" for n in record.classes)]
+        )
         for each in record.epochs:
-            ious = map(each.val_iou.get, record.classes)
-            table.writerow([each.epoch, each.seconds, each.train_loss, each.val_loss, *ious])
+            figures = map((each.val_iou | each.val_ap50).get, record.classes)
+            table.writerow([each.epoch, each.seconds, each.train_loss, each.val_loss, *figures])
 
 
-def write_chart(record: TrainingRecord, path: Path) -> None:
+def write_chart(record: Record, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
@@ -66,9 +87,10 @@ def write_chart(record: TrainingRecord, path: Path) -> None:
     if record.validation_samples:
         panels[0].plot(numbers, [each.val_loss for each in record.epochs], ".-", label="validation")
         for name in record.classes:
-            ious = [each.val_iou[name] for each in record.epochs]
-            panels[1].plot(numbers, ious, ".-", label=" " + name.replace("$", r"\$"))
-    for panel, title in zip(panels, ("Loss", "IoU on validation chips"), strict=False):
+            figures = [(each.val_iou | each.val_ap50)[name] for each in record.epochs]
+            panels[1].plot(numbers, figures, ".-", label=" " + name.replace("$", r"\$"))
+    measure = "IoU" if isinstance(record, TrainingRecord) else "AP@0.5"
+    for panel, title in zip(panels, ("Loss", f"{measure} on validation chips"), strict=False):
         panel.axvline(record.kept.epoch, color="grey", linestyle=":", label="kept")
         panel.set(title=title, xlabel="Epoch", ylim=(0, None))
         panel.xaxis.get_major_locator().set_params(integer=True)

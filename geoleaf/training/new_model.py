@@ -14,7 +14,7 @@ from geoleaf.training.history import TrainingRecord
 from geoleaf.training.settings import Settings
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-_ATTENDS_TO_WHOLE_TILE = (torch.nn.AdaptiveAvgPool2d, torch.nn.GroupNorm, torch.nn.MultiheadAttention)
+ATTENDS_TO_WHOLE_TILE = (torch.nn.AdaptiveAvgPool2d, torch.nn.GroupNorm, torch.nn.MultiheadAttention)
 
 
 def choose_device(asked: str) -> str:
@@ -81,7 +81,7 @@ def finished_card(
     limits = [*card.limits, *settings.card.limits]
     if is_taught and settings.rehearsal_weight:
         limits.append(f"Taught from {card.name} on {listing(each.name for each in datasets)} alone.")
-    if any(isinstance(each, _ATTENDS_TO_WHOLE_TILE) for each in network.modules()):
+    if any(isinstance(each, ATTENDS_TO_WHOLE_TILE) for each in network.modules()):
         limits.append("The network pools over each whole tile, so results vary a little with tile size.")
     accuracy = {}
     if record.kept.val_iou:
@@ -92,6 +92,7 @@ def finished_card(
     changes = {
         "name": name,
         "measures": settings.card.measures or card.measures,
+        "part": settings.card.part or card.part,
         "licence": settings.card.licence or card.licence,
         "halo_px": settings.halo_px,
         "gsd_range_m": settings.gsd_range_m,

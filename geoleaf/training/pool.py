@@ -1,18 +1,39 @@
 """The samples of a training run: surveyed once, held in memory where they fit, and split by group."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from geoleaf.core.card import ModelClass
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, tracked
+from geoleaf.core.objects import ObjectSample
 from geoleaf.core.sample import Dataset, Sample
 from geoleaf.core.threads import in_threads
 
 _ANCHORS_PER_LABEL = 256
+
+
+class Splittable(Protocol):
+    """What `split` needs to know of a sample of any task."""
+
+    @property
+    def sample(self) -> Sample | ObjectSample: ...
+
+    @property
+    def source(self) -> str: ...
+
+    @property
+    def digest(self) -> bytes: ...
+
+    @property
+    def labels(self) -> Collection[int]: ...
+
+
+Member = TypeVar("Member", bound=Splittable)
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,10 @@ class Surveyed:
     digest: bytes
     """Of the picture alone, so that its copies can be recognised."""
     held: tuple[np.ndarray, np.ndarray] | None
+
+    @property
+    def labels(self) -> Collection[int]:
+        return self.pixels.keys()
 
     def load(self) -> tuple[np.ndarray, np.ndarray]:
         return self.held or self.sample.load()
@@ -68,7 +93,7 @@ def class_pixels(samples: Sequence[Surveyed], n_classes: int) -> np.ndarray:
     return np.array([sum(each.pixels.get(1 << k, 0) for each in samples) for k in range(n_classes)])
 
 
-def split(samples: Sequence[Surveyed], share: float, seed: int) -> tuple[list[Surveyed], list[Surveyed]]:
+def split(samples: Sequence[Member], share: float, seed: int) -> tuple[list[Member], list[Member]]:
     """Training and validation samples. No group, and no copy of a picture, is on both sides.
 
     A data set that has its own validation samples keeps them. Each of the others gives up `share` of its
@@ -81,13 +106,13 @@ def split(samples: Sequence[Surveyed], share: float, seed: int) -> tuple[list[Su
         own = [index for index, group in enumerate(groups) if any(each.source == source for each in group)]
         if share and not held.intersection(own):
             held |= _spare(groups, [own[i] for i in rng.permutation(len(own))], share)
-    sides: tuple[list[Surveyed], list[Surveyed]] = ([], [])
+    sides: tuple[list[Member], list[Member]] = ([], [])
     for index, group in enumerate(groups):
         sides[index in held].extend(group)
     return sides
 
 
-def _groups(samples: Sequence[Surveyed]) -> list[list[Surveyed]]:
+def _groups(samples: Sequence[Member]) -> list[list[Member]]:
     """Samples joined by their group, or by being the same picture."""
     from scipy.cluster.hierarchy import DisjointSet
 
@@ -99,8 +124,8 @@ def _groups(samples: Sequence[Surveyed]) -> list[list[Surveyed]]:
     return [[samples[index] for index in members] for members in sorted(map(sorted, joined.subsets()))]
 
 
-def _spare(groups: list[list[Surveyed]], candidates: list[int], share: float) -> set[int]:
-    labels = {index: {label for each in groups[index] for label in each.pixels} for index in candidates}
+def _spare(groups: list[list[Member]], candidates: list[int], share: float) -> set[int]:
+    labels = {index: {label for each in groups[index] for label in each.labels} for index in candidates}
     left = dict.fromkeys(set().union(*labels.values()), 0)
     for index in candidates:
         for label in labels[index]:

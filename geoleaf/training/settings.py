@@ -67,20 +67,19 @@ class CardText(_Strict):
     """What the new model's card says that training cannot know."""
 
     name: str | None = None
+    part: str | None = None
     measures: str | None = None
     licence: str | None = None
     limits: list[str] = []
 
 
-class Settings(_Strict):
-    """docs/training.md explains each."""
+class CommonSettings(_Strict):
+    """What every task has. docs/training.md explains each."""
 
     network: Network | None = None
     pretrained: bool = True
-    halo_px: int = Field(default=64, ge=0, le=1024)
     gsd_range_m: tuple[Length, Length] | None = None
 
-    chip_px: int = Field(default=256, ge=16, le=2048)
     batch_size: int = Field(default=16, ge=2, le=4096)
     epochs: PositiveInt = 40
     steps_per_epoch: PositiveInt | None = None
@@ -89,17 +88,12 @@ class Settings(_Strict):
     shares: dict[str, PositiveFloat] = {}
     memory_gb: Amount = 4.0
     focus: Share = 0.0
-    made_edges: bool = False
     seed: int = Field(default=0, ge=0, lt=2**31)
 
     optimiser: Literal["adam", "adamw"] = "adamw"
     learning_rate: PositiveFloat = 0.001
     weight_decay: Amount = 0.0
     schedule: Literal["constant", "cosine"] = "constant"
-    class_weights: Literal["equal", "balanced"] | dict[Role, PositiveFloat] = "equal"
-    dice_weight: Amount = 0.0
-    rehearsal_weight: Amount = 0.0
-    rehearsal_spots: bool = False
 
     geometry: Geometry = Geometry()
     colour: Colour = Colour()
@@ -113,12 +107,24 @@ class Settings(_Strict):
                     raise ValueError(f"{name} must give the smaller value first")
         return self
 
-    def changed(self, changes: Mapping[str, Any], source: object = "The options") -> "Settings":
+    def changed(self, changes: Mapping[str, Any], source: object = "The options") -> Self:
         """These settings with some replaced. Tables are changed key by key."""
         try:
-            return Settings.model_validate(_merged(self.model_dump(), changes))
+            return self.model_validate(_merged(self.model_dump(), changes))
         except ValidationError as error:
             raise GeoleafError(f"{source}: {explain(error)}. docs/training.md lists the settings.") from error
+
+
+class Settings(CommonSettings):
+    """A semantic model's."""
+
+    halo_px: int = Field(default=64, ge=0, le=1024)
+    chip_px: int = Field(default=256, ge=16, le=2048)
+    made_edges: bool = False
+    class_weights: Literal["equal", "balanced"] | dict[Role, PositiveFloat] = "equal"
+    dice_weight: Amount = 0.0
+    rehearsal_weight: Amount = 0.0
+    rehearsal_spots: bool = False
 
 
 def read_changes(path: Path) -> dict[str, Any]:
