@@ -26,8 +26,8 @@ CHOICES = (
     "The classes are non_plant, healthy, infected and dead. Write healthy/infected for a label that may be "
     "either, and unlabelled for one to leave out."
 )
-_UNLABELLED_NAMES = {"unlabelled", "unlabeled", "ignore", "void"}
-_BACKGROUND_NAMES = {"background", "bg"}
+UNLABELLED_NAMES = {"unlabelled", "unlabeled", "ignore", "void"}
+BACKGROUND_NAMES = {"background", "bg"}
 
 
 def plain(key: object) -> str:
@@ -47,13 +47,13 @@ def parse_class_map(classes: ClassText, where: str) -> ClassMap:
 
 
 def parse_meaning(text: str, where: str) -> Meaning:
-    if plain(text) in _UNLABELLED_NAMES:
+    if plain(text) in UNLABELLED_NAMES:
         return UNLABELLED
     return frozenset(_parse_class(part.strip(), where) for part in re.split(r"[/|]| or ", text))
 
 
 def describe(meaning: Meaning) -> str:
-    return "/".join(each.name for each in _in_order(meaning)) or "unlabelled"
+    return "/".join(each.name for each in in_order(meaning)) or "unlabelled"
 
 
 def settle(labels: Collection[Label], given: ClassMap) -> dict[Label, Meaning]:
@@ -63,7 +63,7 @@ def settle(labels: Collection[Label], given: ClassMap) -> dict[Label, Meaning]:
     drawn = {each.role for meaning in meanings.values() for each in meaning}
     # Where nobody marked healthy tissue, it lies in the background along with the soil.
     background = frozenset([NON_PLANT] if "healthy" in drawn else [NON_PLANT, HEALTHY])
-    named = {label: background for label in rest if plain(label.name) in _BACKGROUND_NAMES}
+    named = {label: background for label in rest if plain(label.name) in BACKGROUND_NAMES}
     if OUTSIDE in rest:
         if "background" in given and not any(plain(label.name) == "background" for label in labels):
             named[OUTSIDE] = given["background"]
@@ -73,16 +73,16 @@ def settle(labels: Collection[Label], given: ClassMap) -> dict[Label, Meaning]:
     return meanings | named
 
 
-def classes_of(meanings: Iterable[Meaning], where: object) -> tuple[ModelClass, ...]:
+def classes_of(
+    meanings: Iterable[Meaning], where: object, most: int = MAX_LABEL_CLASSES
+) -> tuple[ModelClass, ...]:
     """Every class that these meanings mention, in the order of the roles."""
-    classes = _in_order(frozenset().union(*meanings))
+    classes = in_order(frozenset().union(*meanings))
     names = [each.name for each in classes]
     if twice := sorted({name for name in names if names.count(name) > 1}):
         raise GeoleafError(f"{where}: the class {listing(twice)} has two roles. Give each class one role.")
-    if len(classes) > MAX_LABEL_CLASSES:
-        raise GeoleafError(
-            f"{where} has {len(classes)} classes. Merge some: the limit is {MAX_LABEL_CLASSES}."
-        )
+    if len(classes) > most:
+        raise GeoleafError(f"{where} has {len(classes)} classes. Merge some: the limit is {most}.")
     return classes
 
 
@@ -154,7 +154,7 @@ def _meaning(label: Label, given: ClassMap) -> Meaning | None:
     for key in (label.name, label.colour, label.number):
         if key is not None and plain(key) in given:
             return given[plain(key)]
-    if label.name is None or plain(label.name) in _BACKGROUND_NAMES:
+    if label.name is None or plain(label.name) in BACKGROUND_NAMES:
         return None
     try:
         return parse_meaning(label.name, "")
@@ -162,7 +162,7 @@ def _meaning(label: Label, given: ClassMap) -> Meaning | None:
         return None
 
 
-def _in_order(classes: Iterable[ModelClass]) -> tuple[ModelClass, ...]:
+def in_order(classes: Iterable[ModelClass]) -> tuple[ModelClass, ...]:
     return tuple(
         sorted(classes, key=lambda each: (ROLES.index(each.role), each.name not in ROLES, each.name))
     )

@@ -32,6 +32,20 @@ class _Annotation(Schema):
     image_id: str
     category_id: str
     segmentation: list[list[Coordinate]] | list[Coordinate] | _Runs | None = None
+    bbox: Any = None
+    iscrowd: Any = None
+    attributes: Any = None
+
+    @property
+    def is_crowd(self) -> bool:
+        # CVAT, known by its attributes, sets the flag on every object that was painted with the brush.
+        is_from_cvat = isinstance(self.attributes, dict) and "occluded" in self.attributes
+        return self.iscrowd in (1, "1") and not (is_from_cvat and isinstance(self.segmentation, _Runs))
+
+
+class _Box(Schema):
+    bbox: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+    """Left, top, width, height."""
 
 
 class _File(Schema):
@@ -56,12 +70,19 @@ def drawings(content: Any) -> list[Drawing]:
                 f"an annotation has image {each.image_id} and category {each.category_id}, "
                 "one of which is not listed"
             )
-        by_id[each.image_id].outlines.append(Outline(names[each.category_id], _parts(each)))
+        by_id[each.image_id].outlines.append(_outline(names[each.category_id], each))
     return list(by_id.values())
 
 
 def _size(image: _Image) -> Size | None:
     return Size(image.width, image.height) if image.width and image.height else None
+
+
+def _outline(name: str, annotation: _Annotation) -> Outline:
+    if (parts := _parts(annotation)) or not annotation.bbox:
+        return Outline(name, parts, is_crowd=annotation.is_crowd)
+    x, y, width, height = _Box(bbox=annotation.bbox).bbox
+    return Outline(name, (), bounds=(x, y, x + width, y + height), is_crowd=annotation.is_crowd)
 
 
 def _parts(annotation: _Annotation) -> tuple[Part, ...]:

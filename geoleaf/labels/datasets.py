@@ -2,37 +2,24 @@
 
 import functools
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from geoleaf.core.card import ROLES, ModelClass
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.sample import Dataset, Sample
-from geoleaf.core.units import parse_length_m
 from geoleaf.labels import classes as class_maps
+from geoleaf.labels.checking import MOST_SHOWN, Checked, check_all, check_pixels, name_of, requested, turns_of
 from geoleaf.labels.classes import ClassMap, ClassText, Meaning
-from geoleaf.labels.description import DESCRIPTION_FILE, find_description
-from geoleaf.labels.entries import Entry, Label, Size, split_named
+from geoleaf.labels.description import DESCRIPTION_FILE
+from geoleaf.labels.entries import Entry, Label, Size
 from geoleaf.labels.formats import find_entries
 from geoleaf.labels.groups import group_names, without_leaks
-from geoleaf.labels.pictures import PictureFacts, check_picture, read_picture, turned_upright
-
-_MOST_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class _Checked:
-    entry: Entry
-    name: str
-    picture: PictureFacts
-    label_size: Size
-    pixels: dict[Label, int]
+from geoleaf.labels.pictures import read_picture, turned_upright
 
 
 def read_dataset(
@@ -49,18 +36,13 @@ def read_dataset(
     labels mention, in the order of the roles. A class that the map names and no training pixel has is
     refused, unless `allow_empty_classes`.
     """
-    place, description = find_description(Path(path))
-    if not place.exists():
-        raise GeoleafError(f"{place} does not exist. Give the folder that holds the pictures and labels.")
-    described = class_maps.parse_class_map(description.classes, f"The classes of {path}")
-    typed = class_maps.parse_class_map(classes or {}, "--classes")
-    gsd_m = _gsd_m(description.gsd if gsd is None else gsd)
-    left_out = {key for key, meaning in (described | typed).items() if not meaning}
-    root, entries = find_entries(place, left_out, progress)
-    checked = _check_all(root, entries, progress)
-    turns = _turns(root, checked, progress)
-    given = _merged(checked, described, typed)
-    meanings = _meanings(root, checked, given, progress)
+    request = requested(path, classes, gsd)
+    description, gsd_m = request.description, request.gsd_m
+    root, entries = find_entries(request.place, request.left_out, progress)
+    checked = check_all(root, entries, check_pixels, progress)
+    turns = turns_of(root, checked, progress)
+    given = request.class_map({label for each in checked for label in each.pixels})
+    meanings = meanings_of(root, checked, given, progress)
     found = class_maps.classes_of(meanings.values(), root)
     if not found:
         raise GeoleafError(f"{root} has no labelled pixel. Label some, or give its labels a class.")
@@ -73,7 +55,7 @@ def read_dataset(
         for each, group, turn in zip(checked, groups, turns, strict=True)
     ]
     return Dataset(
-        description.name or _name(root), found, without_leaks(samples, progress), description.credit
+        description.name or name_of(root), found, without_leaks(samples, progress), description.credit
     )
 
 
@@ -84,85 +66,10 @@ def _load(entry: Entry, orientation: int, values: dict[Label, int]) -> tuple[np.
     return rgb, table[turned_upright(codes, orientation)]
 
 
-def _name(root: Path) -> str:
-    folder = root.resolve()
-    return f"{folder.parent.name}/{folder.name}" if split_named([folder.name]) else folder.name
-
-
-def _gsd_m(gsd: str | float | None) -> float | None:
-    gsd_m = None if gsd is None else parse_length_m(gsd, "The data set's gsd")
-    if gsd_m is not None and not gsd_m > 0:
-        raise GeoleafError(f"The data set's gsd is {gsd}. Give the ground size of a pixel, such as 0.27mm.")
-    return gsd_m
-
-
-def _check_all(root: Path, entries: Sequence[Entry], progress: Listener) -> list[_Checked]:
-    pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
-    try:
-        results = pool.map(functools.partial(_check, root), entries)
-        done = list(tracked(results, f"Checking {_name(root)}", len(entries), progress))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    if faults := [str(each) for each in done if isinstance(each, GeoleafError)]:
-        rest = [f"{len(faults) - _MOST_SHOWN:,} more files have faults."] if len(faults) > _MOST_SHOWN else []
-        raise GeoleafError("\n".join(faults[:_MOST_SHOWN] + rest))
-    return [each for each in done if isinstance(each, _Checked)]
-
-
-def _check(root: Path, entry: Entry) -> _Checked | GeoleafError:
-    try:
-        picture = check_picture(entry.picture)
-        drawn = entry.read(picture.size)
-    except GeoleafError as fault:
-        return fault
-    if drawn.size != picture.size and not (picture.orientation >= 5 and drawn.size[::-1] == picture.size):
-        return GeoleafError(
-            f"{entry.picture} is {picture.size} pixels, but its labels in {entry.source} are {drawn.size}. "
-            "Use the picture that was labelled, or export the labels at its size."
-        )
-    pixels: Counter[Label] = Counter()
-    for code, label in enumerate(drawn.labels):
-        pixels[label] += int(np.count_nonzero(drawn.codes == code))
-    name = Path(os.path.relpath(entry.picture, root)).as_posix()
-    return _Checked(entry, name, picture, drawn.size, dict(+pixels))
-
-
-def _turns(root: Path, checked: Sequence[_Checked], progress: Listener) -> list[int]:
-    """The EXIF orientation to apply to each picture's labels: 1 for those that were drawn upright.
-
-    Some tools ignore the tag. Labels with a picture's stored size show that, and speak for the pictures
-    whose size is the same either way.
-    """
-    tagged = [each for each in checked if each.picture.orientation != 1]
-    telling = [
-        c for c in tagged if c.picture.orientation >= 5 and c.picture.size.width != c.picture.size.height
-    ]
-    as_stored = {each.name: each.label_size != each.picture.size for each in telling}
-    unsure = [each.name for each in tagged if each.name not in as_stored]
-    seen = set(as_stored.values())
-    if unsure and len(seen) == 2:
-        raise GeoleafError(
-            f"{root}: some labels follow their picture's EXIF orientation and some ignore it, so those of "
-            f"{listing(unsure)} could be either way up. Save those pictures as they were labelled, untagged."
-        )
-    if unsure and not seen:
-        progress(
-            Notice(f"The labels of {listing(unsure)} are taken to follow the pictures' EXIF orientation.")
-        )
-    return [c.picture.orientation if as_stored.get(c.name, True in seen) else 1 for c in checked]
-
-
-def _merged(checked: Sequence[_Checked], described: ClassMap, typed: ClassMap) -> ClassMap:
-    """Both maps, where what was typed wins even if it refers to a label in another way."""
-    aliases = [{class_maps.plain(key) for key in label.keys} for each in checked for label in each.pixels]
-    overruled = set().union(*(keys for keys in aliases if keys & typed.keys()))
-    return {key: meaning for key, meaning in described.items() if key not in overruled} | typed
-
-
-def _meanings(
-    root: Path, checked: Sequence[_Checked], given: ClassMap, progress: Listener
+def meanings_of(
+    root: Path, checked: Sequence[Checked], given: ClassMap, progress: Listener
 ) -> dict[Label, Meaning]:
-    holders: dict[Label, list[_Checked]] = defaultdict(list)
+    holders: dict[Label, list[Checked]] = defaultdict(list)
     for each in checked:
         for label in each.pixels:
             holders[label].append(each)
@@ -174,18 +81,18 @@ def _meanings(
     if implied := {
         f"{x.keys[0]}={class_maps.describe(m)}" for x, m in meanings.items() if not keys[x] & given.keys()
     }:
-        progress(Notice(f"{_name(root)}: read as {', '.join(sorted(implied))}. --classes changes that."))
+        progress(Notice(f"{name_of(root)}: read as {', '.join(sorted(implied))}. --classes changes that."))
     if unused := given.keys() - set().union(*keys.values()) - {"background"}:
-        progress(Notice(f"{_name(root)} has no label {listing(sorted(unused))}."))
+        progress(Notice(f"{name_of(root)} has no label {listing(sorted(unused))}."))
     return meanings
 
 
 def _unknown_labels(
-    root: Path, unknown: list[Label], holders: dict[Label, list[_Checked]], has_map: bool
+    root: Path, unknown: list[Label], holders: dict[Label, list[Checked]], has_map: bool
 ) -> str:
     total = sum(each.pixels[label] for label, group in holders.items() for each in group)
     share = {label: sum(each.pixels[label] for each in holders[label]) / total for label in unknown}
-    commonest = sorted(unknown, key=lambda label: -share[label])[:_MOST_SHOWN]
+    commonest = sorted(unknown, key=lambda label: -share[label])[:MOST_SHOWN]
     shown = sorted(commonest, key=lambda label: (label.number or 0, label.keys))
     lines = [
         f"{root}: nothing says which class {'this label is' if len(unknown) == 1 else 'these labels are'}."
@@ -207,7 +114,7 @@ def _unknown_labels(
     return "\n".join([*lines, f"{class_maps.CHOICES} A {DESCRIPTION_FILE} in the folder can say the same."])
 
 
-def _refuse_shuffled_palettes(holders: dict[Label, list[_Checked]], meanings: dict[Label, Meaning]) -> None:
+def _refuse_shuffled_palettes(holders: dict[Label, list[Checked]], meanings: dict[Label, Meaning]) -> None:
     """Picture editors renumber a palette when they save, and then only its colours can be trusted."""
     first: dict[str, Label] = {}
     for label in [label for label in holders if label.colour and label.number is not None]:
@@ -221,7 +128,7 @@ def _refuse_shuffled_palettes(holders: dict[Label, list[_Checked]], meanings: di
 
 
 def _refuse_empty_classes(
-    root: Path, checked: Sequence[_Checked], meanings: dict[Label, Meaning], given: ClassMap
+    root: Path, checked: Sequence[Checked], meanings: dict[Label, Meaning], given: ClassMap
 ) -> None:
     training = [each for each in checked if each.entry.split in (None, "train")] or checked
     present: set[ModelClass] = set().union(*(meanings[label] for each in training for label in each.pixels))

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -27,6 +28,12 @@ from geoleaf.labels.outlines import Drawing, paint
 from geoleaf.labels.pictures import check_size
 
 _DISPUTED = Label("unlabelled")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawnEntry(Entry):
+    versions: Sequence[Drawing]
+    """One for each time that the file labels the picture."""
 
 
 class Pictures:
@@ -78,7 +85,7 @@ def match_pictures(
             f"{root} lacks the pictures {listing(name for names in missing.values() for name in names)}, "
             f"which {listing((each.name for each in missing), 2)} labels. Copy them into that folder."
         )
-    entries = []
+    entries: list[Entry] = []
     for picture, by_source in by_picture.items():
         splits = [_split(root, picture.parent) or _split(root, each, drawn) for each in by_source]
         if len(splits) > 1 and (None in splits or len(set(splits)) < len(splits)):
@@ -86,7 +93,8 @@ def match_pictures(
                 f"{picture} is labelled in each of {listing(by_source)}. Give only one of those files."
             )
         for (source, versions), split in zip(by_source.items(), splits, strict=True):
-            entries.append(Entry(picture, source, functools.partial(_painted, source, versions), split))
+            read = functools.partial(_painted, source, versions)
+            entries.append(DrawnEntry(picture, source, read, split, versions=versions))
     versions_of = {path.name: versions for path, each in by_picture.items() for versions in each.values()}
     if twice := [name for name, versions in versions_of.items() if len(versions) > 1]:
         progress(Notice(f"Labelled more than once, so only pixels that agree are used: {listing(twice)}."))

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,51 +17,81 @@ from geoleaf.labels.entries import LABEL_FOLDERS, Entry, files_below, is_picture
 from geoleaf.labels.mask_folders import find_masks
 from geoleaf.labels.outlines import Drawing
 
-_LABEL_SUFFIXES = {".json", ".ndjson", ".jsonl", ".csv"}
+LABEL_SUFFIXES = {".json", ".ndjson", ".jsonl", ".csv"}
 _FORMATS = (
     "geoleaf reads images/ beside masks/, Pascal VOC masks, and the outlines of COCO, LabelMe, VIA 1 and 2 "
-    "and Labelbox. Boxes alone, such as YOLO's, do not say which pixels are diseased."
+    "and Labelbox. Boxes alone, such as YOLO's, do not say which pixels are diseased: they are for "
+    "--task detect."
 )
+
+
+@dataclass(frozen=True)
+class Place:
+    """The folder or file that the user named, and the data set round it."""
+
+    path: Path
+    folder: Path
+    root: Path
+    """The folder above, if the one named holds only label files."""
+    files: list[Path]
+
+    @property
+    def may_have_masks(self) -> bool:
+        return self.path.is_dir() and self.root == self.folder
+
+    def sources(self, suffixes: Collection[str]) -> list[Path]:
+        named = [self.folder / self.path.name] if self.path.is_file() else self.files
+        return [each for each in named if each.suffix.lower() in suffixes and self.folder in each.parents]
+
+    def nothing_found(self, formats: str) -> GeoleafError:
+        is_part = self.folder.name.lower() in ("images", "masks", *LABEL_FOLDERS)
+        hint = " Give the folder above it." if is_part else ""
+        return GeoleafError(f"{self.path} holds no labels that geoleaf can read.{hint} {formats}")
 
 
 def find_entries(path: Path, left_out: Collection[str], progress: Listener) -> tuple[Path, list[Entry]]:
     """The data set's folder, and its labelled pictures. Labels in `left_out` need not have an area."""
     if path.is_file() and path.suffix.lower() in (".tif", ".tiff", ".vrt"):
         raise GeoleafError(f"{path} is one raster. Add --labels with the polygons that you drew on it.")
-    if path.is_file() and path.suffix.lower() not in _LABEL_SUFFIXES:
+    if path.is_file() and path.suffix.lower() not in LABEL_SUFFIXES:
         raise GeoleafError(
             f"{path} is not a data set. Give its folder, unzipped, or a label file. {_FORMATS}"
         )
-    folder = (path if path.is_dir() else path.parent).resolve()
-    root, files = folder, files_below(folder)
-    if folder.name.lower() in LABEL_FOLDERS and not any(map(is_picture, files)):
-        root, files = folder.parent, files_below(folder.parent)
-    sources = [folder / path.name] if path.is_file() else [each for each in files if folder in each.parents]
-    sources = [each for each in sources if each.suffix.lower() in _LABEL_SUFFIXES]
-    if path.is_dir() and root == folder:
+    place = located(path)
+    sources = place.sources(LABEL_SUFFIXES)
+    if place.may_have_masks:
         try:
-            if entries := find_masks(root, files):
-                return root, entries
+            if entries := find_masks(place.root, place.files):
+                return place.root, entries
         except GeoleafError:
             # Labelbox's masks are named after objects, not pictures.
             if not any(labelbox.matches(_content(source)) for source in sources):
                 raise
-    pictures = Pictures(root, files)
-    drawn = {source: found for source in sources if (found := _drawings(source, pictures))}
+    pictures = Pictures(place.root, place.files)
+    drawn = {source: found for source in sources if (found := read_drawings(source, pictures))}
     if not drawn:
-        hint = (
-            " Give the folder above it." if folder.name.lower() in ("images", "masks", *LABEL_FOLDERS) else ""
-        )
-        raise GeoleafError(f"{path} holds no labels that geoleaf can read.{hint} {_FORMATS}")
+        raise place.nothing_found(_FORMATS)
     _refuse_shapes_without_area(path, drawn, left_out)
-    entries = match_pictures(root, drawn, pictures, progress)
+    entries = match_pictures(place.root, drawn, pictures, progress)
+    name_unlabelled(place.files, entries, progress)
+    return place.root, entries
+
+
+def located(path: Path) -> Place:
+    folder = (path if path.is_dir() else path.parent).resolve()
+    files = files_below(folder)
+    if folder.name.lower() in LABEL_FOLDERS and not any(map(is_picture, files)):
+        return Place(path, folder, folder.parent, files_below(folder.parent))
+    return Place(path, folder, folder, files)
+
+
+def name_unlabelled(files: Sequence[Path], entries: Sequence[Entry], progress: Listener) -> None:
     used = {entry.picture for entry in entries}
     folders = {picture.parent for picture in used}
     if rest := [
         each.name for each in files if is_picture(each) and each.parent in folders and each not in used
     ]:
         progress(Notice(f"Left out, as they have no labels: {listing(rest)}."))
-    return root, entries
 
 
 def _content(source: Path) -> Any:
@@ -74,12 +105,15 @@ def _content(source: Path) -> Any:
         return json.loads(text)
 
 
-def _drawings(source: Path, pictures: Pictures) -> list[Drawing]:
+def read_drawings(source: Path, pictures: Pictures, keep_blank: bool = False) -> list[Drawing]:
     content = _content(source)
     with faults_of(source):
         if labelbox.matches(content):
             return labelbox.drawings(content, pictures.named)
-        return next((each.drawings(content) for each in (coco, labelme, via) if each.matches(content)), [])
+        for reader in (coco, labelme):
+            if reader.matches(content):
+                return reader.drawings(content)
+        return via.drawings(content, keep_blank) if via.matches(content) else []
 
 
 def _refuse_shapes_without_area(
@@ -95,7 +129,8 @@ def _refuse_shapes_without_area(
     if shapes and all(outline.is_box or not outline.parts for *_, outline in shapes):
         raise GeoleafError(
             f"{path} has only boxes or points, which do not say which pixels are diseased. "
-            "Outline the objects with polygons or a brush, and export them as a segmentation."
+            "Outline the objects with polygons or a brush, and export them as a segmentation. "
+            "Boxes can train a model that counts, with --task detect."
         )
     for source, picture, outline in shapes:
         if not outline.parts:

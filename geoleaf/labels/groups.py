@@ -4,11 +4,14 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.objects import ObjectSample
 from geoleaf.core.sample import Sample
 
+AnySample = TypeVar("AnySample", Sample, ObjectSample)
 _ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]{16,}")
 _CHIP = re.compile(r"(.+?)([_-](tile|chip|patch|aug)[_-]?\d+([_-]\d+)*|_x\d+_y\d+)", re.IGNORECASE)
 _HELD_OUT_ORDER = [None, "train", "val", "test"]
@@ -36,7 +39,7 @@ def group_names(names: Sequence[str], digests: Sequence[str], pattern: re.Patter
     return [final(group) for group in groups]
 
 
-def without_leaks(samples: Sequence[Sample], progress: Listener) -> tuple[Sample, ...]:
+def without_leaks(samples: Sequence[AnySample], progress: Listener) -> tuple[AnySample, ...]:
     """Where a group lies in several splits, keep only its pictures in the one held out longest."""
     split_of: dict[str, str | None] = {}
     for sample in sorted(samples, key=lambda sample: _HELD_OUT_ORDER.index(sample.split)):

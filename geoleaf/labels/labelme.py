@@ -46,7 +46,12 @@ def drawings(content: Any) -> list[Drawing]:
             shape
         )
     outlines = [
-        Outline(label, tuple(map(_part, shapes)), all(each.shape_type == "rectangle" for each in shapes))
+        Outline(
+            label,
+            tuple(map(_part, shapes)),
+            is_box=all(each.shape_type == "rectangle" for each in shapes),
+            is_stroke=all(each.shape_type in ("point", "line", "linestrip") for each in shapes),
+        )
         for (label, _), shapes in objects.items()
     ]
     size = Size(file.width, file.height) if file.width and file.height else None

@@ -75,7 +75,7 @@ def _from_folders(root: Path, pictures: Path, masks: Path, below: dict[Path, lis
         pairs = _paired(pictures, below[pictures], masks, below[masks])
         return [_entry(root, picture, mask, names) for picture, mask in pairs]
     # VOC keeps the pictures of its other tasks in the same folder, so its lists say which need a mask.
-    splits = _voc_splits(pictures.parent)
+    splits = voc_splits(pictures.parent / "ImageSets" / "Segmentation")
     wanted = {_key(path, masks) for path in below[masks]} | set(splits)
     chosen = [path for path in below[pictures] if not splits or _key(path, pictures) in wanted]
     return [
@@ -84,9 +84,10 @@ def _from_folders(root: Path, pictures: Path, masks: Path, below: dict[Path, lis
     ]
 
 
-def _voc_splits(folder: Path) -> dict[str, str | None]:
+def voc_splits(folder: Path) -> dict[str, str | None]:
+    """The split of each picture that the lists in a folder name, by its name without the suffix."""
     splits: dict[str, str | None] = {}
-    lists = (folder / "ImageSets" / "Segmentation").glob("[!.]*.txt")
+    lists = folder.glob("[!.]*.txt")
     for path in sorted(
         lists, key=lambda path: [None, "train", "val", "test"].index(split_named([path.stem]))
     ):

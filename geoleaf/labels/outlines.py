@@ -49,6 +49,14 @@ class Outline:
     label: str
     parts: tuple[Part, ...]
     is_box: bool = False
+    bounds: tuple[float, float, float, float] | None = None
+    """x0, y0, x1, y1, from a format in which a box only says where an object is."""
+    is_stroke: bool = False
+    """Whether it is a point or a line, whose area is only the width of a pen."""
+    is_crowd: bool = False
+    """Whether the labeller set it apart as several objects in one, or as too hard to call."""
+    number: int | None = None
+    """The class's number, in a format that gives one. `label` is then empty if no list names it."""
 
     def patches(self, size: Size) -> list[Patch]:
         found = [_filled(part, size) if isinstance(part, np.ndarray) else part(size) for part in self.parts]
@@ -63,6 +71,8 @@ class Drawing(NamedTuple):
     outlines: list[Outline]
     has_picture: bool = False
     """Whether the label file holds a copy of the picture."""
+    is_relative: bool = False
+    """Whether coordinates are shares of the picture's width and height."""
 
 
 def polygon(points: Sequence[Sequence[float]] | np.ndarray) -> np.ndarray:

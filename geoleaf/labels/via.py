@@ -86,8 +86,8 @@ def matches(content: Any) -> bool:
     return isinstance(first, dict) and {"filename", "regions"} <= first.keys()
 
 
-def drawings(content: Any) -> list[Drawing]:
-    """VIA lists every picture that was opened, so one with no region is taken as not yet labelled."""
+def drawings(content: Any, keep_blank: bool = False) -> list[Drawing]:
+    """VIA lists every picture that was opened, so one with no region may be not yet labelled."""
     pictures = [_Picture.model_validate(each) for each in _pictures(content)]
     attribute = _class_attribute(
         {key for each in pictures for region in each.listed for key in region.values}
@@ -95,7 +95,7 @@ def drawings(content: Any) -> list[Drawing]:
     return [
         Drawing(each.filename, None, [_outline(region, attribute) for region in each.listed])
         for each in pictures
-        if each.regions
+        if each.regions or keep_blank
     ]
 
 

@@ -1,0 +1,99 @@
+"""The classes of labelled objects. Unlike pixels' classes, these keep the labeller's names."""
+
+import dataclasses
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from geoleaf.core.card import NOT_MEASURED, ROLES, ModelClass
+from geoleaf.core.class_roles import role_of
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.objects import ObjectDataset, Objects
+from geoleaf.labels.classes import (
+    BACKGROUND_NAMES,
+    UNLABELLED_NAMES,
+    ClassMap,
+    Meaning,
+    classes_of,
+    plain,
+)
+from geoleaf.labels.entries import Label
+
+BACKGROUND = ModelClass(name="background", role="non_plant")
+LESION_ROLES = ("infected", "dead")
+_NO_OBJECT = {*BACKGROUND_NAMES, *UNLABELLED_NAMES, "non plant", "transparent"}
+_MAY_BE_SOUND = re.compile(r"\b(no|non|not|normal|negative|none|other|unknown)\b|^un(infected|diseased)")
+
+
+def given_meaning(label: Label, given: ClassMap) -> Meaning | None:
+    keys = (plain(key) for key in (label.name, label.colour, label.number) if key is not None)
+    return next((given[key] for key in keys if key in given), None)
+
+
+def own_classes(labels: Iterable[Label], given: ClassMap) -> dict[str, ModelClass]:
+    """A class for each name that the user's map leaves open, by its plain form.
+
+    People box what ails a plant, so a name that implies no role, such as `Tungro`, is a disease.
+    """
+    names = sorted({each.name for each in labels if each.name and given_meaning(each, given) is None})
+    found: dict[str, ModelClass] = {}
+    for name in names:
+        role, key = role_of(name), plain(name)
+        if key not in _NO_OBJECT and (role or not _MAY_BE_SOUND.search(key.replace("-", " "))):
+            found.setdefault(key, ModelClass(name=key if key in ROLES else name, role=role or "infected"))
+    return found
+
+
+def is_no_object(label: Label) -> bool:
+    return label.name is not None and plain(label.name) in _NO_OBJECT
+
+
+def with_background(classes: Iterable[ModelClass], where: object) -> tuple[ModelClass, ...]:
+    """The background, and then these classes in the order of the roles."""
+    ordered = classes_of([frozenset(classes) - {BACKGROUND}], where, NOT_MEASURED - 2)
+    if any(each.name == BACKGROUND.name for each in ordered):
+        raise GeoleafError(f"{where}: a class of objects cannot be called background. Choose another name.")
+    return BACKGROUND, *ordered
+
+
+def joined_classes(datasets: Sequence[ObjectDataset]) -> tuple[ModelClass, ...]:
+    """The classes of several data sets together. `Leaf_Spot` and `leaf spot` are one class."""
+    first: dict[tuple[str, str], ModelClass] = {}
+    for each in (each for dataset in datasets for each in dataset.classes[1:]):
+        first.setdefault((plain(each.name), each.role), each)
+    return with_background(first.values(), listing(dataset.name for dataset in datasets))
+
+
+def objects_in_classes(dataset: ObjectDataset, classes: Sequence[ModelClass]) -> ObjectDataset:
+    """The same data set in terms of other classes, such as a model's or those of several sets together."""
+    if tuple(classes) == dataset.classes:
+        return dataset
+    numbers = [number_among(each, classes) for each in dataset.classes[1:]]
+    if lacking := [each.name for each, k in zip(dataset.classes[1:], numbers, strict=True) if k is None]:
+        raise GeoleafError(
+            f"{dataset.name} has the classes {listing(lacking)}, which are not among "
+            f"{listing(each.name for each in classes[1:])}. Say which each is with --classes."
+        )
+    table = np.array([0, *numbers])
+    samples = [
+        dataclasses.replace(
+            each,
+            objects=renumbered(each.objects, table),
+            crowds=None if each.crowds is None else renumbered(each.crowds, table),
+        )
+        for each in dataset.samples
+    ]
+    return dataclasses.replace(dataset, classes=tuple(classes), samples=tuple(samples))
+
+
+def number_among(wanted: ModelClass, classes: Collection[ModelClass]) -> int | None:
+    """The position of the class with this name or, failing that, of one that stands for its whole role."""
+    names = [plain(each.name) for each in classes]
+    return next(
+        (names.index(key, 1) for key in map(plain, (wanted.name, wanted.role)) if key in names[1:]), None
+    )
+
+
+def renumbered(objects: Objects, table: np.ndarray) -> Objects:
+    return dataclasses.replace(objects, classes=table[objects.classes])

@@ -1,0 +1,75 @@
+"""Telling which format a data set of objects is in."""
+
+import dataclasses
+from collections.abc import Collection
+from pathlib import Path
+
+from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import Listener
+from geoleaf.labels import voc, yolo
+from geoleaf.labels.classes import plain
+from geoleaf.labels.drawings import Pictures, match_pictures
+from geoleaf.labels.entries import Entry
+from geoleaf.labels.formats import LABEL_SUFFIXES, Place, located, name_unlabelled, read_drawings
+from geoleaf.labels.mask_folders import find_masks
+from geoleaf.labels.outlines import Drawing
+from geoleaf.labels.yolo_settings import YAML_SUFFIXES, SettingsFinder
+
+_FORMATS = (
+    "geoleaf reads objects from COCO, Pascal VOC XML, YOLO, LabelMe, VIA 1 and 2 and Labelbox, and from "
+    "images/ beside masks/."
+)
+
+
+def find_object_entries(
+    path: Path, outlines: bool, left_out: Collection[str], progress: Listener
+) -> tuple[Path, list[Entry]]:
+    """The data set's folder and its pictures: all with drawings, or all with masks.
+
+    Drawings tell touching objects apart, so they come first, unless they are boxes and `outlines` are wanted.
+    """
+    named = path if path.is_file() and path.suffix.lower() in YAML_SUFFIXES else None
+    if path.is_file() and not named and path.suffix.lower() not in {*LABEL_SUFFIXES, ".xml"}:
+        raise GeoleafError(
+            f"{path} is not a data set. Give its folder, unzipped, or a label file. {_FORMATS}"
+        )
+    place = located(path.parent if named else path)
+    pictures, settings = Pictures(place.root, place.files), SettingsFinder(place.root, named)
+    in_text = yolo.drawings(place.sources([".txt"]), place.files, settings)
+    drawn = in_text if named else _other_drawings(place, pictures) | in_text
+    if place.may_have_masks and not named and (not drawn or (outlines and _only_boxes(drawn, left_out))):
+        entries = find_masks(place.root, place.files)
+        if entries:
+            return place.root, entries
+    if not drawn:
+        raise place.nothing_found(_FORMATS)
+    if drawn.keys() == in_text.keys():
+        labelled = {Path(each.picture) for drawings in drawn.values() for each in drawings}
+        for blank in yolo.blanks(labelled, place.files):
+            drawn[blank] = [Drawing(blank.as_posix(), None, [])]
+    entries = match_pictures(place.root, drawn, pictures, progress)
+    name_unlabelled(place.files, entries, progress)
+    return place.root, _in_listed_splits(entries, settings if in_text else None)
+
+
+def _other_drawings(place: Place, pictures: Pictures) -> dict[Path, list[Drawing]]:
+    found = {each: read_drawings(each, pictures, keep_blank=True) for each in place.sources(LABEL_SUFFIXES)}
+    in_xml = voc.drawings(place.sources([".xml"]), place.files)
+    return {source: drawings for source, drawings in found.items() if drawings} | in_xml
+
+
+def _only_boxes(drawn: dict[Path, list[Drawing]], left_out: Collection[str]) -> bool:
+    shapes = (shape for drawings in drawn.values() for each in drawings for shape in each.outlines)
+    return all(shape.is_box or not shape.parts for shape in shapes if plain(shape.label) not in left_out)
+
+
+def _in_listed_splits(entries: list[Entry], settings: SettingsFinder | None) -> list[Entry]:
+    """A folder's name gives the split. Where none does, VOC's or YOLO's lists may."""
+    in_voc = voc.Splits()
+
+    def listed(entry: Entry) -> str | None:
+        if entry.source.suffix.lower() == ".xml":
+            return in_voc.of(entry.source)
+        return settings.of(entry.source).split_of(entry.picture) if settings else None
+
+    return [dataclasses.replace(entry, split=entry.split or listed(entry)) for entry in entries]
