@@ -7,16 +7,20 @@ import torch
 from torch import Tensor, nn
 
 from geoleaf.core.card import ModelClass
+from geoleaf.models.patch_geometry import is_patch_classifier
+from geoleaf.models.torch_backend.networks import Normalised
+from geoleaf.models.torch_backend.patches import PatchNetwork
 from geoleaf.training import colour, losses
 from geoleaf.training.chips import Chips, RandomChips, fixed_chips, steps_per_epoch
 from geoleaf.training.history import Epoch, TrainingRecord
 from geoleaf.training.loop import Loop
+from geoleaf.training.patches import Patches
 from geoleaf.training.pool import Surveyed, class_pixels
 from geoleaf.training.settings import Settings
 
 
 class Fitting(Loop):
-    """Learns each pixel's class from chips."""
+    """Learns each pixel's class from chips or, for a patch classifier, each centre's from patches."""
 
     _settings: Settings
 
@@ -29,17 +33,22 @@ class Fitting(Loop):
     ) -> None:
         training, validation = sides
         settings = record.settings
-        super().__init__(
-            network, record, RandomChips(training, settings), steps_per_epoch(training, settings)
-        )
+        self._by_patch = is_patch_classifier(settings.network)
+        patches = Patches(training, classes, settings) if self._by_patch else None
+        steps = steps_per_epoch(patches or training, settings)
+        super().__init__(network, record, patches or RandomChips(training, settings), steps)
         rehearses = record.started_from_sha256 is not None and self._settings.rehearsal_weight > 0
         self._earlier = copy.deepcopy(network).eval().requires_grad_(False) if rehearses else None
-        most = min(
-            max(self._steps * self._settings.batch_size // 4, 64), 1024
-        )  # a small part of an epoch's time
-        self._validation = fixed_chips(validation, self._settings, most) if validation else None
-        pixels = class_pixels(training, len(classes))
-        self._weights = losses.class_weights(self._settings, classes, pixels).to(self._device)
+        self._validation = self._fixed(validation, classes) if validation else None
+        counts = patches.class_counts(len(classes)) if patches else class_pixels(training, len(classes))
+        self._weights = losses.class_weights(self._settings, classes, counts).to(self._device)
+
+    def _fixed(self, samples: Sequence[Surveyed], classes: Sequence[ModelClass]) -> Chips:
+        """Few enough to take a small part of an epoch's time."""
+        most = min(max(self._steps * self._settings.batch_size // 4, 64), 1024)
+        if self._by_patch:
+            return Patches(samples, classes, self._settings).fixed(most)
+        return fixed_chips(samples, self._settings, most)
 
     def _start_epoch(self) -> None:
         # A trained model keeps its batch statistics, which a few chips of one field would spoil.
@@ -87,10 +96,16 @@ class Fitting(Loop):
     def _scores(self, network: nn.Module, rgb: Tensor) -> Tensor:
         rgb = rgb.contiguous(memory_format=torch.channels_last)
         with self._mixed_precision():
-            return network(rgb).to(torch.float32, memory_format=torch.contiguous_format)
+            scores = _at_centres(network, rgb) if self._by_patch else network(rgb)
+            return scores.to(torch.float32, memory_format=torch.contiguous_format)
 
     def _loss(self, scores: Tensor, possible: Tensor) -> Tensor:
         loss = losses.cross_entropy(scores, possible, self._weights)
         if self._settings.dice_weight:
             loss = loss + self._settings.dice_weight * losses.dice(scores, possible)
         return loss
+
+
+def _at_centres(network: nn.Module, patches: Tensor) -> Tensor:
+    assert isinstance(network, Normalised) and isinstance(network.body, PatchNetwork)
+    return network.body.centres(network.normalised(patches))

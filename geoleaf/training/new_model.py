@@ -9,12 +9,17 @@ import torch
 from geoleaf.core.card import ModelCard, ModelClass
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.sample import Dataset
+from geoleaf.models.patch_geometry import PatchGeometry, is_patch_classifier
 from geoleaf.models.torch_backend.networks import Normalised, build_network
 from geoleaf.training.history import TrainingRecord
 from geoleaf.training.settings import Settings
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 ATTENDS_TO_WHOLE_TILE = (torch.nn.AdaptiveAvgPool2d, torch.nn.GroupNorm, torch.nn.MultiheadAttention)
+_PATCH_LIMIT = (
+    "A patch classifier draws lesions coarsely, and too large as it is shown more of them than a picture "
+    "has. Its validation IoU is of patch centres. Check its severity with geoleaf evaluate, and try --refine."
+)
 
 
 def choose_device(asked: str) -> str:
@@ -41,8 +46,11 @@ def new_model(
     try:
         torch.manual_seed(settings.seed)
         network = build_network(card).eval()
-        stride_px = int(network.body.get_submodule("encoder").output_stride)  # type: ignore[arg-type]
-        _check_sizes(network, settings.chip_px + -settings.chip_px % stride_px, stride_px)
+        if is_patch_classifier(settings.network):
+            stride_px = PatchGeometry.of(settings.network).stride_px
+        else:
+            stride_px = int(network.body.get_submodule("encoder").output_stride)  # type: ignore[arg-type]
+            _check_sizes(network, settings.chip_px + -settings.chip_px % stride_px, stride_px)
     except (AssertionError, IndexError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise GeoleafError(
             f"{described} cannot be built, or cannot take tiles of any size: {str(error)[:400]}. "
@@ -83,6 +91,8 @@ def finished_card(
         limits.append(f"Taught from {card.name} on {listing(each.name for each in datasets)} alone.")
     if any(isinstance(each, ATTENDS_TO_WHOLE_TILE) for each in network.modules()):
         limits.append("The network pools over each whole tile, so results vary a little with tile size.")
+    if is_patch_classifier(card.network):
+        limits.append(_PATCH_LIMIT)
     accuracy = {}
     if record.kept.val_iou:
         note = "On the samples that training was watched or stopped by, so not a test. Run geoleaf evaluate."

@@ -1,4 +1,4 @@
-"""Named settings: a fast default, two papers' networks, and those for teaching an existing model."""
+"""Named settings: a fast default, three papers' networks, and those for teaching an existing model."""
 
 from geoleaf.core.card import ModelCard, Network
 from geoleaf.core.errors import GeoleafError, listing
@@ -82,6 +82,19 @@ _TOMATO = Settings(
     ),
 )
 
+# The maize leaf blight paper. Its window of 500 pixels is 448 here, which halves to the same 224.
+_MAIZE = Settings(
+    network=Network(
+        architecture="patch", encoder="tu-resnet34.tv_in1k", options={"window_px": 448, "reduction": 2}
+    ),
+    halo_px=336,
+    batch_size=120,
+    epochs=20,
+    learning_rate=0.0003,
+    class_weights={"non_plant": 0.36, "healthy": 0.36, "infected": 1.0, "dead": 1.0},
+    geometry=Geometry(flip_horizontal=0.5, flip_vertical=0.5, warp=1, zoom=(0.75, 1.33), rotation_deg=90),
+)
+
 PRESETS = {
     "fast": FAST,
     "peanut-resnet50": _peanut(_deeplab("tu-resnet50")),
@@ -89,6 +102,7 @@ PRESETS = {
     "peanut-mobilenetv2": _peanut(_deeplab("tu-mobilenetv2_100")),
     "peanut-unet": _peanut(_plain_unet(64), pretrained=False),
     "tomato-unet": _TOMATO,
+    "maize-resnet34": _MAIZE,
 }
 
 

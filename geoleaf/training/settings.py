@@ -63,6 +63,13 @@ class Colour(_Strict):
     noise_chance: Share = 0.5
 
 
+class PatchSampling(_Strict):
+    """Where a patch classifier's patches are centred. The defaults are the maize leaf blight paper's."""
+
+    lesion_spacing_px: float = Field(default=200, ge=1, le=2048)
+    others_per_picture: int = Field(default=100, ge=1, le=100_000)
+
+
 class CardText(_Strict):
     """What the new model's card says that training cannot know."""
 
@@ -125,6 +132,7 @@ class Settings(CommonSettings):
     dice_weight: Amount = 0.0
     rehearsal_weight: Amount = 0.0
     rehearsal_spots: bool = False
+    patches: PatchSampling = PatchSampling()
 
 
 def read_changes(path: Path) -> dict[str, Any]:

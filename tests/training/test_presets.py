@@ -14,7 +14,7 @@ from tests.support.spotted import dataset, sample, spotted
 TINY = {"pretrained": False, "chip_px": 32, "batch_size": 2, "epochs": 2, "steps_per_epoch": 4}
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name != "maize-resnet34"])  # test_patches.py
 def test_loss_falls_and_both_back_ends_agree(preset, tmp_path):
     samples = dataset(map(sample, range(5)))
     epochs = geoleaf.train(samples, tmp_path / "m", preset=preset, settings=TINY, device="cpu").record.epochs

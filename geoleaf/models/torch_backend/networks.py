@@ -7,6 +7,7 @@ from torch import nn
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
+from geoleaf.models.patch_geometry import is_patch_classifier
 from geoleaf.models.store import WEIGHTS_FILE, Model
 
 
@@ -24,7 +25,10 @@ class Normalised(nn.Module):
         self.register_buffer("std", torch.tensor(card.std).view(1, 3, 1, 1), persistent=False)
 
     def forward(self, rgb: torch.Tensor) -> torch.Tensor:
-        return self.body(rgb if self.is_identity else (rgb - self.mean) / self.std)
+        return self.body(self.normalised(rgb))
+
+    def normalised(self, rgb: torch.Tensor) -> torch.Tensor:
+        return rgb if self.is_identity else (rgb - self.mean) / self.std
 
 
 def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
@@ -35,6 +39,10 @@ def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
         from geoleaf.models.torch_backend.canopy import CanopyNetwork
 
         return Normalised(CanopyNetwork(), card)
+    if is_patch_classifier(card.network):
+        from geoleaf.models.torch_backend.patches import PatchNetwork
+
+        return Normalised(PatchNetwork(card, pretrained=pretrained), card)
     import segmentation_models_pytorch as smp
 
     body = smp.create_model(

@@ -1,0 +1,81 @@
+"""A ResNet that names the class of a patch's centre pixel, and slides over a picture at three scales.
+
+Each cell of a ResNet's last feature map looks at a window round one point, so one pass over a picture
+answers for all its windows. That equals running the patches one by one, except at a patch's border: there
+the lone patch is padded with zeros, while the shared pass sees the picture go on.
+"""
+
+from fractions import Fraction
+
+import timm
+import torch
+from timm.models.resnet import BasicBlock, ResNet
+from torch import Tensor, nn
+from torch.nn import functional
+
+from geoleaf.core.card import ModelCard
+from geoleaf.models.patch_geometry import SCALES, STEP_PX, PatchGeometry
+
+
+class PatchNetwork(nn.Module):
+    """`centres` is what training fits, and `forward` what scoring runs. Both take normalised NCHW RGB."""
+
+    def __init__(self, card: ModelCard, *, pretrained: bool) -> None:
+        super().__init__()
+        assert card.network is not None
+        self.geometry = PatchGeometry.of(card.network)
+        name = (card.network.encoder or "").removeprefix("tu-")
+        resnet = timm.create_model(name, pretrained=pretrained, num_classes=0)
+        if not _is_plain(resnet):
+            raise ValueError("a patch classifier's encoder is tu-resnet18 or tu-resnet34")
+        stem = [resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool]
+        self.trunk = nn.Sequential(*stem, resnet.layer1, resnet.layer2, resnet.layer3)
+        self.last_stage = resnet.layer4
+        self.head = nn.Conv2d(resnet.num_features, len(card.classes), 1)
+
+    def centres(self, patches: Tensor) -> Tensor:
+        """Scores shaped (n, classes, 1, 1) for the pixel at (side / 2, side / 2) of each patch."""
+        features = self.trunk(patches)
+        # The last stage keeps every other cell, and the centre must be one of those.
+        middle, skipped = divmod(patches.shape[2] // 2 // STEP_PX, 2)
+        cells = self.last_stage(features[:, :, skipped:, skipped:])
+        return self.head(cells[:, :, middle : middle + 1, middle : middle + 1])
+
+    def windows(self, picture: Tensor) -> Tensor:
+        """Scores for the windows centred on every `STEP_PX`th pixel, from the first."""
+        features = self.trunk(picture)
+        # With no stride, and kernels spread to match, the last stage gives the cells that it would skip too.
+        for number, block in enumerate(self.last_stage):
+            inner = block.bn1(_unstrided(block.conv1, features, 2 if number else 1)).relu()
+            if block.downsample is not None:
+                features = block.downsample[1](_unstrided(block.downsample[0], features, 1))
+            features = (features + block.bn2(_unstrided(block.conv2, inner, 2))).relu()
+        return self.head(features)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        """The logarithm of the three heat maps' mean. Sides are multiples of the geometry's stride."""
+        first, *rest = (self._heat_map(rgb, scale / self.geometry.reduction) for scale in SCALES)
+        return (sum(rest, first) / len(SCALES)).clamp(min=1e-7).log()
+
+    def _heat_map(self, rgb: Tensor, zoom: Fraction) -> Tensor:
+        if zoom.numerator > 1:  # repeating pixels and then pooling them averages by area
+            rgb = functional.interpolate(rgb, scale_factor=float(zoom.numerator))
+        resized = functional.avg_pool2d(rgb, zoom.denominator)
+        # Half a step in, so that each window is centred on the square that its answer is spread over.
+        scores = self.windows(resized[:, :, STEP_PX // 2 :, STEP_PX // 2 :])
+        return functional.interpolate(scores.softmax(1), scale_factor=float(STEP_PX / zoom), mode="bilinear")
+
+
+def _unstrided(layer: nn.Conv2d, features: Tensor, spread: int) -> Tensor:
+    padding = spread * (layer.kernel_size[0] // 2)
+    return torch.conv2d(features, layer.weight, None, 1, padding, spread)
+
+
+def _is_plain(network: nn.Module) -> bool:
+    """Whether its last stage is made of the blocks that `windows` spells out, and of nothing more."""
+    return (
+        isinstance(network, ResNet)
+        and all(type(block) is BasicBlock and block.se is None for block in network.layer4)
+        and isinstance(network.layer4[0].downsample[0], nn.Conv2d)
+        and network.layer4[0].conv1.stride == (2, 2)
+    )

@@ -1,0 +1,95 @@
+"""Patches for a classifier of centre pixels: Poisson-disk samples of lesions, and random ones of the rest."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from geoleaf.core.card import ModelClass
+from geoleaf.models.patch_geometry import PatchGeometry
+from geoleaf.training.chips import Chips, cut, random_move, random_zoom, scoring_zoom, source_chances
+from geoleaf.training.metrics import DISEASED_ROLES
+from geoleaf.training.pool import Surveyed
+from geoleaf.training.settings import Settings
+
+_DARTS_AT_ONCE = 1024
+
+
+def poisson_disk(mask: np.ndarray, spacing_px: float, rng: np.random.Generator) -> np.ndarray:
+    """Rows of x and y in the mask: none nearer to another than `spacing_px`, and with no room for more."""
+    reach, (height, width) = math.ceil(spacing_px), mask.shape
+    offsets = np.arange(-reach, reach + 1)
+    outside = offsets[:, None] ** 2 + offsets**2 >= spacing_px**2
+    free = np.pad(mask, reach)
+    darts, points = rng.permutation(np.flatnonzero(mask)), []
+    for start in range(0, len(darts), _DARTS_AT_ONCE):
+        rows, columns = np.unravel_index(darts[start : start + _DARTS_AT_ONCE], (height, width))
+        were_free = free[rows + reach, columns + reach]
+        for y, x in zip(rows[were_free], columns[were_free], strict=True):
+            if free[y + reach, x + reach]:
+                points.append((x, y))
+                free[y : y + len(offsets), x : x + len(offsets)] &= outside
+    return np.array(points, np.int64).reshape(-1, 2)
+
+
+class Patches:
+    """The centres are drawn once. Batch `step` depends on the seed and on nothing that came before.
+
+    Patches are (n, side, side, 3), and their labels (n, 1, 1).
+    """
+
+    def __init__(
+        self, samples: Sequence[Surveyed], classes: Sequence[ModelClass], settings: Settings
+    ) -> None:
+        assert settings.network is not None
+        self._samples, self._settings = samples, settings
+        self._geometry = PatchGeometry.of(settings.network)
+        sound = sum(1 << k for k, each in enumerate(classes) if each.role not in DISEASED_ROLES)
+        rng = np.random.default_rng(settings.seed)
+        drawn = [self._draw(sample, sound, rng) for sample in samples]
+        self._owners = np.repeat(np.arange(len(samples)), [len(labels) for _, labels in drawn])
+        self._centres, self._labels = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
+        self._chances = source_chances([samples[owner].source for owner in self._owners], settings.shares)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __getitem__(self, step: int) -> Chips:
+        rng, settings = np.random.default_rng([self._settings.seed, step]), self._settings
+        chosen = rng.choice(len(self), settings.batch_size, p=self._chances)
+        moves = [random_move(random_zoom(self._gsd_m(i), settings, rng), settings, rng) for i in chosen]
+        return self._batch(chosen, moves)
+
+    def fixed(self, most: int) -> Chips:
+        """The same patches each time, as they lie in their pictures."""
+        chosen = np.sort(np.random.default_rng(0).permutation(len(self))[:most])
+        span = self._settings.gsd_range_m
+        return self._batch(chosen, [(scoring_zoom(self._gsd_m(i), span), np.eye(2)) for i in chosen])
+
+    def class_counts(self, n_classes: int) -> np.ndarray:
+        return np.array([np.count_nonzero(self._labels == 1 << k) for k in range(n_classes)])
+
+    def _draw(self, sample: Surveyed, sound: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A picture's centres and their labels. A label that allows a sound class is not a lesion."""
+        allowed, sampling = sample.load()[1], self._settings.patches
+        may_be_sound = (allowed & sound) > 0
+        zoom = scoring_zoom(sample.sample.gsd_m, self._settings.gsd_range_m)
+        spacing_px = min(sampling.lesion_spacing_px / zoom, math.hypot(*allowed.shape))
+        lesions = poisson_disk((allowed > 0) & ~may_be_sound, spacing_px, rng)
+        others = np.flatnonzero(may_be_sound)
+        others = rng.choice(others, min(len(others), sampling.others_per_picture), replace=False)
+        centres = np.concatenate([lesions, np.column_stack(np.unravel_index(others, allowed.shape)[::-1])])
+        return centres, allowed[centres[:, 1], centres[:, 0]]
+
+    def _gsd_m(self, index: int) -> float | None:
+        return self._samples[self._owners[index]].sample.gsd_m
+
+    def _batch(self, chosen: np.ndarray, moves: Sequence[tuple[float, np.ndarray]]) -> Chips:
+        patches = [self._patch(index, *move) for index, move in zip(chosen, moves, strict=True)]
+        return np.stack(patches), self._labels[chosen, None, None].astype(np.int32)
+
+    def _patch(self, index: int, zoom: float, turn: np.ndarray) -> np.ndarray:
+        zoom /= self._geometry.reduction
+        # A patch's side is even, so its centre pixel is half a pixel past its middle.
+        middle = self._centres[index] + 0.5 - turn @ [0.5, 0.5] / zoom
+        return cut(*self._samples[self._owners[index]].load(), middle, self._geometry.patch_px, zoom, turn)[0]
