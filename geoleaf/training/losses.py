@@ -34,7 +34,10 @@ def class_weights(settings: Settings, classes: Sequence[ModelClass], pixels: np.
 
 def cross_entropy(scores: Tensor, possible: Tensor, weights: Tensor) -> Tensor:
     """Mean of -log(the probability of all allowed classes together), over labelled pixels."""
-    surprise = scores.logsumexp(1) - scores.masked_fill(~possible, _IMPOSSIBLE).logsumexp(1)
+    best = scores.detach().masked_fill(~possible, _IMPOSSIBLE).amax(1, keepdim=True)
+    # Masked after `exp`, which is several times slower on a CPU where its result underflows.
+    odds = ((scores - best).clamp(max=1).exp() * possible).sum(1) + ~possible.any(1)
+    surprise = scores.logsumexp(1) - best[:, 0] - odds.log()
     weight = (possible * weights[:, None, None]).sum(1) / possible.sum(1).clamp(min=1)
     return (surprise * weight).sum() / weight.sum().clamp(min=1e-6)
 
