@@ -14,6 +14,7 @@ from geoleaf.labels.pictures import read_mask
 _PICTURE_FOLDERS = {"images", "image", "imgs", "img", "img_dir", "photos", "pictures", "jpegimages"}
 _VOC_MASK_FOLDERS = ("segmentationclasspng", "segmentationclass")
 _MASK_FOLDERS = (*_VOC_MASK_FOLDERS, "masks", "mask", "labels", "annotations", "ann_dir")
+_ONLY_MASKS = {*_VOC_MASK_FOLDERS, "segmentationobject", "masks", "mask"}
 _MASK_ENDING = re.compile(r"[_.-](mask|label|labels|seg|gt)$")
 _VOC_VOID = {"255": "void", "#e0e0c0": "void"}
 
@@ -38,6 +39,18 @@ def find_masks(root: Path, files: Sequence[Path]) -> list[Entry]:
     pairs = _paired(root, [path for path in pictures if path not in beside], root, sorted(beside))
     names = {folder: _class_names(folder, root) for folder in {mask.parent for mask in beside}}
     return [_entry(root, picture, mask, names[mask.parent]) for picture, mask in pairs]
+
+
+def without_masks(root: Path, files: Sequence[Path]) -> list[Path]:
+    """The files that neither their folder nor their name shows to be a mask."""
+    stems = {path.with_suffix("") for path in files if is_picture(path)}
+
+    def is_mask(path: Path) -> bool:
+        unmarked = _MASK_ENDING.sub("", path.stem)
+        folders = {part.lower() for part in path.relative_to(root).parts[:-1]}
+        return bool(folders & _ONLY_MASKS) or (unmarked != path.stem and path.parent / unmarked in stems)
+
+    return [path for path in files if not (is_picture(path) and is_mask(path))]
 
 
 def _mask_folder(pictures: Path, below: dict[Path, list[Path]]) -> Path | None:

@@ -11,7 +11,7 @@ from geoleaf.labels.classes import plain
 from geoleaf.labels.drawings import Pictures, match_pictures
 from geoleaf.labels.entries import Entry
 from geoleaf.labels.formats import LABEL_SUFFIXES, Place, located, name_unlabelled, read_drawings
-from geoleaf.labels.mask_folders import find_masks
+from geoleaf.labels.mask_folders import find_masks, without_masks
 from geoleaf.labels.outlines import Drawing
 from geoleaf.labels.yolo_settings import YAML_SUFFIXES, SettingsFinder
 
@@ -34,9 +34,10 @@ def find_object_entries(
             f"{path} is not a data set. Give its folder, unzipped, or a label file. {_FORMATS}"
         )
     place = located(path.parent if named else path)
-    pictures, settings = Pictures(place.root, place.files), SettingsFinder(place.root, named)
-    in_text = yolo.drawings(place.sources([".txt"]), place.files, settings)
-    drawn = in_text if named else _other_drawings(place, pictures) | in_text
+    files = without_masks(place.root, place.files)
+    pictures, settings = Pictures(place.root, files), SettingsFinder(place.root, named)
+    in_text = yolo.drawings(place.sources([".txt"]), files, settings)
+    drawn = in_text if named else _other_drawings(place, files) | in_text
     if place.may_have_masks and not named and (not drawn or (outlines and _only_boxes(drawn, left_out))):
         entries = find_masks(place.root, place.files)
         if entries:
@@ -45,16 +46,17 @@ def find_object_entries(
         raise place.nothing_found(_FORMATS)
     if drawn.keys() == in_text.keys():
         labelled = {Path(each.picture) for drawings in drawn.values() for each in drawings}
-        for blank in yolo.blanks(labelled, place.files):
+        for blank in yolo.blanks(labelled, files):
             drawn[blank] = [Drawing(blank.as_posix(), None, [])]
     entries = match_pictures(place.root, drawn, pictures, progress)
-    name_unlabelled(place.files, entries, progress)
+    name_unlabelled(files, entries, progress)
     return place.root, _in_listed_splits(entries, settings if in_text else None)
 
 
-def _other_drawings(place: Place, pictures: Pictures) -> dict[Path, list[Drawing]]:
+def _other_drawings(place: Place, files: list[Path]) -> dict[Path, list[Drawing]]:
+    pictures = Pictures(place.root, place.files)  # with the masks, which Labelbox's objects refer to
     found = {each: read_drawings(each, pictures, keep_blank=True) for each in place.sources(LABEL_SUFFIXES)}
-    in_xml = voc.drawings(place.sources([".xml"]), place.files)
+    in_xml = voc.drawings(place.sources([".xml"]), files)
     return {source: drawings for source, drawings in found.items() if drawings} | in_xml
 
 
