@@ -1,0 +1,157 @@
+"""A grid search for the CRF that best fits a model to some labels. Nothing here needs torch."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy import linalg
+
+from geoleaf.core.card import ModelCard, ModelClass
+from geoleaf.core.grid import Window
+from geoleaf.core.sample import Sample
+from geoleaf.core.scene import ArrayImage, Image
+from geoleaf.core.segmenter import Segmenter
+from geoleaf.engine.resample import at_model_scale
+from geoleaf.models.crf import tile_probabilities
+from geoleaf.models.crf_inference import Field
+from geoleaf.models.crf_settings import ColourSpace, CrfSettings
+from geoleaf.training.metrics import DISEASED_ROLES
+
+WIDTHS_PX = (5.0, 15.0, 45.0)
+WEIGHTS = (1.5, 4.0, 10.0)
+_COLOUR_WIDTHS: dict[ColourSpace, list[tuple[float, float | None]]] = {
+    "rgb": [(4, None), (10, None), (25, None)],
+    "lab": [(1, 25), (3, 8), (8, 20)],  # along a and b, then along L
+    "lda": [(0.25, None), (0.7, None), (2, None)],
+}
+_LEAST_SIDE_PX, _WIDTHS_A_SIDE = 256, 5
+_RING_PX = (10, 50)
+"""The band round a lesion that the discriminant sets it against. Nearer pixels may be mislabelled."""
+_LEAST_RING_SHARE = 0.01
+
+
+class Cutting(NamedTuple):
+    """A part of a labelled picture at the model's scale, and what the model makes of it."""
+
+    rgb: np.ndarray
+    probabilities: np.ndarray
+    lesion: np.ndarray
+    """True where the label allows only diseased classes."""
+    sound: np.ndarray
+    """The label where it allows no diseased class, and 0 elsewhere."""
+
+
+class Trial(NamedTuple):
+    settings: CrfSettings
+    f1: float
+
+
+def cutting_side_px(widths_px: Sequence[float]) -> int:
+    return max(_LEAST_SIDE_PX, round(_WIDTHS_A_SIDE * max(widths_px)))
+
+
+def cut_sample(
+    sample: Sample, classes: Sequence[ModelClass], segmenter: Segmenter, side_px: int, seed: int
+) -> Cutting | None:
+    """Round a random lesion pixel or, in a picture with none, any sound one. None if it has neither."""
+    rgb, allowed = sample.load()
+    diseased = sum(1 << k for k, each in enumerate(classes) if each.role in DISEASED_ROLES)
+    lesion, sound = (allowed > 0) & (allowed & diseased == allowed), allowed * (allowed & diseased == 0)
+    places = np.flatnonzero(lesion if lesion.any() else sound)
+    if not len(places):
+        return None
+    pixel_size_m = (sample.gsd_m, sample.gsd_m) if sample.gsd_m else None
+    image = at_model_scale(ArrayImage(rgb), pixel_size_m, segmenter.card, sample.name)
+    y, x = np.unravel_index(np.random.default_rng(seed).choice(places), allowed.shape)
+    x0, y0 = (
+        int(max(0, min(place / step - side_px / 2, size - side_px)))
+        for place, step, size in zip((x, y), image.step, image.window[2:], strict=True)
+    )
+    window = Window(x0, y0, x0 + side_px, y0 + side_px).clipped(image.window)
+    rows, columns = (
+        np.minimum(((np.arange(start, stop) + 0.5) * step).astype(int), size - 1)
+        for start, stop, step, size in zip(
+            (y0, x0), (window.y1, window.x1), image.step[::-1], allowed.shape, strict=True
+        )
+    )
+    return Cutting(*_seen(image, window, segmenter), lesion[rows][:, columns], sound[rows][:, columns])
+
+
+def _seen(image: Image, window: Window, segmenter: Segmenter) -> tuple[np.ndarray, np.ndarray]:
+    """A window's pixels and probabilities, given the context that scoring would give."""
+    padded = window.grown(segmenter.card.halo_px).snapped(segmenter.card.stride_px)
+    real = padded.clipped(image.window)
+    short = (real.y0 - padded.y0, padded.y1 - real.y1), (real.x0 - padded.x0, padded.x1 - real.x1), (0, 0)
+    rgb, (rows, columns) = np.pad(image.read(real).rgb, short, "symmetric"), window.slices(padded)
+    return rgb[rows, columns].copy(), tile_probabilities(segmenter, rgb)[:, rows, columns].copy()
+
+
+def discriminants(cuttings: Sequence[Cutting]) -> np.ndarray:
+    """Rows of RGB weights that best part lesions from each sound label round them.
+
+    A unit along each is one standard deviation within a group. With one sound label there is one row.
+    """
+    rings = [each.sound * _is_near(each.lesion) for each in cuttings]
+    if not any(ring.any() for ring in rings):
+        rings = [each.sound for each in cuttings]
+    labels = np.concatenate([ring[ring > 0] for ring in rings])
+    colours = np.concatenate([each.rgb[ring > 0] for each, ring in zip(cuttings, rings, strict=True)])
+    values, counts = np.unique(labels, return_counts=True)
+    groups = [colours[labels == value] for value in values[counts >= _LEAST_RING_SHARE * counts.max()]]
+    groups.append(np.concatenate([each.rgb[each.lesion] for each in cuttings]))
+    # One grey level of noise keeps flat or grey pictures from making this singular.
+    within = np.mean([np.cov(group.T, bias=True) for group in groups], axis=0) + np.eye(3)
+    between = np.cov(np.array([group.mean(axis=0) for group in groups]).T, bias=True)
+    return linalg.eigh(between, within)[1].T[::-1][: len(groups) - 1]
+
+
+def _is_near(lesion: np.ndarray) -> np.ndarray:
+    distance_px = cv2.distanceTransform((~lesion).view(np.uint8), cv2.DIST_C, 3)
+    return (distance_px > _RING_PX[0]) & (distance_px <= _RING_PX[1])
+
+
+def kernels(
+    cuttings: Sequence[Cutting], spaces: Sequence[ColourSpace], widths_px: Sequence[float]
+) -> list[CrfSettings]:
+    """Every width in place with every width in colour."""
+    axes = tuple(map(tuple, discriminants(cuttings).round(6).tolist())) if "lda" in spaces else ()
+    return [
+        CrfSettings(
+            space=space,
+            width_px=width_px,
+            colour_width=colour_width,
+            lightness_width=lightness_width,
+            axes=axes if space == "lda" else (),
+        )
+        for space, width_px in itertools.product(spaces, widths_px)
+        for colour_width, lightness_width in _COLOUR_WIDTHS[space]
+    ]
+
+
+def try_kernel(kernel: CrfSettings, cuttings: Sequence[Cutting], card: ModelCard) -> list[Trial]:
+    """One trial for each weight. They share each cutting's lattice, which is the dearest part."""
+    counts = np.zeros((len(WEIGHTS), 2), np.int64)
+    for cutting in cuttings:
+        field = Field(cutting.rgb, kernel)
+        counts += [_counts(field.refine(cutting.probabilities, weight), cutting, card) for weight in WEIGHTS]
+    return [
+        Trial(kernel.model_copy(update={"weight": weight}), _f1(*each))
+        for weight, each in zip(WEIGHTS, counts, strict=True)
+    ]
+
+
+def plain_f1(cuttings: Sequence[Cutting], card: ModelCard) -> float:
+    return _f1(*np.sum([_counts(each.probabilities, each, card) for each in cuttings], axis=0))
+
+
+def _counts(probabilities: np.ndarray, cutting: Cutting, card: ModelCard) -> tuple[int, int]:
+    """Lesion pixels that were found, and pixels that were missed or wrongly called lesion."""
+    called = np.isin(card.roles, DISEASED_ROLES)[probabilities.argmax(axis=0)]
+    wrong = (cutting.lesion & ~called) | (called & (cutting.sound > 0))
+    return np.count_nonzero(called & cutting.lesion), np.count_nonzero(wrong)
+
+
+def _f1(found: int, wrong: int) -> float:
+    return float(2 * found / (2 * found + wrong))

@@ -1,0 +1,155 @@
+"""`geoleaf tune`: search for the CRF that suits a model and some labels."""
+
+import contextlib
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.sample import Dataset, Sample
+from geoleaf.core.threads import in_threads
+from geoleaf.files.atomic import staged_file
+from geoleaf.files.records import write_record
+from geoleaf.labels.classes import ClassText
+from geoleaf.labels.datasets import read_dataset
+from geoleaf.models.backends import open_segmenter
+from geoleaf.models.crf_settings import COLOUR_SPACES, MAX_WIDTH_PX, ColourSpace, CrfSettings, Tuning
+from geoleaf.models.store import Model, open_model
+from geoleaf.training import crf_search
+from geoleaf.training.crf_search import Cutting, Trial
+from geoleaf.training.metrics import DISEASED_ROLES
+from geoleaf.workflows.scribbles import scribble_dataset
+
+MAX_PICTURES, MAX_WIDTHS = 500, 20
+_LEAST_GAIN = 0.005
+"""The best of many trials gains a little F1 by chance."""
+
+
+@dataclass(frozen=True)
+class Tuned:
+    settings: CrfSettings
+    """The best, as written to the file."""
+    f1_plain: float
+    trials: list[Trial]
+    """Best first."""
+
+
+def tune(
+    model: str | Path,
+    dataset: str | Path | Dataset,
+    output: str | Path,
+    *,
+    labels: str | Path | None = None,
+    classes: ClassText | None = None,
+    gsd: str | float | None = None,
+    bands: str | Sequence[int] | None = None,
+    split: str = "train",
+    roles: Mapping[str, str] | None = None,
+    spaces: str | Sequence[str] = COLOUR_SPACES,
+    widths: str | Sequence[float] = crf_search.WIDTHS_PX,
+    pictures: int = 40,
+    overwrite: bool = False,
+    progress: Listener = ignore,
+) -> Tuned:
+    """Write the settings of highest lesion F1, as a file for `refine=`.
+
+    It searches on cuttings of up to `pictures` pictures of `split`, which is `train` or `val`. The
+    arguments that describe the labels are those of `evaluate`.
+    """
+    chosen_spaces, widths_px, opened = _spaces(spaces), _widths_px(widths), open_model(model, roles)
+    card = opened.card
+    if not 1 <= pictures <= MAX_PICTURES:
+        raise GeoleafError(f"--pictures is {pictures}. Give a number from 1 to {MAX_PICTURES}.")
+    if card.finds_objects or not set(card.roles) & set(DISEASED_ROLES):
+        raise GeoleafError(f"{model} does not class pixels as infected or dead. Give a model that does.")
+    with staged_file(Path(output), overwrite=overwrite) as staged:
+        if labels is not None and not isinstance(dataset, Dataset):
+            dataset = scribble_dataset(dataset, labels, card, classes=classes, bands=bands, progress=progress)
+        elif not isinstance(dataset, Dataset):
+            dataset = read_dataset(dataset, classes, gsd=gsd, allow_empty_classes=True, progress=progress)
+        samples = _chosen(dataset, split, pictures)
+        if card.gsd_range_m and any(sample.gsd_m is None for sample in samples):
+            progress(Notice("The pictures' scale is unknown, so they are used as they are. --gsd gives it."))
+        cuttings = _cuttings(opened, dataset, samples, crf_search.cutting_side_px(widths_px), progress)
+        trials = _search(opened, cuttings, crf_search.kernels(cuttings, chosen_spaces, widths_px), progress)
+        tuning = Tuning(
+            model=card.name,
+            model_sha256=opened.sha256,
+            dataset=dataset.name,
+            n_pictures=len(cuttings),
+            n_candidates=len(trials),
+            f1_plain=crf_search.plain_f1(cuttings, card),
+            f1_refined=trials[0].f1,
+        )
+        if tuning.f1_refined < tuning.f1_plain + _LEAST_GAIN:
+            progress(Notice(f"No CRF raised the F1 by {_LEAST_GAIN} or more. Score without --refine."))
+        settings = trials[0].settings.model_copy(update={"tuning": tuning})
+        write_record(settings, staged)
+    return Tuned(settings, tuning.f1_plain, trials)
+
+
+def _words(given: str | Sequence[object]) -> list[str]:
+    words = given.replace(",", " ").split() if isinstance(given, str) else map(str, given)
+    return list(dict.fromkeys(word.lower() for word in words))
+
+
+def _spaces(given: str | Sequence[str]) -> list[ColourSpace]:
+    words = _words(given)
+    if not words or set(words) - set(COLOUR_SPACES):
+        raise GeoleafError(f"--spaces is '{','.join(words)}'. Choose from {listing(COLOUR_SPACES)}.")
+    return [space for space in COLOUR_SPACES if space in words]
+
+
+def _widths_px(given: str | Sequence[float]) -> list[float]:
+    words = _words(given)
+    with contextlib.suppress(ValueError):
+        widths_px = sorted({float(word.removesuffix("px")) for word in words})
+        if 1 <= len(widths_px) <= MAX_WIDTHS and all(1 <= each <= MAX_WIDTH_PX for each in widths_px):
+            return widths_px
+    raise GeoleafError(
+        f"--widths is '{','.join(words)}'. Give up to {MAX_WIDTHS} numbers of pixels from 1 to "
+        f"{MAX_WIDTH_PX}, such as 5,15,45."
+    )
+
+
+def _chosen(dataset: Dataset, split: str, most: int) -> list[Sample]:
+    """A fixed random choice. Pictures that are in no split count as `train`."""
+    if split not in ("train", "val"):
+        raise GeoleafError(f"--split is '{split}'. Give train or val, and keep test for geoleaf evaluate.")
+    samples = [sample for sample in dataset.samples if (sample.split or "train") == split]
+    if not samples:
+        found = listing(sorted({sample.split or "train" for sample in dataset.samples}))
+        raise GeoleafError(f"{dataset.name} has no {split} pictures, only {found}. Change --split.")
+    return [samples[index] for index in np.random.default_rng(0).permutation(len(samples))[:most]]
+
+
+def _cuttings(
+    model: Model, dataset: Dataset, samples: Sequence[Sample], side_px: int, progress: Listener
+) -> list[Cutting]:
+    segmenter = open_segmenter(model, "cpu")
+
+    def cut(number: int) -> Cutting | None:
+        return crf_search.cut_sample(samples[number], dataset.classes, segmenter, side_px, seed=number)
+
+    with contextlib.closing(in_threads(cut, range(len(samples)), None)) as results:
+        cuttings = [each for each in tracked(results, "Segmenting", len(samples), progress) if each]
+    if not (any(each.lesion.any() for each in cuttings) and any(each.sound.any() for each in cuttings)):
+        raise GeoleafError(
+            f"{dataset.name}: the {len(samples)} pictures searched do not show both labelled lesions and "
+            "labelled sound pixels near them. Check --classes, or raise --pictures."
+        )
+    return cuttings
+
+
+def _search(
+    model: Model, cuttings: Sequence[Cutting], kernels: Sequence[CrfSettings], progress: Listener
+) -> list[Trial]:
+    """Of equals, the narrowest comes first, as it is the quickest."""
+    results = in_threads(lambda kernel: crf_search.try_kernel(kernel, cuttings, model.card), kernels, None)
+    with contextlib.closing(results):
+        trials = itertools.chain.from_iterable(tracked(results, "Searching", len(kernels), progress))
+        return sorted(trials, key=lambda trial: (-trial.f1, trial.settings.width_px))
