@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from geoleaf.core.card import NOT_MEASURED, ROLES, ModelClass
+from geoleaf.core.card import NOT_MEASURED, ROLES, ModelCard, ModelClass
 from geoleaf.core.class_roles import role_of
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.objects import ObjectDataset, Objects
@@ -97,3 +97,41 @@ def number_among(wanted: ModelClass, classes: Collection[ModelClass]) -> int | N
 
 def renumbered(objects: Objects, table: np.ndarray) -> Objects:
     return dataclasses.replace(objects, classes=table[objects.classes])
+
+
+class SharedClasses:
+    """The classes in which a model can be compared with labels.
+
+    They are matched by name. Where one side has a single class for a whole role, that role is one class.
+    """
+
+    def __init__(self, card: ModelCard, label_classes: Sequence[ModelClass], name: str) -> None:
+        ours = (
+            [c for c in card.classes if c.role == "infected"] if card.task == "semantic" else card.classes[1:]
+        )
+        by_name = {plain(each.name): each for each in ours}
+        theirs = [by_name.get(plain(each.name), each) for each in label_classes[1:]]
+        shared = {each: each for each in (*ours, *theirs)}
+        self.merged: dict[str, list[str]] = {}
+        """The names that were taken as one, by role."""
+        for role in ROLES:
+            one, other = sorted(({c for c in side if c.role == role} for side in (ours, theirs)), key=len)
+            if len(one) == 1 and (not one <= other or (len(other) > 1 and plain(role) in _names(one))):
+                shared |= dict.fromkeys(one | other, ModelClass(name=role, role=role))
+                self.merged[role] = sorted(each.name for each in one | other)
+        findable = {shared[each] for each in ours}
+        self.lacking = [each.name for each in theirs if shared[each] not in findable]
+        if len(self.lacking) == len(theirs):
+            raise GeoleafError(
+                f"{name} finds {listing(each.name for each in ours) or 'no lesions'}, and the labels are "
+                f"{listing(self.lacking)}. Say which is which, as in --classes "
+                f'"{theirs[0].name}=NAME:infected", or choose another model.'
+            )
+        self.classes = with_background(shared.values(), name)
+        numbers = {each: self.classes.index(kept) for each, kept in shared.items()}
+        self.from_model = np.array([numbers[each] if each in ours else 0 for each in card.classes])
+        self.from_labels = np.array([0, *(numbers[each] for each in theirs)])
+
+
+def _names(classes: set[ModelClass]) -> set[str]:
+    return {plain(each.name) for each in classes}

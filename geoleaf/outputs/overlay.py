@@ -15,6 +15,8 @@ _PANEL_PX = 1200
 _LEGEND_PX = 34
 _LEFT_OUT = (190, 60, 220)
 _OPACITY = {"non_plant": 0.75, "healthy": 0.45, "infected": 0.9, "dead": 0.9}
+_OBJECT_OPACITY = {"instance": 0.6, "detect": 1.0}
+"""A detector's classes are only the edges of its boxes."""
 
 
 def write_overlay(
@@ -30,6 +32,9 @@ def write_overlay(
         list(legend.values()),
         [_OPACITY[r] for r in card.roles],
     )
+    if card.finds_objects:
+        opacities[: len(legend)] = [0.0] + [_OBJECT_OPACITY[card.task]] * (len(legend) - 1)
+        del legend[card.class_names[0]]
     colours[NOT_MEASURED], opacities[NOT_MEASURED] = _LEFT_OUT, 0.7
     small: np.ndarray = cv2.resize(classes, size, interpolation=cv2.INTER_NEAREST_EXACT)
     tinted = cv2.blendLinear(colours[small], plain, opacities[small], 1 - opacities[small])

@@ -16,6 +16,8 @@ from geoleaf.engine.measure import classify
 from geoleaf.engine.resample import at_model_scale
 from geoleaf.labels.classes import bits, classes_of, translation
 from geoleaf.models.backends import open_segmenter
+from geoleaf.models.crf import refined
+from geoleaf.models.crf_settings import CrfSettings
 from geoleaf.models.store import Model
 from geoleaf.training.metrics import Scores, Tally
 from geoleaf.traits.agreement import Agreement, agreement
@@ -40,6 +42,7 @@ class PictureResult(BaseModel):
 class ModelResult(BaseModel):
     model: str
     sha256: str
+    refine: CrfSettings | None = None
     training_data: list[str]
     size_mb: float
     """Of the ONNX file."""
@@ -57,6 +60,7 @@ class Evaluation(BaseModel):
 
     format_version: int = METRICS_FORMAT
     geoleaf_version: str = __version__
+    judged: str = "pixels"
     dataset: str
     credit: str
     split: str
@@ -86,10 +90,12 @@ class Judged:
 class Judge:
     """One model, and the classes in which it can be compared with a data set's labels."""
 
-    def __init__(self, model: Model, name: str, label_classes: Sequence[ModelClass]) -> None:
-        self.model, self.name = model, name
+    def __init__(
+        self, model: Model, name: str, label_classes: Sequence[ModelClass], refine: CrfSettings | None = None
+    ) -> None:
+        self.model, self.name, self.refine = model, name, refine
         self.classes = shared_classes(model.card, label_classes)
-        self._segmenter = open_segmenter(model, "cpu")
+        self._segmenter = refined(open_segmenter(model, "cpu"), refine)
         self._from_labels = translation(label_classes, self.classes)
         numbers = [bits(frozenset([each]), self.classes).bit_length() - 1 for each in model.card.classes]
         self._from_model = np.array(numbers, np.uint8)
@@ -122,6 +128,7 @@ class Judge:
         return ModelResult(
             model=self.name,
             sha256=self.model.sha256,
+            refine=self.refine,
             training_data=self.model.card.training_data,
             size_mb=self.model.onnx_path.stat().st_size / 1e6,
             megapixels_per_s=sum(each.model_px for each in judged) / 1e6 / seconds,

@@ -34,7 +34,7 @@ class Matching(NamedTuple):
         return np.append(self.found.classes, UNPAIRED)[self.partner_of_labelled] != self.labelled.classes
 
 
-def match(sample: ObjectSample, found: Objects, min_confidence: float) -> Matching:
+def match(sample: ObjectSample, found: Objects, min_confidence: float = 0.0) -> Matching:
     """Boxes pair at an IoU of 0.5 or more, whatever their classes: each once, the best overlap first."""
     found = found[found.confidence >= min_confidence]
     if sample.crowds:

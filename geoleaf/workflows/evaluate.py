@@ -7,17 +7,22 @@ from pathlib import Path
 
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Event, Listener, Notice, ignore, tracked
+from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.objects import ObjectDataset
 from geoleaf.core.sample import Dataset, Sample
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
 from geoleaf.files.records import write_record
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
-from geoleaf.labels.entries import split_named
+from geoleaf.labels.objects import read_objects
+from geoleaf.models.crf_settings import CrfSettings, read_refinement
 from geoleaf.models.store import open_model
 from geoleaf.training.evaluation import Evaluation, Judge, Judged, ModelResult
+from geoleaf.training.object_evaluation import ObjectEvaluation, ObjectJudge
+from geoleaf.workflows.evaluation_of_objects import evaluate_objects
 from geoleaf.workflows.evaluation_report import write_report
+from geoleaf.workflows.evaluation_setup import Recorder, chosen_split, model_names, split_cautions
 from geoleaf.workflows.scribbles import scribble_dataset
 
 METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
@@ -25,7 +30,7 @@ METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
 
 def evaluate(
     models: str | Path | Sequence[str | Path],
-    dataset: str | Path | Dataset,
+    dataset: str | Path | Dataset | ObjectDataset,
     output: str | Path,
     *,
     labels: str | Path | None = None,
@@ -34,14 +39,21 @@ def evaluate(
     bands: str | Sequence[int] | None = None,
     split: str = "auto",
     roles: Mapping[str, str] | None = None,
+    lesions: bool = False,
+    min_confidence: float | None = None,
+    refine: str | Path | None = None,
+    device: str = "auto",
     overwrite: bool = False,
     progress: Listener = ignore,
-) -> Evaluation:
+) -> Evaluation | ObjectEvaluation:
     """Write `metrics.json` and `report.html` for one model or several.
 
     `split` is `test`, `val`, `train` or `all`; `auto` takes the first of `test`, `val` and `all` that the
     data set has. `classes` and `gsd` describe a data set on disk, and `roles` a bare ONNX file's classes.
     With `labels`, the data set is an orthomosaic, and those are the polygons drawn on it.
+
+    Objects are judged, and not pixels, with `lesions` or if any of the models finds objects. Only such
+    models take `min_confidence` and `device`, and only semantic ones `refine`.
     """
     specs = [models] if isinstance(models, str | Path) else list(dict.fromkeys(models))
     if not specs:
@@ -49,39 +61,66 @@ def evaluate(
             "There is no model to evaluate. Give leaf, canopy, a model folder or an .onnx file."
         )
     opened = [open_model(spec, roles if Path(spec).is_file() else None) for spec in specs]
-    notices: list[str] = []
-
-    def listen(event: Event) -> None:
-        if isinstance(event, Notice):
-            notices.append(event.message)
-        progress(event)
-
+    names, refinement, listen = model_names(specs), read_refinement(refine), Recorder(progress)
+    as_objects = lesions or isinstance(dataset, ObjectDataset) or any(m.card.finds_objects for m in opened)
+    _check_options([each.card for each in opened], refinement, min_confidence)
+    if as_objects and (labels is not None or isinstance(dataset, Dataset)):
+        raise GeoleafError(
+            "Objects are judged on pictures in which every one is labelled, which polygons drawn on parts of "
+            "an image do not promise. Give a folder of labelled pictures, without --labels."
+        )
     with staged_folder(Path(output), METRICS_FILE, overwrite=overwrite) as staged:
         refuse_to_replace(Path(output), METRICS_FILE, [METRICS_FILE, REPORT_FILE])
-        if labels is not None and not isinstance(dataset, Dataset):
+        if isinstance(dataset, str | Path) and labels is not None:
             card = _card_for_all([each.card for each in opened])
             dataset = scribble_dataset(dataset, labels, card, classes=classes, bands=bands, progress=listen)
-        elif not isinstance(dataset, Dataset):
-            dataset = read_dataset(dataset, classes, gsd=gsd, allow_empty_classes=True, progress=listen)
-        split, samples = _chosen(dataset, split)
-        judges = [
-            Judge(model, name, dataset.classes) for model, name in zip(opened, _names(specs), strict=True)
-        ]
-        results = _judge_all(judges, samples, listen)
-        if not results[0].pictures:
-            raise GeoleafError(f"{dataset.name} has no labelled pixel in its {split} split. Use --split all.")
-        for message in _cautions(dataset, split, samples, judges, results):
-            listen(Notice(message))
-        evaluation = Evaluation(
-            dataset=dataset.name,
-            credit=dataset.credit,
-            split=split,
-            n_pictures=len(samples),
-            notices=notices,
-            models=results,
-        )
+        elif isinstance(dataset, str | Path):
+            read = read_objects if as_objects else read_dataset
+            dataset = read(dataset, classes, gsd=gsd, allow_empty_classes=True, progress=listen)
+        pairs, report = list(zip(opened, names, strict=True)), staged / REPORT_FILE
+        evaluation: Evaluation | ObjectEvaluation
+        if isinstance(dataset, ObjectDataset):
+            judge = functools.partial(
+                ObjectJudge, refine=refinement, min_confidence=min_confidence, device=device
+            )
+            finders = [judge(model, name, dataset.classes) for model, name in pairs]
+            evaluation = evaluate_objects(finders, dataset, split, report, listen)
+        else:
+            judges = [Judge(model, name, dataset.classes, refinement) for model, name in pairs]
+            evaluation = _evaluate_pixels(judges, dataset, split, report, listen)
         write_record(evaluation, staged / METRICS_FILE)
-        write_report(evaluation, judges, samples, staged / REPORT_FILE)
+    return evaluation
+
+
+def _check_options(
+    cards: Sequence[ModelCard], refine: CrfSettings | None, min_confidence: float | None
+) -> None:
+    if refine and all(card.finds_objects for card in cards):
+        raise GeoleafError("--refine is for semantic models, and these find objects. Leave it out.")
+    if min_confidence is not None and not any(card.finds_objects for card in cards):
+        raise GeoleafError("--min-confidence is for instance and detect models. Leave it out.")
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise GeoleafError(f"--min-confidence is {min_confidence:g}. Give a number from 0 to 1, such as 0.5.")
+
+
+def _evaluate_pixels(
+    judges: Sequence[Judge], dataset: Dataset, split: str, report: Path, listen: Recorder
+) -> Evaluation:
+    split, samples = chosen_split(dataset.name, dataset.samples, split)
+    results = _judge_all(judges, samples, listen)
+    if not results[0].pictures:
+        raise GeoleafError(f"{dataset.name} has no labelled pixel in its {split} split. Use --split all.")
+    for message in split_cautions(dataset.name, split, samples) + _cautions(samples, judges, results):
+        listen(Notice(message))
+    evaluation = Evaluation(
+        dataset=dataset.name,
+        credit=dataset.credit,
+        split=split,
+        n_pictures=len(samples),
+        notices=listen.notices,
+        models=results,
+    )
+    write_report(evaluation, judges, samples, report)
     return evaluation
 
 
@@ -95,22 +134,6 @@ def _card_for_all(cards: Sequence[ModelCard]) -> ModelCard:
     return cards[0].model_copy(update=changes)
 
 
-def _names(specs: Sequence[str | Path]) -> list[str]:
-    short = [Path(spec).resolve().name for spec in specs]
-    return short if len(set(short)) == len(short) else [str(spec) for spec in specs]
-
-
-def _chosen(dataset: Dataset, split: str) -> tuple[str, list[Sample]]:
-    present = [name for name in ("test", "val", "train") if any(s.split == name for s in dataset.samples)]
-    if split == "auto":
-        split = next((name for name in present if name != "train"), "all")
-    if split not in (*present, "all"):
-        raise GeoleafError(
-            f"{dataset.name} has no split '{split}'. Choose from {listing([*present, 'all'])}."
-        )
-    return split, [sample for sample in dataset.samples if split in ("all", sample.split)]
-
-
 def _judge_all(judges: Sequence[Judge], samples: Sequence[Sample], progress: Listener) -> list[ModelResult]:
     with contextlib.closing(in_threads(functools.partial(_judge_one, judges), samples, None)) as results:
         by_sample = list(tracked(results, "Evaluating", len(samples), progress))
@@ -122,21 +145,9 @@ def _judge_one(judges: Sequence[Judge], sample: Sample) -> list[Judged]:
     return [judge.judge(sample, rgb, allowed) for judge in judges]
 
 
-def _cautions(
-    dataset: Dataset,
-    split: str,
-    samples: Sequence[Sample],
-    judges: Sequence[Judge],
-    results: list[ModelResult],
-) -> list[str]:
+def _cautions(samples: Sequence[Sample], judges: Sequence[Judge], results: list[ModelResult]) -> list[str]:
     """What a reader must know before trusting the figures."""
     messages = []
-    if any(sample.split == "train" for sample in samples) or split_named(dataset.name.split("/")) == "train":
-        messages.append("These include training pictures, which flatter any model that was trained on them.")
-    elif split == "all" and not split_named(dataset.name.split("/")):
-        messages.append(
-            "No labels are marked as held out. The figures flatter a model that was trained on them."
-        )
     scaled = [judge.name for judge in judges if judge.model.card.gsd_range_m]
     if scaled and any(sample.gsd_m is None for sample in samples):
         messages.append(

@@ -14,6 +14,7 @@ from geoleaf.outputs.palette import class_colours, to_rgb
 from geoleaf.outputs.report import Report, new_figure
 from geoleaf.training.evaluation import Evaluation, Judge, ModelResult, PictureResult, Prediction
 from geoleaf.training.metrics import Scores
+from geoleaf.training.object_evaluation import ObjectEvaluation
 
 N_WORST = 6
 _PANEL_PX = 420
@@ -30,14 +31,19 @@ _DEFINITIONS = (
 )
 
 
-def write_report(
-    evaluation: Evaluation, judges: Sequence[Judge], samples: Sequence[Sample], path: Path
-) -> None:
+def new_report(evaluation: Evaluation | ObjectEvaluation) -> Report:
     which = "All" if evaluation.split == "all" else f"The {evaluation.split} split:"
     subtitle = f"{which} {evaluation.n_pictures:,} pictures. {evaluation.credit}".strip()
     report = Report(f"Evaluation on {evaluation.dataset}", subtitle)
     for notice in evaluation.notices:
         report.warning(notice)
+    return report
+
+
+def write_report(
+    evaluation: Evaluation, judges: Sequence[Judge], samples: Sequence[Sample], path: Path
+) -> None:
+    report = new_report(evaluation)
     report.table(_comparison(evaluation.models), "Empty cells are figures that these labels cannot give.")
     by_name = {sample.name: sample for sample in samples}
     for judge, result in zip(judges, evaluation.models, strict=True):
@@ -87,6 +93,8 @@ def _headlines(result: ModelResult) -> dict[str, float | None]:
 
 def _add_figures(report: Report, result: ModelResult) -> None:
     report.heading(result.model)
+    if result.refine:
+        report.text(f"Refined with a CRF, {result.refine.label}. The speed includes it.")
     if result.training_data:
         report.text("Trained on:")
         report.bullets(result.training_data)

@@ -207,9 +207,7 @@ def test_voc_goes_by_its_lists_and_by_the_xml_files_own_name(tmp_path):
 
 
 def test_crowds_and_difficult_objects_are_set_apart(tmp_path):
-    path = labels.as_coco(
-        tmp_path / "coco", {"a": THINGS["a"][:1] + [("leaf spot", (20, 0, 40, 30))]}, "runs"
-    )
+    path = labels.as_coco(tmp_path / "coco", {"a": [THINGS["a"][0], ("leaf spot", (20, 0, 40, 30))]}, "runs")
     content = json.loads(path.read_text())
     content["annotations"][1]["iscrowd"] = 1
     save_json(path, content)
