@@ -1,0 +1,200 @@
+"""`geoleaf labels consensus`: from workers' polygons to masks, a report and the lesions to send again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from pydantic import BaseModel
+
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.threads import in_threads
+from geoleaf.core.units import parse_length_m
+from geoleaf.core.version import __version__
+from geoleaf.files.atomic import staged_folder
+from geoleaf.files.records import read_record, write_record
+from geoleaf.labels.two_step import masks, tables
+from geoleaf.labels.two_step.agreement import Compared, Rules, Verdict, compare, judge
+from geoleaf.labels.two_step.answers import Answer
+from geoleaf.labels.two_step.batch import BATCH_FILE, Batch, Lesion, MarkedPicture, joined
+from geoleaf.labels.two_step.marking import relocated
+from geoleaf.labels.two_step.results import read_answers
+from geoleaf.labels.two_step.screening import Standing, Worker, screen
+from geoleaf.outputs.report import REPORT_FILE
+from geoleaf.outputs.tables import write_csv
+from geoleaf.workflows.agreement_report import write_report
+from geoleaf.workflows.labels_tasks import CONSENSUS_FILE, PICTURES_AT_ONCE
+from geoleaf.workflows.own_folder import refuse_to_replace_inputs
+
+Paths = str | Path | Iterable[str | Path]
+
+
+class ConsensusRecord(BaseModel):
+    """The contents of `consensus.json`."""
+
+    format_version: int = 1
+    geoleaf_version: str = __version__
+    batches: list[Path]
+    answers: list[Path]
+    rules: Rules
+    trusted: list[str]
+    rejected: list[str]
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """The data set's folder, and the tables that are in it."""
+
+    folder: Path
+    lesions: pd.DataFrame
+    workers: pd.DataFrame
+    again: pd.DataFrame
+
+    @property
+    def flagged(self) -> list[str]:
+        return list(self.workers["worker"][self.workers["status"] == Standing.flagged])
+
+    @property
+    def files(self) -> dict[str, Path]:
+        again = {"to send again": self.folder / tables.AGAIN_FILE} if len(self.again) else {}
+        return {"data set": self.folder, "report": self.folder / REPORT_FILE, **again}
+
+
+def labels_consensus(
+    batches: Paths,
+    answers: Paths,
+    output: str | Path,
+    *,
+    images: str | Path | None = None,
+    gsd: str | float | None = None,
+    min_worker_iou: float = Rules.min_worker_iou,
+    min_pair_iou: float = Rules.min_pair_iou,
+    outlines: int = Rules.n_outlines,
+    trust: str | Iterable[str] = (),
+    reject: str | Iterable[str] = (),
+    overwrite: bool = False,
+    progress: Listener = ignore,
+) -> Consensus:
+    """Screen the `answers` to the tasks of `batches`, and write a data set that `train` reads.
+
+    `answers` are the platforms' result files of every round, oldest first. `trust` and `reject` name
+    workers whose outlines are used, or left out, whatever the screening finds. `images` is where the
+    pictures are now, if they have moved.
+    """
+    record = ConsensusRecord(
+        batches=_paths(batches, "the folder that geoleaf labels tasks wrote"),
+        answers=_paths(answers, "the file of answers from Label Studio or Mechanical Turk"),
+        rules=Rules(min_worker_iou, min_pair_iou, outlines),
+        trusted=_names(trust),
+        rejected=_names(reject),
+    )
+    folder, gsd_m, read = Path(output), _gsd_m(gsd), [_read_batch(each) for each in record.batches]
+    pictures = relocated(joined(read), None if images is None else Path(images))
+    lesions = [lesion for each in pictures for lesion in each.lesions]
+    given = read_answers(record.answers, {each.id for each in lesions}, progress)
+    _check_named_workers(record, {each.worker for each in given})
+    refuse_to_replace_inputs([*record.answers, *(each.path for each in pictures)], folder, CONSENSUS_FILE)
+    with staged_folder(folder, CONSENSUS_FILE, overwrite=overwrite) as staged:
+        compared = _compare_all(lesions, given, read, progress)
+        workers, verdicts = _decide(compared, record)
+        names = _write_dataset(pictures, verdicts, gsd_m, staged, progress)
+        lesion_table = tables.lesion_table(verdicts, names)
+        result = Consensus(
+            folder, lesion_table, tables.worker_table(workers, verdicts), tables.again_table(lesion_table)
+        )
+        _write_tables(result, compared, staged)
+        write_report(verdicts, result.lesions, result.workers, record.rules, staged / REPORT_FILE)
+        write_record(record, staged / CONSENSUS_FILE)
+    if len(result.again) == len(lesions):
+        progress(Notice(f"No lesion is settled yet, so there is nothing to train on. See {REPORT_FILE}."))
+    return result
+
+
+def _compare_all(
+    lesions: Sequence[Lesion], answers: Sequence[Answer], batches: Sequence[Batch], progress: Listener
+) -> list[Compared]:
+    by_lesion = defaultdict(list)
+    for each in answers:
+        by_lesion[each.task.lesion_id].append(each)
+    padding_px = dict(sorted(task for batch in batches for task in batch.tasks))
+    done = (compare(each, by_lesion[each.id], padding_px[each.id]) for each in lesions)
+    return list(tracked(done, "Comparing outlines", len(lesions), progress))
+
+
+def _decide(compared: Sequence[Compared], record: ConsensusRecord) -> tuple[list[Worker], list[Verdict]]:
+    workers = screen(
+        (outline.worker for each in compared for outline in each.outlines),
+        (pair for each in compared for pair in each.pairs),
+        record.rules.min_worker_iou,
+        record.trusted,
+        record.rejected,
+    )
+    used = {each.name for each in workers if each.is_used}
+    return workers, [judge(each, used, record.rules) for each in compared]
+
+
+def _write_dataset(
+    pictures: Sequence[MarkedPicture],
+    verdicts: Sequence[Verdict],
+    gsd_m: float | None,
+    folder: Path,
+    progress: Listener,
+) -> dict[str, Path]:
+    """Returns each picture's name in the data set, by its digest."""
+    names = dict(zip((each.sha256 for each in pictures), masks.dataset_names(pictures), strict=True))
+    by_picture = defaultdict(list)
+    for verdict in verdicts:
+        by_picture[verdict.lesion.picture.sha256].append(verdict)
+
+    def write(picture: MarkedPicture) -> set[int]:
+        return masks.write_labelled(picture, by_picture[picture.sha256], names[picture.sha256], folder)
+
+    done = tracked(in_threads(write, pictures, PICTURES_AT_ONCE), "Writing masks", len(pictures), progress)
+    masks.write_description(set().union(*done), gsd_m, folder)
+    return names
+
+
+def _write_tables(result: Consensus, compared: Sequence[Compared], folder: Path) -> None:
+    write_csv(result.lesions, folder / tables.LESIONS_FILE)
+    write_csv(result.workers, folder / tables.WORKERS_FILE)
+    write_csv(result.again, folder / tables.AGAIN_FILE)
+    write_csv(tables.pair_table(compared), folder / tables.PAIRS_FILE)
+
+
+def _paths(given: Paths, what: str) -> list[Path]:
+    paths = [Path(given)] if isinstance(given, str | Path) else [Path(each) for each in given]
+    if not paths:
+        raise GeoleafError(f"A consensus needs a batch and its answers. Give {what}.")
+    return paths
+
+
+def _names(given: str | Iterable[str]) -> list[str]:
+    texts = [given] if isinstance(given, str) else map(str, given)
+    return sorted({name.strip() for text in texts for name in text.split(",")} - {""})
+
+
+def _gsd_m(gsd: str | float | None) -> float | None:
+    gsd_m = None if gsd is None else parse_length_m(gsd, "--gsd")
+    if gsd_m is not None and not gsd_m > 0:
+        raise GeoleafError(f"--gsd is {gsd}. Give the ground size of a pixel, such as 0.27mm.")
+    return gsd_m
+
+
+def _read_batch(folder: Path) -> Batch:
+    if not (folder / BATCH_FILE).is_file():
+        raise GeoleafError(
+            f"{folder} holds no {BATCH_FILE}. Give the folder that geoleaf labels tasks wrote."
+        )
+    return read_record(folder / BATCH_FILE, Batch)
+
+
+def _check_named_workers(record: ConsensusRecord, known: set[str]) -> None:
+    if both := sorted(set(record.trusted) & set(record.rejected)):
+        raise GeoleafError(f"Both --trust and --reject name {listing(both)}. Choose one.")
+    if unknown := sorted({*record.trusted, *record.rejected} - known):
+        raise GeoleafError(
+            f"No answer that stands is by {listing(unknown)}. Name workers as {tables.WORKERS_FILE} does: "
+            f"{listing(sorted(known))}."
+        )
