@@ -3,6 +3,7 @@
 import math
 import textwrap
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 
+from geoleaf.core.lesion_measures import is_blind_to_canopy
 from geoleaf.core.run import Run
 from geoleaf.core.units import format_length
 from geoleaf.outputs import palette
@@ -33,10 +35,10 @@ _STYLE = {"text.parse_math": False, "text.usetex": False, "hatch.linewidth": 0.6
 
 
 def write_field_map(run: Run, folder: Path) -> None:
-    """Write `FIELD_MAP_FILES` into a folder: calibrated scores where there are any, else severity."""
+    """Write `FIELD_MAP_FILES` into a folder: the trait that the web map opens on."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = _draw(run_content(run))
+        figure = _draw(run_content(replace(run, lesions=None)))
         png, pdf = (folder / name for name in FIELD_MAP_FILES)
         figure.savefig(png, dpi=_DPI, pil_kwargs={"compress_level": 2})
         figure.savefig(pdf, dpi=_DPI, metadata={"CreationDate": None})
@@ -61,7 +63,7 @@ def _draw(content: Content) -> Figure:
     on_paper = rings.xy / metres_per_in + (_WIDTH_IN / 2, _FOOTER_IN + height_in / 2)
     _draw_plots(sheet, Outlines(on_paper, rings.ring_sizes, rings.ring_owners), table, trait)
     _draw_words(sheet, content, trait)
-    _draw_legend(sheet, trait)
+    _draw_legend(sheet, trait, sees_canopy=not is_blind_to_canopy(table))
     if not content.is_diagram:
         _draw_scale(sheet, metres_per_in)
     return figure
@@ -155,22 +157,22 @@ def _draw_words(sheet: Axes, content: Content, trait: Trait) -> None:
     sheet.text(_MARGIN_IN, 0.8, "\n".join(lines), va="top", size=7, color=_FAINT, linespacing=1.35)
 
 
-def _draw_legend(sheet: Axes, trait: Trait) -> None:
+def _draw_legend(sheet: Axes, trait: Trait, *, sees_canopy: bool) -> None:
     step_in, y = 0.44, 1.15
-    unit = f" ({trait.unit})" if trait.unit else ""
+    unit = f" ({trait.unit.strip()})" if trait.unit else ""
     sheet.text(_MARGIN_IN, y + 0.24, trait.label + unit, weight="bold", color=_INK)
     for k, colour in enumerate(trait.ramp.colours):
         sheet.add_artist(
             Rectangle((_MARGIN_IN + k * step_in, y), step_in, 0.16, fc=colour, ec=_FAINT, lw=0.4)
         )
     for k, value in enumerate(trait.ramp.breaks):
-        sheet.text(_MARGIN_IN + k * step_in, y - 0.15, f"{value * trait.factor:g}", ha="center", color=_INK)
+        sheet.text(_MARGIN_IN + k * step_in, y - 0.15, _brief(value * trait.factor), ha="center", color=_INK)
     keys = (
         (3.8, "Little or no canopy", {"fc": palette.LOST_CANOPY, "ec": _FAINT}),
         (5.35, "Flagged", {"fc": "white", "ec": palette.FLAGGED, "hatch": "//////"}),
         (6.3, "Not measured", {"fc": palette.UNMEASURED, "ec": _FAINT}),
     )
-    for x, label, style in keys:
+    for x, label, style in keys if sees_canopy else keys[1:]:
         sheet.add_artist(Rectangle((x, y), 0.2, 0.16, lw=0.4, **style))  # type: ignore[arg-type]
         sheet.text(x + 0.27, y + 0.04, label, color=_INK)
 
@@ -183,6 +185,10 @@ def _draw_scale(sheet: Axes, metres_per_in: float) -> None:
     sheet.add_artist(Rectangle((left, y), right - left, 0.04, color=_INK, lw=0))
     sheet.text(left - 0.08, y - 0.02, format_length(length_m), ha="right", color=_INK)
     sheet.text(right + 0.45, y - 0.02, "N ↑", ha="right", weight="bold", color=_INK)
+
+
+def _brief(value: float) -> str:
+    return f"{value / 1e6:g}M" if value >= 1e6 else f"{value / 1e3:g}k" if value >= 1e4 else f"{value:g}"
 
 
 def _one_line(text: str, most: int) -> str:

@@ -1,17 +1,19 @@
 """The colours that the web map, the field map, the QGIS styles and the class rasters share.
 
 Darker is worse for every trait. The ramp falls steadily in lightness, so it keeps its order in
-greyscale and with any colour blindness. Breaks never depend on the data, so dates can be compared.
+greyscale and with any colour blindness. Breaks never depend on the data, so dates can be compared,
+except for counts and sizes, which have no upper end.
 """
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from geoleaf.core.card import ModelCard, Role
+from geoleaf.core.lesion_measures import LesionMeasure
 
 RAMP = ("#fffbd6", "#fee391", "#fdb84e", "#f5852a", "#d94f1e", "#a01c22", "#520a22")
 UNMEASURED = "#9aa0a6"
@@ -31,6 +33,13 @@ _ROLE_COLOURS: dict[Role, tuple[str, ...]] = {
     "infected": ("#f7e03c", "#e69f00", "#d55e00", "#f4a6d7"),
     "dead": ("#7a0f3d", "#2b0a1e", "#b0457f", "#5b2a86"),
 }
+_DISEASE_COLOURS = (
+    *("#f7e03c", "#ff4fd8", "#56b4e9", "#ff7a1a", "#ffffff"),
+    *("#9d6bff", "#e5173f", "#a6f0c6", "#1f4fe0", "#f4a6d7"),
+)
+"""An object model tells diseases apart, so its classes need more colours, and less alike."""
+_LEAST_TOP = {"count": 20, "density": 4, "size": 4}
+"""So that a few lesions in a clean trial do not get the darkest colour."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Ramp:
 
     breaks: tuple[float, ...]
     colours: tuple[str, ...]
+    has_top: bool = True
+    """False where the last break is only a round number above the values that the ramp was made for."""
 
     @property
     def high_is_bad(self) -> bool:
@@ -46,7 +57,8 @@ class Ramp:
 
     @property
     def labels(self) -> list[str]:
-        return [f"{low:g} to {high:g}" for low, high in pairwise(self.breaks)]
+        labels = [f"{low:.10g} to {high:.10g}" for low, high in pairwise(self.breaks)]
+        return labels if self.has_top else [*labels[:-1], f"{self.breaks[-2]:.10g} or more"]
 
     def steps(self, values: np.ndarray) -> np.ndarray:
         """Each value's position in `colours`."""
@@ -68,12 +80,23 @@ def ramp_for(trait: str, role: Role | None = None, span: tuple[float, float] | N
     return _like_severity(*(span or (0, 1 if trait.endswith("_frac") else 100)))
 
 
+def lesion_ramp(measure: LesionMeasure, values: np.ndarray) -> Ramp:
+    """Severity's steps, up to the first round number that holds the values. Counts break on whole numbers."""
+    top = 1.0
+    if measure.kind != "incidence":
+        highest = np.max(values, initial=_LEAST_TOP[measure.kind], where=np.isfinite(values))
+        power = 10.0 ** math.floor(math.log10(highest))
+        top = min(step * power for step in (1, 2, 4, 10) if step * power >= highest)
+    ramp = _like_severity(0, top) if measure.rises_with_disease else _like_severity(top, 0)
+    return replace(ramp, has_top=measure.kind == "incidence")
+
+
 def class_colours(card: ModelCard) -> list[str]:
     """One `#rrggbb` for each class, in the card's order. Classes that share a role get related colours."""
     seen: Counter[Role] = Counter()
     colours = []
     for role in card.roles:
-        choices = _ROLE_COLOURS[role]
+        choices = _DISEASE_COLOURS if card.finds_objects and role == "infected" else _ROLE_COLOURS[role]
         colours.append(choices[seen[role] % len(choices)])
         seen[role] += 1
     return colours

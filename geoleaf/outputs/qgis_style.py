@@ -1,6 +1,7 @@
 """QGIS layer styles (QML), in the web map's colours."""
 
 import xml.etree.ElementTree as ET
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from geoleaf.outputs import palette
@@ -15,25 +16,53 @@ class _Rule(NamedTuple):
     label: str
     condition: str
     colour: str
-    look: Literal["fill", "hatch"] = "fill"
+    look: Literal["fill", "hatch", "ring"] = "fill"
 
 
 def trait_style(
-    trait: str, ramp: palette.Ramp, label: str, *, points: bool = False, counts_defoliation: bool = False
+    trait: str,
+    ramp: palette.Ramp,
+    label: str,
+    *,
+    points: bool = False,
+    counts_defoliation: bool = False,
+    sees_canopy: bool = True,
+    no_value: str = "Not measured",
 ) -> str:
     """Features coloured by a column. Those with lost canopy or no value never look healthy.
 
     A plot that has lost its canopy is blue, unless the trait is a cover or `counts_defoliation`.
-    Then its value holds, and it is hatched in blue.
+    Then its value holds, and it is hatched in blue. A legend promises neither unless the model `sees_canopy`.
     """
-    rules = _rules(trait, ramp, counts_defoliation or trait in _COVER_TRAITS)
+    rules = _rules(trait, ramp, counts_defoliation or trait in _COVER_TRAITS, no_value)
+    rules = [rule for rule in rules if sees_canopy or rule.colour != palette.LOST_CANOPY]
     root = ET.Element("qgis", version="3.34.0", styleCategories="Symbology|Labeling", labelsEnabled="1")
     root.extend([_renderer(rules, points), _labels(label, points)])
     return ET.tostring(root, encoding="unicode")
 
 
-def _rules(trait: str, ramp: palette.Ramp, counts_defoliation: bool) -> list[_Rule]:
-    value = '"' + trait.replace('"', '""') + '"'
+def class_style(column: str, colours: Mapping[str, str], below_scale: int | None = None) -> str:
+    """Points as rings in their class's colour, through which the imagery shows."""
+    rules = [
+        _Rule(name, f"{_field(column)} = {_text(name)}", colour, "ring") for name, colour in colours.items()
+    ]
+    root = ET.Element("qgis", version="3.34.0", styleCategories="Symbology|Rendering", maxScale="0")
+    root.set("hasScaleBasedVisibilityFlag", "1" if below_scale else "0")
+    root.set("minScale", str(below_scale or 0))
+    root.append(_renderer(rules, points=True))
+    return ET.tostring(root, encoding="unicode")
+
+
+def _field(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _text(words: str) -> str:
+    return "'" + words.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def _rules(trait: str, ramp: palette.Ramp, counts_defoliation: bool, no_value: str) -> list[_Rule]:
+    value = _field(trait)
     holds = f"{value} IS NOT NULL" + ("" if counts_defoliation else f" AND NOT ({_LOST})")
     rules = []
     for step, (colour, text) in enumerate(zip(ramp.colours, ramp.labels, strict=True)):
@@ -42,7 +71,7 @@ def _rules(trait: str, ramp: palette.Ramp, counts_defoliation: bool) -> list[_Ru
         limits += [f"{value} < {ramp.breaks[step + 1]}"] if step < len(ramp.colours) - 1 else []
         rules.append(_Rule(f"{trait} {text}", " AND ".join(limits), colour))
     rules.append(_Rule("Little or no canopy left", f"({_LOST}) AND NOT ({holds})", palette.LOST_CANOPY))
-    rules.append(_Rule("Not measured", f"{value} IS NULL AND NOT ({_LOST})", palette.UNMEASURED))
+    rules.append(_Rule(no_value, f"{value} IS NULL AND NOT ({_LOST})", palette.UNMEASURED))
     if counts_defoliation:
         rules.append(_Rule("Canopy loss counted", f"({_LOST}) AND {holds}", palette.LOST_CANOPY, "hatch"))
     cautioned = f"coalesce(\"flags\", '') <> '' AND {value} IS NOT NULL AND NOT ({_LOST})"
@@ -75,6 +104,17 @@ def _draw_polygon(symbol: ET.Element, rule: _Rule) -> None:
 
 def _draw_point(symbol: ET.Element, rule: _Rule) -> None:
     """A ring stands in for hatching."""
+    if rule.look == "ring":
+        for colour, width_mm in ((palette.FLAGGED, 0.9), (rule.colour, 0.5)):
+            _layer(
+                symbol,
+                "SimpleMarker",
+                name="circle",
+                size="2.4",
+                color="0,0,0,0",
+                **_outline(colour, width_mm),
+            )
+        return
     if rule.look == "fill":
         look = {"size": "3", "color": _rgba(rule.colour), **_outline(palette.FLAGGED, 0.15)}
     else:

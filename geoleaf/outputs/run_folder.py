@@ -8,21 +8,18 @@ import pandas as pd
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.files.records import read_record, write_record
 from geoleaf.outputs.field_map import FIELD_MAP_FILES, write_field_map
-from geoleaf.outputs.geopackage import Style, write_layer, write_styles
-from geoleaf.outputs.palette import ramp_for
-from geoleaf.outputs.qgis_style import trait_style
+from geoleaf.outputs.geopackage import write_layer, write_styles
+from geoleaf.outputs.layer_styles import run_styles
 from geoleaf.outputs.tables import write_csv
 from geoleaf.outputs.webmap import write_map
 
 PLOTS_FILE, IMAGES_FILE, GEOPACKAGE_FILE = "plots.csv", "images.csv", "results.gpkg"
 MAP_FILE, PICTURES_FILE, CLASSES_FOLDER = "map.html", "pictures.zip", "classes"
 RUN_FILES = (RUN_FILE, PLOTS_FILE, GEOPACKAGE_FILE, MAP_FILE, PICTURES_FILE, *FIELD_MAP_FILES)
-_STYLED_TRAITS = ("severity_pct", "score", "green_cover", "plant_frac", "infected_frac", "dead_frac")
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -60,41 +57,14 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
         ) from error
 
 
-def layer_styles(layer: str, frame: gpd.GeoDataFrame, record: RunRecord, label: str = PLOT_ID) -> list[Style]:
-    """A style for each measured trait. A calibrated run opens on its score."""
-    traits = [trait for trait in _STYLED_TRAITS if trait in frame and frame[trait].notna().any()]
-    others = [name for name in frame.columns if name.endswith("_frac") and name not in record.input_columns]
-    traits = traits or [name for name in others[::-1] if frame[name].notna().any()] or ["severity_pct"]
-    scale = (record.calibration or {}).get("scale")
-    spans = {"score": (scale["healthy"], scale["worst"])} if scale else {}
-    traits.sort(key=lambda trait: trait not in spans)
-    points = bool((frame.geom_type == "Point").any())
-    return [
-        Style(
-            layer,
-            trait,
-            trait_style(
-                trait,
-                ramp_for(trait, span=spans.get(trait)),
-                label,
-                points=points,
-                counts_defoliation=trait in spans,
-            ),
-        )
-        for trait in traits
-    ]
-
-
 def _write_geopackage(run: Run, path: Path) -> None:
     write_layer(run.plots, path, "plots")
     write_layer(run.observations, path, "observations")
-    styles = layer_styles("plots", run.plots, run.record)
     if run.images is not None:
         write_layer(run.images, path, "images")
-        styles += layer_styles("images", run.images, run.record, label="image")
     if run.lesions is not None:
         write_layer(run.lesions, path, "lesions")
-    write_styles(styles, path)
+    write_styles(run_styles(run), path)
 
 
 def _read(path: Path, layer: str) -> pd.DataFrame:

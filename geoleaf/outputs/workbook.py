@@ -16,6 +16,7 @@ from openpyxl.worksheet._write_only import WriteOnlyWorksheet as Sheet
 
 from geoleaf.core.columns import has_flag
 from geoleaf.core.errors import GeoleafError
+from geoleaf.core.lesion_measures import BLIND_TO_CANOPY
 from geoleaf.outputs import palette
 
 MOST_ROWS = 1_048_575
@@ -31,6 +32,7 @@ class HeatMap:
     cells: pd.DataFrame
     """A row for each plot: its `down` and `across` on the sheet, `plot_id`, `value`, `flags`."""
     ramp: palette.Ramp
+    sees_canopy: bool = True
 
 
 def write_sheet(table: pd.DataFrame, path: Path) -> None:
@@ -84,12 +86,11 @@ def _add_heat_map(sheet: Sheet, heat: HeatMap) -> None:
             sheet.append([*_bold(sheet, [down], centred=True), *map(painted.get, acrosses)])
         sheet.append([])
     legend = [*zip(heat.ramp.colours, heat.ramp.labels, strict=True)]
-    legend += [
-        (palette.LOST_CANOPY, "thin or bare: leaves may have dropped"),
-        (palette.UNMEASURED, "no value"),
-    ]
-    for colour, label in legend:
+    legend += [(palette.LOST_CANOPY, "thin or bare: leaves may have dropped")] * heat.sees_canopy
+    for colour, label in [*legend, (palette.UNMEASURED, "no value")]:
         sheet.append([_painted(sheet, None, colour, number_format), _cell(sheet, label)])
+    if not heat.sees_canopy:
+        sheet.append([None, _cell(sheet, BLIND_TO_CANOPY)])
 
 
 def _colours(heat: HeatMap) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.columns import has_flag
+from geoleaf.core.lesion_measures import lesion_measures, part_column
 from geoleaf.traits import published
 from geoleaf.traits.fractions import NO_CANOPY_BELOW, reference_cover
 
@@ -45,13 +46,18 @@ def misses_lost_leaves(trait: str, table: pd.DataFrame) -> bool:
     """Whether a trait of a plot table describes only the leaves that remain."""
     if trait == "score":
         return "score_basis" in table and not (table["score_basis"] == "calibrated").any()
+    if trait in lesion_measures(table) or trait.endswith(part_column("", "severity_pct")):
+        return True
     return trait == "severity_pct" or (trait.endswith("_frac") and trait not in _UNAFFECTED)
 
 
-def counting_lost_leaves(trait: str, table: pd.DataFrame, loss: pd.Series) -> pd.Series:
+def counting_lost_leaves(
+    trait: str, table: pd.DataFrame, loss: pd.Series, *, rises: bool = True
+) -> pd.Series:
     """A trait that `misses_lost_leaves`, as it would be if the lost share of each plot were dead leaves.
 
-    The share of one symptom has no such value, so it becomes the highest in the trial.
+    A count, or the share of one class, has no such value. It becomes the worst in the trial, which is
+    the highest if it `rises` with disease.
     """
     if trait == "severity_pct":
         return total_severity_pct(table[trait], loss)
@@ -61,4 +67,13 @@ def counting_lost_leaves(trait: str, table: pd.DataFrame, loss: pd.Series) -> pd
         return published.with_published_score(shares.assign(flags=""))["score"]
     if trait in ("healthy_frac", "dead_frac"):
         return shares[trait]
-    return pd.Series(table[trait].max(), table.index).where(loss.notna())
+    worst = table[trait].max() if rises else table[trait].min()
+    return pd.Series(worst, table.index, float).where(loss.notna())
+
+
+def correction_in_words(trait: str) -> str:
+    """What `counting_lost_leaves` does to a trait."""
+    is_recomputed = trait in ("severity_pct", "score", "healthy_frac", "dead_frac")
+    return (
+        "counts the canopy that they lack as dead" if is_recomputed else "is taken as the worst in the trial"
+    )

@@ -32,6 +32,7 @@ from geoleaf.workflows.scoring_scale import (
     ScoringScale,
     calibrated,
     open_calibration,
+    refuse_object_model,
     working_gsd_mm,
 )
 from geoleaf.workflows.table_run import read_run_or_table
@@ -99,7 +100,11 @@ def calibrate(
 
 
 def _run_with_fractions(source: Path) -> Run:
-    run = read_run_or_table(source)
+    run = read_run_or_table(source, lesions=True)
+    try:
+        refuse_object_model(run.record.model)
+    except GeoleafError as error:
+        raise GeoleafError(f"{source} cannot be calibrated. {error}") from None
     if not Canopies.of(run.plots).has_shares.any():
         raise GeoleafError(
             f"No plot in {source} has an infected_frac or dead_frac, so there is nothing to calibrate. "

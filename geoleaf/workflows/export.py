@@ -8,15 +8,17 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.columns import FLAGS, PLOT_ID
+from geoleaf.core.columns import FLAGS, LESION_COUNT, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.lesion_measures import BLIND_TO_CANOPY, lesion_measures
 from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.files import names, tables
 from geoleaf.files.atomic import staged_file, written_files
 from geoleaf.outputs import breeding_formats
 from geoleaf.outputs.breeding_formats import Upload
 from geoleaf.traits import lost_canopy
+from geoleaf.workflows import lesion_values
 from geoleaf.workflows.export_workbook import write_results_workbook
 from geoleaf.workflows.score_tables import ScoreTable, as_list
 from geoleaf.workflows.season_folder import SEASON_RECORD, Season, is_season, read_outlines, read_season
@@ -68,7 +70,7 @@ def export(
                 "A workbook holds every column as it is, so it takes no --unit or --round, and only "
                 "--trait COLUMN, for its heat map. Leave them out, or choose another --format."
             )
-        shown = table.column(pairs[0], "--trait") if pairs else None
+        shown = _column(table, pairs[0]) if pairs else None
         if shown:
             tables.numbers(table.cells, shown, source)  # so that text is refused under the source's name
         with staged_file(output, overwrite=overwrite) as staged:
@@ -83,6 +85,8 @@ def export(
         unit_column = _unit_column(table, unit, format)
     upload = _upload(results, table, variables, unit_column, round)
     left_out = _report_plots(table, upload, variables, progress)
+    if isinstance(results, Season) and BLIND_TO_CANOPY in results.record.notices:
+        progress(Notice(BLIND_TO_CANOPY))
     with staged_file(output, overwrite=overwrite) as staged:
         if format == "breedbase":
             breeding_formats.write_breedbase(upload, staged)
@@ -119,13 +123,25 @@ def _outlines(results: Run | Season, source: Path) -> gpd.GeoSeries | None:
     return results.plots.geometry if isinstance(results, Run) else read_outlines(source, results.plots)
 
 
+def _column(table: ScoreTable, trait: str) -> str:
+    lesion_values.refuse_unmeasured(table, trait)
+    return table.column(trait, "--trait")
+
+
 def _variables(table: ScoreTable, pairs: list[str], format: str, progress: Listener) -> dict[str, str]:
     """The column behind each of the database's variables. Only Field Book can take our own names."""
     variables = {}
     for pair in pairs or [""]:
         column, _, variable = (part.strip() for part in pair.partition("="))
         if not column or not (variable or format == "fieldbook"):
-            example = column or ("audpc" if "audpc" in table.cells else "score")
+            usual = (
+                "audpc"
+                if "audpc" in table.cells
+                else LESION_COUNT
+                if lesion_values.is_blind(table)
+                else "score"
+            )
+            example = column or usual
             raise GeoleafError(
                 f"--format {format} needs the name that your database has for each trait, as in "
                 f'--trait "{example}=name|CO_337:0000540". geoleaf does not choose, since a score from '
@@ -133,7 +149,7 @@ def _variables(table: ScoreTable, pairs: list[str], format: str, progress: Liste
             )
         if (variable or column) in variables:
             raise GeoleafError(f"--trait gives '{variable or column}' twice. Give each variable one column.")
-        variables[variable or column] = table.column(column, "--trait")
+        variables[variable or column] = _column(table, column)
     if format == "breedbase" and (bare := list(filter(breeding_formats.lacks_ontology_id, variables))):
         progress(Notice(f"Breedbase finds a trait by its ontology id, and {listing(bare)} ends in none."))
     return variables
@@ -198,7 +214,9 @@ def _values(table: ScoreTable, column: str, whole: bool) -> pd.Series:
         fix = "Calibrate the run first" if column.startswith("score") else "Choose another --trait"
         raise GeoleafError(f"{table.path} has no {column} for any plot. {fix}.")
     # Halves go up, as a rater would round them; a share of 0 to 1 would be lost altogether.
-    return np.floor(values + 0.5).astype("Int64") if whole and not column.endswith(_NEVER_ROUNDED) else values
+    measure = lesion_measures(table.cells).get(column)
+    is_kept = measure.kind != "count" if measure else column.endswith(_NEVER_ROUNDED)
+    return np.floor(values + 0.5).astype("Int64") if whole and not is_kept else values
 
 
 def _report_plots(
@@ -218,4 +236,6 @@ def _report_plots(
                 "calibrated score, or a season's audpc."
             )
         )
+    lesion_values.report_limits(table, variables.values(), progress)
+    lesion_values.report_partial_counts(table, variables.values(), progress)
     return list(left_out.text(PLOT_ID))

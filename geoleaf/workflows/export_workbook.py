@@ -12,6 +12,14 @@ from geoleaf.core import ground
 from geoleaf.core.columns import FLAGS, MEASURED, PLOT_ID, has_flag
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.lesion_measures import (
+    BLIND_TO_CANOPY,
+    is_blind_to_canopy,
+    leading_measure,
+    lesion_measures,
+    part_column,
+    plant_parts,
+)
 from geoleaf.core.run import Run
 from geoleaf.outputs import palette
 from geoleaf.outputs.workbook import HeatMap, write_workbook
@@ -39,13 +47,16 @@ def write_results_workbook(
     elif results.images is not None:
         sheets["images"] = pd.DataFrame(results.images).drop(columns="geometry")
     sheets["data dictionary"] = _dictionary(results, plots)
-    record = results.record.model_dump(mode="json", exclude_none=True)
+    record = results.record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns"})
     sheets["provenance"] = pd.DataFrame(_flattened(record), columns=["item", "value"])
     write_workbook(sheets, path)
 
 
 def _main_trait(plots: pd.DataFrame) -> str:
-    usual = [name for name in ("raudpc", "audpc", "score", "severity_pct", "plant_frac") if name in plots]
+    counted = [leading_measure([plots])] if lesion_measures(plots) else []
+    usual = [
+        name for name in ("raudpc", "audpc", "score", "severity_pct", *counted, "plant_frac") if name in plots
+    ]
     return next((name for name in usual if pd.to_numeric(plots[name], errors="coerce").count()), usual[0])
 
 
@@ -67,13 +78,18 @@ def _heat_map(
         # A value that counts lost leaves is shown as it is, whatever the plot's flags.
         flags = table.text("flags").where(values.isna() | misses_lost_leaves(trait, table.cells), "")
         cells = places.assign(plot_id=table.text(PLOT_ID), value=values, flags=flags)
-        return HeatMap(f"{trait}, {axes}", cells, _ramp(results, trait, values))
+        is_blind = is_blind_to_canopy(table.cells) or BLIND_TO_CANOPY in results.record.notices
+        return HeatMap(f"{trait}, {axes}", cells, _ramp(results, trait, values), sees_canopy=not is_blind)
     return None
 
 
 def _ramp(results: Run | Season, trait: str, values: pd.Series) -> palette.Ramp:
     if trait == "raudpc":
         return palette.ramp_for(trait, span=(0, 1))
+    if isinstance(results, Run):
+        measures = lesion_measures(results.record.lesion_columns, results.record.model)
+        if trait in measures:
+            return palette.lesion_ramp(measures[trait], values.to_numpy(float))
     if isinstance(results, Run) and (scale := trait_scale(trait, results.record)):
         return palette.ramp_for(trait, span=(scale.healthy, scale.worst))
     ends = (values.min(), values.max()) if values.nunique() > 1 else (0, 1)
@@ -120,8 +136,13 @@ def _lines(corners: np.ndarray) -> np.ndarray:
 
 def _dictionary(results: Run | Season, plots: pd.DataFrame) -> pd.DataFrame:
     meanings = {PLOT_ID: "The plot's id, as text", "severity_sd": "Spread of severity over the plot's images"}
+    for part in plant_parts(plots):
+        meanings |= {
+            part_column(part, name): f"{MEASURED[name]}, for the part {part}"
+            for name in ("n_images", "severity_pct")
+        }
     meanings |= dict.fromkeys(results.record.input_columns, "From the layout or the field book, unchanged")
-    meanings |= MEASURED if isinstance(results, Run) else SEASON_COLUMNS
+    meanings |= MEASURED | results.record.lesion_columns if isinstance(results, Run) else SEASON_COLUMNS
     rows = [("plots", name, meanings.get(name, "Share of the model's class of that name")) for name in plots]
     if isinstance(results, Season):
         rows += [("progress", name, meaning) for name, meaning in PROGRESS_COLUMNS.items()]

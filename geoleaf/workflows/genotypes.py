@@ -10,17 +10,18 @@ import pandas as pd
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, Progress, ignore
+from geoleaf.core.lesion_measures import BLIND_TO_CANOPY
 from geoleaf.files.atomic import staged_folder
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits.design import Design, DesignError, design_of
 from geoleaf.traits.genotype_means import GenotypeMeans, genotype_means
-from geoleaf.traits.lost_canopy import is_thin
-from geoleaf.workflows import trial_plots
+from geoleaf.traits.lost_canopy import correction_in_words, is_thin
+from geoleaf.workflows import lesion_values, trial_plots
 from geoleaf.workflows.genotypes_report import SUMMARY_RECORD, Genotypes, Summary, write_genotypes
 from geoleaf.workflows.journal import Journal
 from geoleaf.workflows.own_folder import refuse_to_replace_inputs
 from geoleaf.workflows.score_tables import ScoreTable, as_list, refuse_several_trials
-from geoleaf.workflows.scoring_scale import trait_scale
+from geoleaf.workflows.scoring_scale import rises_with_disease
 from geoleaf.workflows.season_folder import SEASON_FILE, is_season, read_season
 from geoleaf.workflows.trial_plots import DesignColumns
 
@@ -63,16 +64,15 @@ def genotypes(
         raise GeoleafError("--best is low or high, and --thin-plots is diseased or omit. Give one of those.")
     path, output, journal = Path(source), Path(output), Journal(progress)
     refuse_to_replace_inputs([path], output, SUMMARY_RECORD)
-    opened = _open(path, trait)
+    opened = _open(path, trait, journal)
     table, trait_column = opened.table.where(as_list(where)).with_trait(trait)
     columns = trial_plots.find_design(
         table, DesignColumns(genotype, rep, block, row, column), spatial=spatial
     )
     if path.is_file():
         refuse_several_trials(table, table.text(str(columns.genotype)), allowed=vars(columns).values())
-    plots = trial_plots.plot_values(
-        table, _values(table, trait_column, thin_plots, journal), columns, journal
-    )
+    values = _values(table, trait_column, thin_plots, opened.is_low_best is not False, journal)
+    plots = trial_plots.plot_values(table, values, columns, journal)
     measured = plots.dropna(subset="value")
     if measured.empty:
         fix = "Calibrate the run first" if trait_column == "score" else "Choose another --trait"
@@ -114,42 +114,48 @@ def genotypes(
     return result
 
 
-def _open(path: Path, trait: str) -> _Source:
+def _open(path: Path, trait: str, progress: Listener) -> _Source:
     if path.name == SEASON_FILE and is_season(path.parent):
         path = path.parent  # whose record says which way the scale runs
     if is_season(path):
         season = read_season(path)
+        if BLIND_TO_CANOPY in season.record.notices:
+            progress(Notice(BLIND_TO_CANOPY))
         table = ScoreTable(path / SEASON_FILE, season.plots)
         follows_trait = table.column(trait, "--trait") in _IN_THE_SEASONS_UNIT
         return _Source(
             table, season.record.rises_with_disease if follows_trait else None, season.record.simulated
         )
     if path.is_dir():
-        run = read_run(path)
+        run = read_run(path, lesions=False)
         # Numbered as the rows of plots.csv, for messages.
         cells = pd.DataFrame(run.plots).drop(columns="geometry").set_axis(range(2, len(run.plots) + 2))
         table = ScoreTable(path, cells)
-        scale = trait_scale(table.column(trait, "--trait"), run.record)
-        return _Source(table, scale.rises if scale else None, run.record.simulated)
-    scale = trait_scale(trait, None)
-    return _Source(ScoreTable.read(path), scale.rises if scale else None)
+        lesion_values.refuse_unmeasured(table, trait)
+        rises = rises_with_disease(table.column(trait, "--trait"), run.record)
+        return _Source(table, rises, run.record.simulated)
+    table = ScoreTable.read(path)
+    lesion_values.refuse_unmeasured(table, trait)
+    return _Source(table, rises_with_disease(trait, None, table.cells))
 
 
-def _values(table: ScoreTable, trait: str, thin_plots: str, progress: Listener) -> pd.Series:
+def _values(table: ScoreTable, trait: str, thin_plots: str, rises: bool, progress: Listener) -> pd.Series:
     """One date cannot tell defoliation from a poor stand. Taking it as disease promotes no bad line."""
-    values, thin = table.numbers(trait), trial_plots.thin_plots(table)
+    values, thin = lesion_values.over_whole_plots(table, trait, progress), trial_plots.thin_plots(table)
+    lesion_values.report_limits(table, [trait], progress)
     if not thin.any() or values.isna().all():
         return values
     if thin_plots == "omit":
         progress(Notice(f"{thin.sum():,} thin or bare plots are left out, as --thin-plots omit asks."))
         return values.mask(thin)
-    values, changed = trial_plots.with_lost_leaves(table, trait, values)
+    values, changed = trial_plots.with_lost_leaves(table, trait, values, rises=rises)
     if changed.any():
         ids = f" ({listing(table.text(PLOT_ID)[changed])})" if PLOT_ID in table.cells else ""
         progress(
             Notice(
-                f"{changed.sum():,} plots are thin or bare{ids}. Their {trait} here counts the canopy that "
-                "they lack as dead. If they are poor stands rather than diseased, add --thin-plots omit."
+                f"{changed.sum():,} plots are thin or bare{ids}. Their {trait} here "
+                f"{correction_in_words(trait)}. If they are poor stands rather than diseased, add "
+                "--thin-plots omit."
             )
         )
     return values

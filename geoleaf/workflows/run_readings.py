@@ -9,17 +9,19 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from geoleaf.core import ground
-from geoleaf.core.columns import PLOT_ID, free_names, has_flag
-from geoleaf.core.errors import GeoleafError
+from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, free_names, has_flag
+from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.run import Run
+from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure, lesion_measures
+from geoleaf.core.run import Run, RunRecord
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits import lost_canopy
 from geoleaf.traits.calibration import MOST_GSD_RATIO
 from geoleaf.traits.fractions import LOW_COVER_SHARE
+from geoleaf.workflows import lesion_values
 from geoleaf.workflows.readings import Readings
 from geoleaf.workflows.score_tables import ScoreTable
-from geoleaf.workflows.scoring_scale import score_scale, working_gsd_mm
+from geoleaf.workflows.scoring_scale import rises_with_disease, score_scale, working_gsd_mm
 from geoleaf.workflows.season_folder import TOTAL_SEVERITY
 
 MOST_DRIFT_M = 5.0
@@ -32,7 +34,7 @@ Runs = dict[Path, Run]
 
 def open_runs(paths: list[Path]) -> Runs:
     """The runs in order of date, each with `defoliation` and `total_severity_pct` added to its plots."""
-    runs = {path: read_run(path) for path in paths}
+    runs = {path: read_run(path, lesions=False) for path in paths}
     runs = dict(sorted(runs.items(), key=lambda item: _days(*item).median()))
     for pair in itertools.combinations(runs.items(), 2):
         _refuse_other_measurement(dict(pair))
@@ -41,34 +43,45 @@ def open_runs(paths: list[Path]) -> Runs:
     return _with_defoliation(runs) if runs else runs
 
 
+def usual_trait(runs: Runs) -> str:
+    """Total severity, unless the model counts lesions and cannot give it."""
+    tables = [run.plots for run in runs.values()]
+    return leading_measure(tables) if any(map(is_blind_to_canopy, tables)) else TOTAL_SEVERITY
+
+
 def run_readings(runs: Runs, trait: str, progress: Listener) -> list[Readings]:
     if trait == "score":
         _refuse_other_scores(runs)
+    _refuse_other_counts(runs, trait)
     readings, counted = [], 0
     for path, run in runs.items():
-        values, changed = _values(path, run, trait)
+        values, changed = _values(path, run, trait, progress)
         rows = run.plots[[PLOT_ID, "defoliation", "flags"]].assign(day=_days(path, run), value=values)
         details = pd.DataFrame(run.plots).set_index(PLOT_ID)[run.record.input_columns]
         readings.append(Readings(path, rows, details))
         counted += changed
     if counted:
-        progress(
-            Notice(f"For {counted:,} readings of thin or bare plots, {trait} counts lost leaves as dead.")
-        )
+        how = lost_canopy.correction_in_words(trait)
+        progress(Notice(f"For {counted:,} readings of thin or bare plots, {trait} {how}."))
+    for path, run in list(runs.items())[-1:]:
+        lesion_values.report_limits(ScoreTable(path, run.plots), [trait], progress)
     return readings
 
 
-def _values(path: Path, run: Run, trait: str) -> tuple[pd.Series, int]:
+def _values(path: Path, run: Run, trait: str, progress: Listener) -> tuple[pd.Series, int]:
     """The trait, and on how many plots it was corrected for leaves that are gone."""
     plots = pd.DataFrame(run.plots).drop(columns="geometry")
-    values = ScoreTable(path, plots).numbers(trait)
+    values = lesion_values.over_whole_plots(ScoreTable(path, plots), trait, progress)
     never_emerged = has_flag(plots["flags"], "no_canopy") & plots["defoliation"].isna()
     if values.isna().all() and not has_flag(plots["flags"], "no_canopy").any():
         raise GeoleafError(f"The run in {path} has no {trait} for any plot. Choose another --trait.")
     thin = lost_canopy.is_thin(plots["flags"]) | (plots["defoliation"] > 1 - LOW_COVER_SHARE)
     thin &= plots["defoliation"].notna() & lost_canopy.misses_lost_leaves(trait, plots)
     if thin.any():
-        values = values.mask(thin, lost_canopy.counting_lost_leaves(trait, plots, plots["defoliation"]))
+        rises, plots = rises_with_disease(trait, run.record) is not False, plots.assign(**{trait: values})
+        values = values.mask(
+            thin, lost_canopy.counting_lost_leaves(trait, plots, plots["defoliation"], rises=rises)
+        )
     return values.mask(never_emerged), int(thin.sum())
 
 
@@ -106,7 +119,7 @@ def _refuse_other_measurement(pair: Runs) -> None:
         models = [f"'{run.record.model.name}' ({run.record.model_sha256[:12]})" for run in (first, second)]
         raise GeoleafError(
             f"{first_path} was measured by the model {models[0]} and {second_path} by {models[1]}, so a "
-            "change between them need not be disease. Score every date with the same --model."
+            "change between them need not be disease. Score every date with the same --model and --refine."
         )
     one, other = working_gsd_mm(first), working_gsd_mm(second)
     if one and other and max(one / other, other / one) > MOST_GSD_RATIO:
@@ -115,6 +128,29 @@ def _refuse_other_measurement(pair: Runs) -> None:
             f"than {MOST_GSD_RATIO} times apart, so a change between them need not be disease. Leave one "
             "out, or export its images at the other's resolution and score them again."
         )
+
+
+def _refuse_other_counts(runs: Runs, trait: str) -> None:
+    """Counts agree only if the same objects count, and over the same thing."""
+    records = {path: run.record for path, run in runs.items()}
+    measure = next((lesion_measures(each.lesion_columns).get(trait) for each in records.values()), None)
+    levels = {_least_confidences(record): path for path, record in records.items()}
+    if len(levels) > 1:
+        raise GeoleafError(
+            f"{listing(levels.values())} count objects from different confidences up, so a change between "
+            "them need not be disease. Score every date with the same --min-confidence."
+        )
+    kinds = {record.kind == "photo": path for path, record in records.items()}
+    if measure and measure.kind in ("count", "incidence") and len(kinds) > 1:
+        raise GeoleafError(
+            f"In {kinds[True]}, {trait} is taken over photos, and in {kinds[False]} over whole plots, so "
+            f"the two cannot be compared. Use --trait {LESION_DENSITY}, or leave one out."
+        )
+
+
+def _least_confidences(record: RunRecord) -> frozenset[tuple[str | None, float]]:
+    cards = [each.card for each in record.models] or [record.model]
+    return frozenset((card.part, card.min_confidence) for card in cards if card.finds_objects)
 
 
 def _refuse_other_scores(runs: Runs) -> None:

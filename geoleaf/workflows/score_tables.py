@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.lesion_measures import lesion_measures
 from geoleaf.files import tables
 from geoleaf.traits.scales import Scale
 
@@ -121,7 +122,8 @@ class ScoreTable:
             return self._grades(column, scale)
         values = tables.numbers(self.cells, column, self.path)
         if scale is None:
-            self._refuse_codes_for_missing(column, values)
+            if column not in lesion_measures(self.cells):  # 99 lesions are no code
+                self._refuse_codes_for_missing(column, values)
         elif (off := (values < scale.low - 1e-6) | (values > scale.high + 1e-6)).any():
             row = values.index[off][0]
             raise GeoleafError(

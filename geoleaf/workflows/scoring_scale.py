@@ -1,5 +1,6 @@
 """Scoring a run on a rating scale: the user's own calibration, or the published peanut equation."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,7 @@ import pandas as pd
 
 from geoleaf.core.card import ROLES, ModelCard
 from geoleaf.core.errors import GeoleafError
+from geoleaf.core.lesion_measures import lesion_measures, part_column
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.files.records import read_record
 from geoleaf.traits import published
@@ -24,6 +26,7 @@ def open_calibration(
     spec: str | Path, card: ModelCard, model_sha256: str, gsd_mm: float | None
 ) -> ScoringScale:
     """Read a calibration, or a calibrated run's, and refuse it unless it suits this model and working GSD."""
+    refuse_object_model(card)
     if str(spec) == PUBLISHED:
         if missing := [role for role in ROLES[1:] if role not in card.roles]:
             raise GeoleafError(
@@ -42,7 +45,7 @@ def open_calibration(
         raise GeoleafError(
             f"{path} was fitted for the model '{calibration.model}' ({calibration.model_sha256[:12]}), and "
             f"these images get '{card.name}' ({model_sha256[:12]}). Another model measures other "
-            "fractions: score with the same --model, or calibrate again."
+            "fractions: score with the same --model and --refine, or calibrate again."
         )
     if gsd_mm is not None and np.isfinite(gsd_mm) and not calibration.suits_gsd(np.array([gsd_mm]))[0]:
         raise GeoleafError(
@@ -51,6 +54,15 @@ def open_calibration(
             "the images from the same height, or calibrate again."
         )
     return calibration
+
+
+def refuse_object_model(card: ModelCard) -> None:
+    if card.finds_objects:
+        raise GeoleafError(
+            f"The model '{card.name}' finds lesions and does not measure the canopy, so there are no shares "
+            "of diseased leaf to turn into a score. Use its counts as they are, or score the images with a "
+            "model such as leaf, adding --lesions for counts too."
+        )
 
 
 def calibrated(run: Run, calibration: ScoringScale) -> Run:
@@ -86,9 +98,20 @@ def trait_scale(trait: str, record: RunRecord | None) -> Scale | None:
     """The scale of one of geoleaf's own columns, in a run or, with no record, in a copy of its table."""
     if trait in ("score", "score_low", "score_high"):
         return score_scale(record) if record else None
-    if trait in ("severity_pct", "total_severity_pct"):
+    if trait in ("severity_pct", "total_severity_pct") or trait.endswith(part_column("", "severity_pct")):
         return PERCENT
+    measure = lesion_measures(record.lesion_columns, record.model).get(trait) if record else None
+    if measure and measure.kind == "incidence":
+        return Scale.between(0, 1) if measure.rises_with_disease else Scale.between(1, 0)
     roles = {f"{each.name}_frac": each.role for each in record.model.classes} if record else {}
     if trait in ("plant_frac", "healthy_frac", "green_cover") or roles.get(trait) == "healthy":
         return Scale.between(1, 0)
     return Scale.between(0, 1) if trait in ("infected_frac", "dead_frac", *roles) else None
+
+
+def rises_with_disease(trait: str, record: RunRecord | None, columns: Iterable[str] = ()) -> bool | None:
+    """Which way one of geoleaf's own columns runs, even with no scale. `columns` stand in for a record."""
+    if scale := trait_scale(trait, record):
+        return scale.rises
+    measures = lesion_measures(record.lesion_columns, record.model) if record else lesion_measures(columns)
+    return measures[trait].rises_with_disease if trait in measures else None

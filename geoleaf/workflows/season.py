@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,25 +10,27 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.columns import PLOT_ID, free_names, has_flag, with_flag
+from geoleaf.core.columns import LESIONS, PLOT_ID, free_names, has_flag, with_flag
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.run import Run
+from geoleaf.core.lesion_measures import LesionMeasure, is_blind_to_canopy
+from geoleaf.core.run import Run, RunRecord
 from geoleaf.files.atomic import staged_folder
 from geoleaf.outputs import palette
 from geoleaf.outputs.geopackage import Style, write_layer, write_styles
 from geoleaf.outputs.qgis_style import trait_style
 from geoleaf.outputs.report import REPORT_FILE
-from geoleaf.outputs.run_folder import MAP_FILE
+from geoleaf.outputs.run_folder import MAP_FILE, read_run
 from geoleaf.outputs.webmap import write_season_map
 from geoleaf.traits.progress import Curve, summarise
 from geoleaf.traits.scales import PERCENT, Scale, parse_scale
+from geoleaf.workflows import lesion_values
 from geoleaf.workflows.journal import Journal
 from geoleaf.workflows.own_folder import refuse_to_replace_inputs
 from geoleaf.workflows.readings import Readings, joined
-from geoleaf.workflows.run_readings import Runs, open_runs, run_readings
+from geoleaf.workflows.run_readings import Runs, open_runs, run_readings, usual_trait
 from geoleaf.workflows.score_tables import ScoreTable, as_list
-from geoleaf.workflows.scoring_scale import trait_scale
+from geoleaf.workflows.scoring_scale import rises_with_disease, trait_scale
 from geoleaf.workflows.season_folder import (
     SEASON_COLUMNS,
     SEASON_GEOPACKAGE,
@@ -58,7 +60,10 @@ def season(
     overwrite: bool = False,
     progress: Listener = ignore,
 ) -> Season:
-    """Follow a trait over runs or tables of scores. For runs, the default is total severity."""
+    """Follow a trait over runs or tables of scores. For runs, the default is total severity.
+
+    A detector's runs have none, and are followed by their lesions per square metre or their counts.
+    """
     paths = [Path(each) for each in ([sources] if isinstance(sources, str | Path) else sources)]
     if not paths:
         raise GeoleafError("Give the runs of a season, or a table of scores.")
@@ -72,14 +77,13 @@ def season(
         _latest_of_each_survey(rows, journal), details.index, paths, readings[0].is_dated, journal
     )
     first = next((run.record for run in runs.values()), None)
-    rises = _most_plots_rise(rows)
-    known = options.scale or trait_scale(trait, first) or _scale_of(trait, rows["value"], rises, journal)
+    known, rises = _scale_and_direction(trait, options.scale, first, rows, journal)
     plots = _plot_table(rows, details, trait, known, journal)
     record = SeasonRecord(
         title=output.resolve().name,
         trait=trait,
         scale=known,
-        rises_with_disease=known.rises if known else rises,
+        rises_with_disease=rises,
         dates=_date_labels(rows),
         inputs=[str(path) for path in paths],
         input_columns=[name for name in plots.columns[1:] if name not in SEASON_COLUMNS],
@@ -108,8 +112,9 @@ def _read(
         raise GeoleafError("--where, --plot-id and --date choose within tables. Leave them out for runs.")
     if files and runs and not options.trait:
         raise GeoleafError("To join runs and tables, give --trait the name of a column that they all have.")
-    trait = options.trait or TOTAL_SEVERITY
+    trait = options.trait or usual_trait(runs)
     for path, run in runs.items():
+        lesion_values.refuse_unmeasured(ScoreTable(path, run.plots), trait)
         trait = ScoreTable(path, run.plots).column(trait, "--trait")
     readings = run_readings(runs, trait, progress)
     for path in files:
@@ -175,6 +180,25 @@ def _date_labels(rows: pd.DataFrame) -> list[str]:
     return [date or f"day {day:g}" for date, day in firsts.itertuples(index=False)]
 
 
+def _scale_and_direction(
+    trait: str, given: Scale | None, record: RunRecord | None, rows: pd.DataFrame, progress: Listener
+) -> tuple[Scale | None, bool]:
+    """Counts fall when leaves do, and are no percentages, so nothing is guessed from their values."""
+    if scale := given or trait_scale(trait, record):
+        return scale, scale.rises
+    if (rises := rises_with_disease(trait, record, LESIONS)) is not None:
+        progress(
+            Notice(
+                f"raudpc and infection_rate are empty, because {trait} has no upper end. To set one, give "
+                "--scale, healthy end first, as in 0-500."
+            )
+        )
+        return None, rises
+    rises = _most_plots_rise(rows)
+    scale = _scale_of(trait, rows["value"], rises, progress)
+    return scale, scale.rises if scale else rises
+
+
 def _most_plots_rise(rows: pd.DataFrame) -> bool:
     """Disease grows over a season, so values that mostly fall are on a scale that falls with it."""
     by_plot = rows.groupby(PLOT_ID)["value"]
@@ -185,7 +209,7 @@ def _most_plots_rise(rows: pd.DataFrame) -> bool:
 def _scale_of(trait: str, values: pd.Series, rises: bool, progress: Listener) -> Scale | None:
     """Percent, if the name or the values say so. Small numbers could be grades or a mild epidemic."""
     says_percent = re.search("pct|percent|%", trait.lower()) or values.max() > _TOP_OF_ANY_GRADED_SCALE
-    if says_percent and rises and values.min() >= 0 and values.max() <= 100:
+    if says_percent and not trait.endswith("_count") and rises and values.min() >= 0 and values.max() <= 100:
         progress(Notice(f"'{trait}' is taken to be percent disease. If it is not, give --scale."))
         return PERCENT
     progress(
@@ -227,12 +251,16 @@ def _plot_table(
     return table
 
 
-def _as_followed(runs: Runs, readings: list[Readings], trait: str) -> list[Run]:
-    """The runs with the values that the season used, so that its map and its table agree."""
-    return [
-        replace(runs[each.path], plots=runs[each.path].plots.assign(**{trait: each.rows["value"]}))
-        for each in readings
-    ]
+def _as_followed(runs: Runs, readings: list[Readings], trait: str) -> Iterator[Run]:
+    """The runs with the values that the season used, so that its map and its table agree.
+
+    Their lesions are read one run at a time, as there may be millions.
+    """
+    for each in readings:
+        run = read_run(each.path) if runs[each.path].record.lesion_columns else runs[each.path]
+        followed = runs[each.path].plots.assign(**{trait: each.rows["value"]})
+        yield replace(runs[each.path], plots=followed, lesions=run.lesions)
+        del run
 
 
 def _write_geopackage(result: Season, runs: Runs, path: Path) -> None:
@@ -246,8 +274,17 @@ def _write_geopackage(result: Season, runs: Runs, path: Path) -> None:
         gpd.GeoDataFrame(result.plots, geometry=outlines.to_numpy(), crs=placed[-1].crs), path, "plots"
     )
     write_layer(result.progress, path, "progress")
-    trait, ramp = result.record.trait, palette.ramp_for("raudpc", span=(0, 1))
+    trait, (shown, ramp) = result.record.trait, _styled(result)
     is_calibrated = trait == "score" and all(run.record.calibration for run in runs.values())
     counts_defoliation = is_calibrated or trait in (TOTAL_SEVERITY, "green_cover", "plant_frac")
-    style = trait_style("raudpc", ramp, PLOT_ID, counts_defoliation=counts_defoliation)
-    write_styles([Style("plots", "raudpc", style)], path)
+    sees_canopy = not any(is_blind_to_canopy(run.plots) for run in runs.values())
+    style = trait_style(shown, ramp, PLOT_ID, counts_defoliation=counts_defoliation, sees_canopy=sees_canopy)
+    write_styles([Style("plots", shown, style)], path)
+
+
+def _styled(result: Season) -> tuple[str, palette.Ramp]:
+    """A trait with no scale has no relative area."""
+    if result.record.scale:
+        return "raudpc", palette.ramp_for("raudpc", span=(0, 1))
+    area = LesionMeasure("audpc", "AUDPC", "count", result.record.rises_with_disease)
+    return "audpc", palette.lesion_ramp(area, result.plots["audpc"].to_numpy(float))

@@ -6,8 +6,9 @@ import geopandas as gpd
 import pandas as pd
 
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
-from geoleaf.core.columns import MEASURED, PLOT_ID
+from geoleaf.core.columns import LESIONS, MEASURED, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.lesion_measures import lesion_measures
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.files import names, tables
 from geoleaf.outputs.run_folder import read_run
@@ -20,10 +21,10 @@ _TEXT_COLUMNS = ("score_basis", "model", "flags")
 _SHARES = ("coverage", "plant_frac", "healthy_frac", "infected_frac", "dead_frac", "green_cover")
 
 
-def read_run_or_table(path: Path) -> Run:
+def read_run_or_table(path: Path, *, lesions: bool = False) -> Run:
     """A table's columns are taken as measurements where they have the names of a run's."""
     if path.is_dir():
-        return read_run(path)
+        return read_run(path, lesions=lesions)
     table = ScoreTable.read(path)
     if (id_column := table.find(None, "", names.PLOT_ID_NAMES)) is None:
         raise GeoleafError(f"{path} has no plot id column. Name one plot_id, or give a run's folder.")
@@ -33,6 +34,8 @@ def read_run_or_table(path: Path) -> Run:
             f"{path} lists the plots {listing(ids[ids.duplicated()])} twice. Give each one row."
         )
     ours = {name: found for name in MEASURED if (found := tables.find_column(table.cells, [name]))}
+    counted = {name: LESIONS.get(name, each.label) for name, each in lesion_measures(table.cells).items()}
+    ours |= {name: name for name in table.cells if name in counted}
     measured = _measured(table, ours)
     theirs = table.cells.drop(columns=[*names.spent(id_column), *ours.values(), "geometry"], errors="ignore")
     shapes = gpd.GeoDataFrame(theirs.assign(**{PLOT_ID: ids}), geometry=[None] * len(ids))
@@ -45,6 +48,7 @@ def read_run_or_table(path: Path) -> Run:
         model=ModelCard(name=model, classes=BUILT_IN_CLASSES, gsd_range_m=None, halo_px=0),
         # No model file has this hash, so a fit to a table is applied only to tables of the same `model`.
         model_sha256=f"table {model}",
+        lesion_columns=counted,
         input_columns=input_columns,
     )
     return Run(record, plots, pd.DataFrame({PLOT_ID: [], "image": []}, dtype=str))
@@ -54,7 +58,7 @@ def _measured(table: ScoreTable, columns: dict[str, str]) -> pd.DataFrame:
     measured = pd.DataFrame(float("nan"), table.cells.index, list(MEASURED))
     for name in _TEXT_COLUMNS:
         measured[name] = table.text(columns[name]) if name in columns else ""
-    for name in columns.keys() - {"date", *_TEXT_COLUMNS}:
+    for name in (name for name in columns if name not in ("date", *_TEXT_COLUMNS)):
         measured[name] = table.numbers(columns[name], Scale.between(0, 1) if name in _SHARES else None)
     if "date" in columns:
         measured["date"] = tables.dates(table.cells, columns["date"], table.path).map(str, na_action="ignore")

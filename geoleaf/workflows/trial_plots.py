@@ -146,7 +146,9 @@ def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) ->
     )
 
 
-def with_lost_leaves(table: ScoreTable, trait: str, values: pd.Series) -> tuple[pd.Series, pd.Series]:
+def with_lost_leaves(
+    table: ScoreTable, trait: str, values: pd.Series, *, rises: bool = True
+) -> tuple[pd.Series, pd.Series]:
     """The trait with lost leaves counted on thin and bare plots, and which plots that changed."""
     thin = thin_plots(table) & lost_canopy.misses_lost_leaves(trait, table.cells)
     if not thin.any():
@@ -156,10 +158,11 @@ def with_lost_leaves(table: ScoreTable, trait: str, values: pd.Series) -> tuple[
             f"{table.path} has plots flagged low_cover or no_canopy, and no plant_frac to count their lost "
             "leaves by. Give the run's folder, or leave those plots out with --thin-plots omit."
         )
-    needed = [name for name in table.cells if name == trait or name in lost_canopy.NEEDED_COLUMNS]
+    needed = [name for name in table.cells if name in lost_canopy.NEEDED_COLUMNS]
     numbers = pd.DataFrame({name: tables.numbers(table.cells, name, table.path) for name in needed})
+    numbers[trait] = values
     loss = lost_canopy.loss_against_better_plots(numbers["plant_frac"])
-    return values.mask(thin, lost_canopy.counting_lost_leaves(trait, numbers, loss)), thin
+    return values.mask(thin, lost_canopy.counting_lost_leaves(trait, numbers, loss, rises=rises)), thin
 
 
 def thin_plots(table: ScoreTable) -> pd.Series:

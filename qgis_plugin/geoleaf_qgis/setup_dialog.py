@@ -85,7 +85,7 @@ class SetupDialog(QDialog):
 
     def _installing(self) -> QGroupBox:
         self.source, self.python = QLineEdit(), QgsFileWidget()
-        self.with_torch = QCheckBox("Also teaching, training and GPUs (PyTorch, several gigabytes)")
+        self.with_torch = QCheckBox("Also detectors, training and GPUs (PyTorch, several gigabytes)")
         self.install = button("Install", self._install)
         box = QGroupBox("Install an engine")
         form = QFormLayout(box)

@@ -6,6 +6,7 @@ from PIL import Image
 
 from geoleaf.outputs import palette
 from geoleaf.outputs.field_map import write_field_map
+from tests.support.counted_runs import counted
 from tests.support.map_runs import make_run, photos_of, with_columns, without_shapes
 
 
@@ -39,6 +40,14 @@ def test_a_calibrated_run_is_drawn_by_its_score(tmp_path):
     run = make_run([2], calibration={"scale": {"healthy": 1, "worst": 9}})
     picture = drawn(with_columns(run, score=8.0, score_basis="calibrated"), tmp_path)
     assert len(pixels_of(picture, palette.RAMP[-1])) > 10_000
+
+
+def test_a_detectors_run_is_drawn_by_its_lesions_with_no_key_for_lost_canopy(tmp_path):
+    picture = drawn(counted([0, 600]), tmp_path)
+    clean, worst = (pixels_of(picture, colour) for colour in (palette.RAMP[0], palette.RAMP[-1]))
+    assert len(clean) > 10_000 and clean[:, 1].max() < worst[:, 1].min()
+    whole = np.asarray(Image.open(tmp_path / "field_map.png").convert("RGB"))
+    assert not len(pixels_of(whole, palette.LOST_CANOPY))
 
 
 @pytest.mark.parametrize("has_points", [True, False])

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoleaf.core.card import ModelClass
+from geoleaf.core.lesion_measures import LesionMeasure
 from geoleaf.outputs import palette
 from tests.support.map_runs import CARD
 
@@ -68,6 +69,19 @@ def test_any_rating_scale_has_seven_rising_steps(low, width, falls):
 def test_usual_scales_break_on_whole_grades():
     assert palette.ramp_for("score").breaks == (1, 2, 3, 4, 5, 6, 7, 9)
     assert all(limit.is_integer() for limit in palette.ramp_for("score", span=(1, 10)).breaks)
+
+
+@given(st.lists(st.integers(0, 10**7), max_size=5), st.booleans())
+def test_counts_break_on_whole_numbers_that_hold_them_all(counts, rises):
+    ramp = palette.lesion_ramp(LesionMeasure("n", "N", "count", rises), np.array([*counts, np.nan]))
+    assert all(limit.is_integer() for limit in ramp.breaks) and min(np.diff(ramp.breaks)) > 0
+    assert max([20, *counts]) <= ramp.breaks[-1] < 2.5 * max([20, *counts]) and ramp.high_is_bad == rises
+
+
+def test_a_detectors_ten_diseases_differ():
+    classes = (CARD.classes[0], *(ModelClass(name=str(number), role="infected") for number in range(10)))
+    colours = palette.class_colours(CARD.model_copy(update={"classes": classes, "task": "detect"}))[1:]
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(as_seen(colours, "usual"), 2)) > 20
 
 
 def test_classes_that_share_a_role_differ():

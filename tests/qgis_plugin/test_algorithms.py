@@ -71,6 +71,38 @@ def test_score_from_its_form_then_again_while_the_result_is_open(qgis, scoring, 
     assert (output / "notes.txt").read_text() == "mine"
 
 
+def test_lesions_are_loaded_and_go_when_they_are_no_longer_counted(qgis, scoring):
+    qgis.open_form("score", scoring | {"LESIONS": True})
+    qgis.press_run()
+    _, values = qgis.close_form()
+    assert not any(values[name] for name in ("BASEMAP", "SCHEDULER", "REFINE", "MIN_CONFIDENCE"))
+    assert [name for _, name, _ in qgis.tree()] == ["-relevé 1 lesions", "-relevé 1 plots", "field classes"]
+    assert sorted(qgis.column("-relevé 1 lesions", "plot_id")) == ["0102", "0103"]
+    assert qgis.legend("-relevé 1 lesions") == ["infected"]
+    qgis.menu("Review")
+    qgis.fill("review.trait", "lesion_count")
+    result = qgis.run("score", scoring | {"OVERWRITE": True, "BASEMAP": "streets"})
+    assert result["ok"], result["error"]
+    assert [name for _, name, _ in qgis.tree()] == ["-relevé 1 plots", "field classes"]
+    assert qgis.legend("-relevé 1 plots")[0].startswith("severity_pct")
+    assert "World_Street_Map" in (scoring["OUTPUT"] / "map.html").read_text()
+
+
+def test_the_models_of_several_parts_and_their_options_reach_the_engine(qgis, stand_in, tmp_path):
+    qgis.set_variable("GEOLEAF_EXECUTABLE", stand_in(body=f'printf "%s\\n" "$@" > "{tmp_path}/words"'))
+    others = [str(tmp_path / "la tige/card.json"), str(tmp_path / "fruit.onnx")]
+    given = {"MODEL": "leaf", "MORE_MODELS": others, "MIN_CONFIDENCE": 0.25, "REFINE": "crf"}
+    qgis.open_form(
+        "scorephotos", given | {"FOLDER": tmp_path, "SCHEDULER": "here", "OUTPUT": tmp_path / "out"}
+    )
+    qgis.press_run()
+    qgis.close_form()
+    words = (tmp_path / "words").read_text().splitlines()
+    models = [word.removeprefix("--model=") for word in words if word.startswith("--model=")]
+    assert models == ["leaf", str(tmp_path / "la tige"), others[1]]
+    assert {"--min-confidence=0.25", "--refine=crf", "--scheduler=here"} <= set(words)
+
+
 def test_cancel_ends_the_engine_and_keeps_the_earlier_result(qgis, scoring, tmp_path):
     assert qgis.run("score", scoring)["ok"]
     before = {path: path.read_bytes() for path in scoring["OUTPUT"].rglob("*.*")}

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 import shapely
 
-from tests.support import painted
+from tests.support import painted, runs
+from tests.support.counted_runs import counted
 
 
 @pytest.fixture
@@ -89,6 +90,26 @@ def test_ratings_are_saved_at_once_and_calibrate_the_run(panel, folders, tmp_pat
     for box, value in {"date": "2026-09-15: calibré", "trait": "score", "order": "Worst first"}.items():
         panel.fill(f"review.{box}", value)
     assert given[visited(panel)[1]] == pytest.approx(given.min(), abs=0.2)
+
+
+def test_a_detectors_run_is_reviewed_by_its_lesions(qgis, tmp_path):
+    qgis.menu("Review")
+    for name, counts in {"09-01": [1, 2, 3], "09-15": [12, 1234, 0]}.items():
+        folder = runs.save(counted(counts, date=f"2026-{name}"), tmp_path / name)
+        for layer in ("plots", "lesions"):
+            qgis.add_layer(f"{folder}/results.gpkg|layername={layer}", f"{name} {layer}")
+    assert qgis.choices("review.date") == ["2026-09-01: 09-01", "2026-09-15: 09-15"]
+    assert qgis.choices("review.trait")[0] == "lesions_per_m2" and "severity_pct" not in qgis.choices(
+        "review.trait"
+    )
+    chosen = {"date": "2026-09-15", "view": "Plot colours", "trait": "lesion_count", "order": "Worst first"}
+    for box, value in chosen.items():
+        qgis.fill(f"review.{box}", value)
+    assert "lesion_count: 1,234\nThis model does not measure the canopy" in qgis.text("review.status")
+    assert {name for _, name, shown in qgis.tree() if shown} == {"09-15 plots", "09-15 lesions"}
+    for box, value in {"view": "Imagery only", "trait": "leaf_count", "order": "Worst first"}.items():
+        qgis.fill(f"review.{box}", value)
+    assert visited(qgis) == ["0102", "0101", "0103"] and not any(shown for *_, shown in qgis.tree())
 
 
 def test_no_rating_is_lost(panel, folders):

@@ -10,9 +10,10 @@ from PIL import Image
 import geoleaf
 from geoleaf.outputs import palette
 from geoleaf.outputs.geopackage import Style, write_layer, write_styles
+from geoleaf.outputs.layer_styles import layer_styles, run_styles
 from geoleaf.outputs.qgis_style import trait_style
-from geoleaf.outputs.run_folder import layer_styles
 from tests.support import map_runs, qgis_desktop
+from tests.support.counted_runs import DETECTOR, MILDEW, RUST, counted
 
 SEVERITY = [0, 5, 15, 25, 40, 60, 100, np.nan, 2, np.nan, 90, 3]
 FLAGS = {8: "low_cover", 9: "no_canopy", 10: "partial", 11: "partial;low_cover"}
@@ -80,6 +81,31 @@ def test_photos_are_coloured_points(bare, run, tmp_path):
     centres = [patch(picture, point, 0, 2) for point in points.geometry]
     assert [share_of(centres[step], colour) for step, colour in enumerate(palette.RAMP)] == [1] * 7
     assert labels == sorted(IDS)
+
+
+def test_a_detectors_run_opens_on_its_lesions_which_are_rings_when_close(bare, tmp_path):
+    run, path = counted([1, 6000]), tmp_path / "results.gpkg"
+    run.lesions.loc[0, "class"] = MILDEW
+    bare.new_project()
+    for layer in ("plots", "lesions"):
+        write_layer(getattr(run, layer), path, layer)
+    write_styles(run_styles(run), path)
+    for layer in ("plots", "lesions"):
+        bare.add_layer(f"{path}|layername={layer}", layer)
+    assert bare.legend("plots")[6:8] == ["lesions_per_m2 750 or more", "Not measured"]
+    assert bare.legend("lesions") == [RUST, MILDEW]
+
+    def round_the_first(reach_m):
+        x, y = run.lesions.geometry[0].coords[0]
+        bare.render(
+            "lesions", tmp_path / "map.png", (x - reach_m, y - reach_m, x + reach_m, y + reach_m), [200] * 2
+        )
+        return np.asarray(Image.open(tmp_path / "map.png").convert("RGB"), int)
+
+    close, colour = round_the_first(0.1), palette.to_rgb(palette.class_colours(DETECTOR)[2])
+    ring = np.argwhere(np.abs(close - colour).max(axis=2) < 45)
+    assert ring.mean(axis=0) == pytest.approx([99.5, 99.5], abs=1) and (close[100, 100] == 255).all()
+    assert (round_the_first(5) == 255).all()
 
 
 @pytest.mark.parametrize("edited", [False, True])

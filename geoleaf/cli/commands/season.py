@@ -22,7 +22,9 @@ def season(
     output: OutputFolder,
     trait: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="What to follow. For runs, total severity unless you say."),
+        typer.Option(
+            metavar="COLUMN", help="What to follow. For runs, total severity or a detector's lesions."
+        ),
     ] = None,
     scale: Scale = None,
     plot_id: PlotId = None,

@@ -1,19 +1,21 @@
 """What a map shows of one run or of a season. The web map and the field map both draw from this."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.columns import PLOT_ID, has_flag
+from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, has_flag
+from geoleaf.core.lesion_measures import leading_measure
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.files.names import GENOTYPE_NAMES, find_column
 from geoleaf.outputs.palette import LOST_CANOPY_FLAGS
 from geoleaf.outputs.webmap import shapes
-from geoleaf.outputs.webmap.traits import CHANGE, SEVERITY, Trait, season_traits, survey_traits
+from geoleaf.outputs.webmap.lesions import MAX_LESIONS, Marks, marks_of
+from geoleaf.outputs.webmap.traits import CHANGE, SEVERITY, Trait, offered_traits, season_traits
 
 MAX_PLOTS = 50_000
 MAX_PLOT_DATES = 200_000
@@ -30,6 +32,7 @@ class Survey:
     images: gpd.GeoDataFrame | None
     record: RunRecord
     pictures: Mapping[str, bytes]
+    lesions: Marks | None
 
 
 @dataclass(frozen=True)
@@ -68,12 +71,16 @@ class Content:
 
 
 def run_content(run: Run) -> Content:
-    return _content([run])
+    return _content([run], [marks_of(run)])
 
 
-def season_content(runs: Sequence[Run], season_table: pd.DataFrame, trait: str) -> Content:
-    """`trait` is the column of the runs' plot tables that the season's AUDPC was taken over."""
-    content = _content(sorted(runs, key=lambda run: _date_of(run.plots)))
+def season_content(runs: Iterable[Run], season_table: pd.DataFrame, trait: str) -> Content:
+    """`trait` is the column of the runs' plot tables that the season's AUDPC was taken over.
+
+    Of each run's lesions, only those to be marked are kept, so `runs` may read them one run at a time.
+    """
+    visits = sorted(map(_with_marks, runs), key=lambda visit: _date_of(visit[0].plots))
+    content = _content([run for run, _ in visits], [marks for _, marks in visits])
     followed = next((each for each in content.traits if each.column == trait), None)
     season = season_table.set_index(PLOT_ID).reindex(content.fields.index)
     if followed is None:
@@ -94,7 +101,11 @@ def has_lost_canopy(table: pd.DataFrame) -> np.ndarray:
     return np.any([has_flag(table["flags"], flag).to_numpy(bool) for flag in LOST_CANOPY_FLAGS], axis=0)
 
 
-def _content(runs: Sequence[Run]) -> Content:
+def _with_marks(run: Run) -> tuple[Run, Marks | None]:
+    return replace(run, lesions=None), marks_of(run)
+
+
+def _content(runs: Sequence[Run], marks: Sequence[Marks | None]) -> Content:
     record = runs[-1].record
     has_plots = any(len(run.plots) for run in runs)
     images = [None if run.images is None else _by_name(run.images) for run in runs]
@@ -107,11 +118,13 @@ def _content(runs: Sequence[Run]) -> Content:
     if is_diagram:
         squares = shapes.diagram(fields)
         tables = [gpd.GeoDataFrame(_without_shapes(table), geometry=squares) for table in tables]
+    most = MAX_LESIONS // max(1, sum(each is not None for each in marks))
+    shown = [each.within(fields.index, most) if each and not is_diagram else None for each in marks]
     surveys = [
-        Survey(_date_of(table), table, _shown_images(photos, is_diagram), run.record, run.pictures)
-        for run, table, photos in zip(runs, tables, images, strict=True)
+        Survey(_date_of(table), table, _shown_images(photos, is_diagram), run.record, run.pictures, lesions)
+        for run, table, photos, lesions in zip(runs, tables, images, shown, strict=True)
     ]
-    traits = _offered(survey_traits(record), tables, fields)
+    traits = offered_traits(_with_every_lesion_column(runs), tables, fields.columns)
     noun = ("cell" if record.settings.get("cell_m") else "plot") if has_plots else record.kind
     return Content(surveys, fields, traits, noun, is_diagram, total)
 
@@ -122,10 +135,10 @@ def _by_name(images: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     return table.assign(gsd_mm=table["working_gsd_mm"]) if "working_gsd_mm" in table else table
 
 
-def _offered(traits: list[Trait], tables: list[gpd.GeoDataFrame], fields: pd.DataFrame) -> list[Trait]:
-    """The traits that have values. A run in which nothing was measured gets an empty map of severity."""
-    filled = {name for table in tables for name in table.columns[table.notna().any()]} - set(fields.columns)
-    return [t for t in traits if t.column in filled] or [t for t in traits if t.column == SEVERITY]
+def _with_every_lesion_column(runs: Sequence[Run]) -> RunRecord:
+    """The last run's record. Lesions may have been counted on earlier dates only."""
+    columns = {name: meaning for run in runs for name, meaning in run.record.lesion_columns.items()}
+    return runs[-1].record.model_copy(update={"lesion_columns": columns})
 
 
 def _is_placed(tables: list[gpd.GeoDataFrame], images: list[gpd.GeoDataFrame | None]) -> bool:
@@ -186,7 +199,10 @@ def _without_shapes(table: gpd.GeoDataFrame) -> pd.DataFrame:
 
 def _concern(table: pd.DataFrame) -> np.ndarray:
     """Higher is worse. Lost canopy ranks with half the leaf area diseased, or with its severity if higher."""
-    severity = table[SEVERITY].astype(float).fillna(-1).to_numpy()
+    severity = table[SEVERITY].astype(float)
+    if severity.isna().all() and LESION_DENSITY in table:
+        severity = 100 * table[leading_measure([table])].astype(float).rank(pct=True)
+    severity = severity.fillna(-1).to_numpy()
     return np.where(has_lost_canopy(table), np.maximum(severity, 50), severity)
 
 

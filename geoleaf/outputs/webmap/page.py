@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -41,7 +41,7 @@ def write_map(run: Run, path: Path) -> None:
 
 
 def write_season_map(
-    runs: Sequence[Run], season_table: pd.DataFrame, path: Path, trait: str = TOTAL_SEVERITY
+    runs: Iterable[Run], season_table: pd.DataFrame, path: Path, trait: str = TOTAL_SEVERITY
 ) -> None:
     """Write a map with a date slider, from runs of different dates.
 

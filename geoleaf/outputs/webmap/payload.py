@@ -14,6 +14,7 @@ from geoleaf.core.columns import FLAGS, PLOT_ID
 from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import pictures, wording
 from geoleaf.outputs.webmap.content import Content, Survey
+from geoleaf.outputs.webmap.lesions import clear_from_px_per_m
 from geoleaf.outputs.webmap.shapes import outlines
 from geoleaf.outputs.webmap.traits import Trait
 
@@ -57,7 +58,10 @@ def payload(content: Content) -> Json:
         "genotype_column": content.genotype_column,
         "season": None if content.season is None else _measures(content.season, list(_SEASON_COLUMNS)),
         "steps_per_m": _STEPS_PER_M,
-        "surveys": [_survey(s, columns, budget) for s, budget in zip(content.surveys, budgets, strict=True)],
+        "surveys": [
+            _survey(survey, columns, budget) | _lesions(survey, content.noun)
+            for survey, budget in zip(content.surveys, budgets, strict=True)
+        ],
     }
 
 
@@ -80,11 +84,31 @@ def _survey(survey: Survey, columns: list[str], budget_bytes: float) -> Json:
         "date": survey.date,
         "model_line": wording.model_line(survey),
         "score_line": wording.score_line(survey),
+        "basis": wording.basis(survey),
         "is_calibrated": wording.is_calibrated(survey),
         "plots": _table(survey.plots, columns),
         "images": images,
         **_pictures(survey.pictures, budget_bytes),
     }
+
+
+def _lesions(survey: Survey, noun: str) -> Json:
+    """Each plot's marks lie together, from its `firsts` on."""
+    if survey.lesions is None:
+        return {"lesions": None}
+    table, ids = survey.lesions.table, survey.plots.index
+    steps = np.round(table[["x", "y"]].to_numpy() * _STEPS_PER_M).astype(np.int64)
+    firsts = pd.Series(np.arange(len(table)), table["owner"]).groupby(level=0).min()
+    by_plot = {"firsts": firsts, "marked": table["owner"].value_counts(), "totals": survey.lesions.totals}
+    lesions = {name: values.reindex(ids, fill_value=0).tolist() for name, values in by_plot.items()} | {
+        "moves": np.diff(steps, axis=0, prepend=0).ravel().tolist(),
+        "classes": table["class"].tolist(),
+        "confidence": _numbers(table["confidence"], 2),
+        "area_mm2": _numbers(table["area_mm2"], 2),
+        "clear_from_px_per_m": clear_from_px_per_m(survey.plots),
+        "note": wording.lesion_line(survey, noun),
+    }
+    return {"lesions": lesions}
 
 
 def _table(table: gpd.GeoDataFrame, columns: list[str]) -> Json:
@@ -105,8 +129,8 @@ def _measures(table: pd.DataFrame, columns: list[str]) -> Json:
     }
 
 
-def _numbers(values: pd.Series) -> list[float | None]:
-    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan).round(4)
+def _numbers(values: pd.Series, decimals: int = 4) -> list[float | None]:
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan).round(decimals)
     return [number if math.isfinite(number) else None for number in numbers.tolist()]
 
 

@@ -1,10 +1,22 @@
 """The traits that a map can colour plots by, with their names in plain words."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from geoleaf.core.columns import MEASURED
+import numpy as np
+import pandas as pd
+
+from geoleaf.core.card import ModelCard
+from geoleaf.core.columns import LESION_COUNT, MEASURED
+from geoleaf.core.lesion_measures import (
+    LesionMeasure,
+    leading_measure,
+    lesion_measures,
+    part_column,
+    plant_parts,
+)
 from geoleaf.core.run import RunRecord
-from geoleaf.outputs.palette import Ramp, ramp_for
+from geoleaf.outputs.palette import Ramp, lesion_ramp, ramp_for
 
 SEVERITY, TOTAL_SEVERITY, SCORE, CHANGE = "severity_pct", "total_severity_pct", "score", "change"
 
@@ -23,9 +35,19 @@ class Trait:
     counts_defoliation: bool = False
     """Whether the value still holds for a plot that has lost its canopy."""
     whole_season: bool = False
+    no_value: str = "Not measured"
+    """What the legend calls a plot with no value."""
 
 
-def survey_traits(record: RunRecord) -> list[Trait]:
+def offered_traits(record: RunRecord, tables: Sequence[pd.DataFrame], not_ours: Iterable[str]) -> list[Trait]:
+    """The traits that have values in some table. If none has, the one that the model should have given."""
+    traits = _survey_traits(record, tables)
+    filled = {name for table in tables for name in table.columns[table.notna().any()]} - set(not_ours)
+    usual = LESION_COUNT if record.model.finds_objects and record.lesion_columns else SEVERITY
+    return [t for t in traits if t.column in filled] or [t for t in traits if t.column == usual]
+
+
+def _survey_traits(record: RunRecord, tables: Sequence[pd.DataFrame]) -> list[Trait]:
     """Every trait that one survey may have, the most telling first."""
     severity = Trait(SEVERITY, "Severity", MEASURED[SEVERITY], ramp_for(SEVERITY), unit="%")
     total = replace(
@@ -44,12 +66,57 @@ def survey_traits(record: RunRecord) -> list[Trait]:
         _fraction("dead_frac", "Dead share"),
     ]
     leading = [_score(record), severity] if record.calibration else [severity, _score(record)]
-    traits = [total, *leading, *fractions]
-    for each in record.model.classes:
+    parts = [
+        replace(severity, column=part_column(part, SEVERITY), label=f"Severity on {part}")
+        for part in plant_parts(tables[-1].columns)
+    ]
+    lesions = _lesion_traits(record, tables)
+    return [total, *leading, *parts, *lesions, *fractions, *_class_shares(record.model)]
+
+
+def _class_shares(card: ModelCard) -> list[Trait]:
+    """Diseases first. To a model that knows no healthy leaf, the background is only what is not lesion."""
+    traits = []
+    for each in sorted(card.classes, key=lambda each: each.role not in ("infected", "dead")):
+        if (
+            each.role == "non_plant"
+            and each == card.classes[0]
+            and (card.finds_objects or _lesions_alone(card))
+        ):
+            continue
         column = f"{each.name}_class_frac" if f"{each.name}_frac".lower() in MEASURED else f"{each.name}_frac"
         meaning = f"The share that the model put in its class {each.name}"
         traits.append(Trait(column, f"Class {each.name}", meaning, ramp_for(column, each.role), 100, 1, "%"))
     return traits
+
+
+def _lesions_alone(card: ModelCard) -> bool:
+    return "healthy" not in card.roles and bool({"infected", "dead"} & set(card.roles))
+
+
+def _lesion_traits(record: RunRecord, tables: Sequence[pd.DataFrame]) -> list[Trait]:
+    """One ramp serves all the tables, so that a season's dates can be compared."""
+    measures = lesion_measures(record.lesion_columns, record.model)
+    if not measures:
+        return []
+    traits, first = [], leading_measure(tables)
+    for column in sorted(measures, key=lambda column: column != first):
+        cells = pd.concat([table.reindex(columns=[column])[column].astype(float) for table in tables])
+        traits.append(
+            _lesion_trait(measures[column], record.lesion_columns[column], cells.dropna().to_numpy())
+        )
+    return traits
+
+
+def _lesion_trait(measure: LesionMeasure, meaning: str, values: np.ndarray) -> Trait:
+    ramp = lesion_ramp(measure, values)
+    if measure.kind == "incidence":
+        return Trait(measure.column, measure.label, meaning, ramp, 100, 1, "%")
+    digits = 2 if ramp.breaks[-1] <= 20 else 1 if ramp.breaks[-1] <= 1000 else 0
+    trait = Trait(measure.column, measure.label, meaning, ramp, digits=digits)
+    if measure.kind == "size":
+        return replace(trait, unit=" mm²", no_value="No lesions, or not measured")
+    return replace(trait, digits=0) if measure.kind == "count" and not (values % 1).any() else trait
 
 
 def season_traits(followed: Trait, days: int) -> list[Trait]:
@@ -63,7 +130,7 @@ def season_traits(followed: Trait, days: int) -> list[Trait]:
         label="Change since last date",
         meaning=f"Change in {name} since the date before",
         ramp=ramp_for(CHANGE, span=(0, sign * (high - low) / 2)),
-        unit=" points" if followed.unit else "",
+        unit=" points" if followed.unit == "%" else followed.unit,
     )
     area = Trait(
         "audpc",

@@ -3,6 +3,7 @@
 import re
 
 from geoleaf.core.card import ModelCard
+from geoleaf.core.lesion_measures import BLIND_TO_CANOPY, is_blind_to_canopy
 from geoleaf.core.units import format_length
 from geoleaf.outputs.webmap.content import Survey
 from geoleaf.outputs.webmap.traits import SCORE
@@ -27,8 +28,30 @@ def is_calibrated(survey: Survey) -> bool:
     return survey.record.calibration is not None
 
 
+def basis(survey: Survey) -> str:
+    """What the values rest on, as a headline."""
+    if is_blind_to_canopy(survey.plots):
+        return "Lesions only"
+    return "Calibrated" if is_calibrated(survey) else "Not calibrated"
+
+
+def lesion_line(survey: Survey, noun: str) -> str:
+    """Which of the lesions are marked on the map, unless all are."""
+    marks = survey.lesions
+    if marks is None or marks.is_whole:
+        return ""
+    owners = marks.table["owner"].nunique()
+    where = f"the {noun} that has most" if owners == 1 else f"the {owners:,} {noun}s that have most"
+    return (
+        f"To stay small, this file marks {len(marks.table):,} of the {marks.totals.sum():,} lesions, "
+        f"in {where}. The counts and results.gpkg have them all."
+    )
+
+
 def score_line(survey: Survey) -> str:
     """Where the scores come from, if there are any."""
+    if is_blind_to_canopy(survey.plots):
+        return BLIND_TO_CANOPY
     if is_calibrated(survey):
         error = (survey.record.calibration or {}).get("cv_rmse")
         typical = "" if error is None else f" (cross-validated error {error:.2g})"

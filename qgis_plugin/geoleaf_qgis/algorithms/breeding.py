@@ -48,7 +48,7 @@ SEASON = Command(
     "Tables of visual scores work in place of runs.",
     (
         SeveralResults("RUNS", "Runs, one for each date", help=_BY_LAYER, required=True),
-        Option("TRAIT", "Column to follow", "--trait", "For runs, total severity unless you say."),
+        Option("TRAIT", "Column to follow", "--trait", "For runs, total severity or a detector's lesions."),
         shared.SCALE,
         shared.TYPED_PLOT_ID,
         _design("DATE", "A table's column of dates"),
@@ -67,7 +67,7 @@ GENOTYPES = Command(
     "the trait's heritability. The plots need a genotype column, which a field book adds when you score.",
     (
         Results("SOURCE", "Run, season or table", help=_BY_LAYER, required=True),
-        Option("TRAIT", "Trait", "--trait", "Such as severity_pct, score or audpc.", required=True),
+        Option("TRAIT", "Trait", "--trait", "Such as score, lesions_per_m2 or audpc.", required=True),
         Lines("CHECKS", "Checks to compare with", "--check", "One genotype on each line."),
         _design("GENOTYPE", "Genotype column"),
         _design("REP", "Replicate column"),

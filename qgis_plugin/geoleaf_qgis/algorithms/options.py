@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qgis.core import (
+    QgsProcessing,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingParameterBoolean,
@@ -14,6 +15,7 @@ from qgis.core import (
     QgsProcessingParameterEnum,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
@@ -95,6 +97,16 @@ class Count(Option):
         return QgsProcessingParameterNumber(self.name, self.label, whole, optional=True, minValue=1)
 
 
+class Share(Option):
+    def _parameter(self) -> QgsProcessingParameterDefinition:
+        real = QgsProcessingParameterNumber.Type.Double
+        parameter = QgsProcessingParameterNumber(
+            self.name, self.label, real, optional=True, minValue=0, maxValue=1
+        )
+        parameter.setMetadata({"widget_wrapper": {"decimals": 2}})
+        return parameter
+
+
 @dataclass(frozen=True)
 class Choice(Option):
     """One of some words. A required choice starts on the first."""
@@ -148,5 +160,23 @@ class Model(File):
     """A built-in model's name, an ONNX file, or a model's folder, which is chosen by its card."""
 
     def _values(self, form: Form) -> list[str]:
-        paths = [Path(text) for text in super()._values(form)]
-        return [str(path.parent if path.name == "card.json" else path) for path in paths]
+        return [_model(text) for text in super()._values(form)]
+
+
+class Models(Lines):
+    """Any number of models, each given as for `Model`."""
+
+    def accepts(self, form: Form) -> bool:
+        return True  # the engine says which is not a model
+
+    def _parameter(self) -> QgsProcessingParameterDefinition:
+        files = QgsProcessing.SourceType.TypeFile
+        return QgsProcessingParameterMultipleLayers(self.name, self.label, files, optional=not self.required)
+
+    def _values(self, form: Form) -> list[str]:
+        return [_model(text) for text in super()._values(form)]
+
+
+def _model(text: str) -> str:
+    path = Path(text).expanduser()
+    return str(path.parent if path.name == "card.json" else path)

@@ -4,7 +4,7 @@ from ..layers.files import RUN
 from . import shared
 from .base import Command
 from .layer_options import Polygons, Raster, Rasters, Table
-from .options import Count, File, Folder, Model, Option, Switch
+from .options import Choice, Count, File, Folder, Model, Models, Option, Share, Switch
 
 _GROUP = "2. Scores"
 _GSD = Option("GSD", "Ground size of a pixel", "--gsd", "With its unit, as in 0.27mm.")
@@ -16,8 +16,30 @@ _SCORING = (
         "MODEL",
         "Model",
         "--model",
-        "leaf, canopy, an .onnx file, or a model's folder or card.json. Without one, the pixel size decides.",
+        "leaf, canopy, an .onnx file, or a model's folder or card.json. Without one, the pixel size decides. "
+        "A detector counts lesions in place of measuring shares, and needs the engine's PyTorch part.",
         kinds=shared.MODELS,
+    ),
+    Switch(
+        "LESIONS",
+        "Count lesions",
+        "--lesions",
+        "Each connected diseased region is one. A detector counts them without being asked.",
+    ),
+    Share(
+        "MIN_CONFIDENCE",
+        "Least confidence of a detector's lesions",
+        "--min-confidence",
+        "From 0 to 1. Without it, the model's own is used.",
+        advanced=True,
+    ),
+    File(
+        "REFINE",
+        "Refine class edges",
+        "--refine",
+        "Type crf, or choose a file that geoleaf tune wrote. It is slow, and not for detectors.",
+        advanced=True,
+        kinds="Refinement settings (*.json)",
     ),
     File(
         "CALIBRATION",
@@ -38,6 +60,21 @@ _SCORING = (
     shared.BANDS,
     shared.DEVICE,
     Count("WORKERS", "Threads", "--workers", "One for each core unless you say.", advanced=True),
+    Option(
+        "SCHEDULER",
+        "Dask scheduler",
+        "--scheduler",
+        "The address of a cluster whose workers score the tiles. The engine needs its cluster part.",
+        advanced=True,
+    ),
+    Choice(
+        "BASEMAP",
+        "Online base map in the web map",
+        "--basemap",
+        "Opening that map then tells its provider where the trial is.",
+        advanced=True,
+        choices=("satellite", "streets"),
+    ),
 )
 
 
@@ -78,9 +115,16 @@ SCORE_PHOTOS = Command(
         Folder("FOLDER", "Folder of photos or frames", required=True),
         Polygons("PLOTS", "Plots", "--plots"),
         shared.PLOT_ID,
-        Table("MANIFEST", "List of photos", "--manifest", "A table of each photo's plot, position or scale."),
+        Table("MANIFEST", "List of photos", "--manifest", "A table of each photo's plot, part or scale."),
         _GSD,
         *_SCORING,
+        Models(
+            "MORE_MODELS",
+            "Models for other plant parts",
+            "--model",
+            "Each one's card.json. The list of photos needs a part column, which sends each to its model.",
+            advanced=True,
+        ),
         _length("DISTANCE", "Distance from the camera to the canopy"),
         _length("OBJECT_SIZE", "Side of the scale block or marker"),
         _length("CANOPY_HEIGHT", "Canopy's height above the take-off point"),
@@ -100,12 +144,20 @@ TRAIN = Command(
     _GROUP,
     "Teaches a model your crop and soil from a few outlines drawn on an orthomosaic. Each has a class: "
     "non_plant, healthy, infected or dead. Raster > geoleaf > Review plots starts such a layer.\n"
-    "Or give a folder of labelled pictures, to train on those.\n"
+    "Or give a folder of labelled pictures, to train on those. The tasks instance and detect "
+    "train a detector, which outlines or boxes each lesion.\n"
     "Then choose the new model when you score. The engine needs its training part (PyTorch) for this.",
     (
         Raster("IMAGE", "Orthomosaic"),
         Polygons("LABELS", "Scribbles on it", "--labels", "Polygons with a column called class."),
         Folder("DATASET", "Or a folder of labelled pictures"),
+        Choice(
+            "TASK",
+            "Task",
+            "--task",
+            "semantic, the usual one, classes pixels. instance outlines lesions, and detect boxes them.",
+            choices=("semantic", "instance", "detect"),
+        ),
         Model(
             "FROM", "Model to start from", "--from", "canopy, leaf or a model's folder.", kinds=shared.MODELS
         ),
@@ -117,6 +169,7 @@ TRAIN = Command(
             advanced=True,
         ),
         Option(_GSD.name, "Ground size of the pictures' pixels", _GSD.flag, _GSD.help, advanced=True),
+        Option("PART", "Plant part that the model is for", "--part", "Such as leaf or fruit.", advanced=True),
         Option("PRESET", "Preset", "--preset", "Such as fast or peanut-resnet18.", advanced=True),
         File("CONFIG", "Settings file", "--config", advanced=True, kinds="Settings (*.toml)"),
         Count("EPOCHS", "Most epochs", "--epochs", advanced=True),

@@ -18,13 +18,14 @@ from qgis.core import (
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsReadWriteContext,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QCoreApplication, QObject, pyqtSignal, pyqtSlot
 from qgis.PyQt.QtXml import QDomDocument
 
 from ..errors import PluginError
-from .files import layers_of
-from .results import style_classes
+from .files import layers_of, table_of
+from .results import LESIONS, style_classes
 
 _NOWHERE = "being rewritten by geoleaf"
 
@@ -62,6 +63,7 @@ class _Held(NamedTuple):
     source: str
     provider: str
     style: QDomDocument
+    stored_styles: set[str]
 
 
 _main_thread = _MainThread()
@@ -103,7 +105,7 @@ def _close_all(project: QgsProject, files: set[Path]) -> list[_Held]:
 
 
 def _close(project: QgsProject, layer: QgsMapLayer) -> _Held:
-    held = _Held(layer.id(), layer.source(), layer.providerType(), QDomDocument())
+    held = _Held(layer.id(), layer.source(), layer.providerType(), QDomDocument(), _stored_styles(layer))
     layer.exportNamedStyle(held.style)
     # QGIS saves this in place of a layer that is not open, so a project saved meanwhile stays whole.
     document, context = QDomDocument(), QgsReadWriteContext()
@@ -123,13 +125,24 @@ def _open_all(project: QgsProject, layers: list[_Held]) -> None:
         layer.setOriginalXmlProperties("")
         _point_at(layer, held.source, held.provider)
         if not layer.isValid():
+            if table_of(layer) == LESIONS:  # this time they were not counted
+                project.removeMapLayer(layer)
             continue
         layer.reload()  # QGIS may have pooled a connection to the old file
         layer.importNamedStyle(held.style)
+        if not held.stored_styles <= _stored_styles(layer):  # other traits, classes or breaks than before
+            layer.loadDefaultStyle()
         layer.setCrs(layer.dataProvider().crs())
         if isinstance(layer, QgsRasterLayer):
             style_classes(layer)  # another model has other classes
         layer.triggerRepaint()
+
+
+def _stored_styles(layer: QgsMapLayer) -> set[str]:
+    if not isinstance(layer, QgsVectorLayer):
+        return set()
+    count, ids, *_ = layer.listStylesInDatabase()
+    return {layer.getStyleFromDatabase(each)[0] for each in ids[: max(count, 0)]}
 
 
 def _point_at(layer: QgsMapLayer, source: str, provider: str) -> None:

@@ -21,7 +21,8 @@ from qgis.PyQt.QtGui import QColor
 
 from .files import RECORDS, layers_of, table_of
 
-_SHOWN_TABLES = ("images", "plots")
+LESIONS = "lesions"
+_SHOWN_TABLES = (LESIONS, "images", "plots")
 
 
 def load_on_completion(files: set[Path], group: str, context: QgsProcessingContext) -> None:

@@ -8,8 +8,8 @@ from qgis.core import Qgis, QgsMapLayer, QgsProject
 from qgis.gui import QgsMapCanvas, QgsRubberBand
 from qgis.PyQt.QtGui import QColor
 
-from ..layers.files import layers_of, read_record, written_files
-from ..layers.results import is_class_map
+from ..layers.files import file_of, layers_of, read_record, table_of, written_files
+from ..layers.results import LESIONS, is_class_map
 from ..widgets import OUTLINE
 from .surveys import Plot, Survey
 
@@ -32,6 +32,7 @@ class MapView:
             is_chosen = survey.layer.id() == chosen.layer.id()
             _set_visible([survey.layer], is_chosen and view == COLOURS)
             _set_visible(_class_maps(survey), survey.folder == chosen.folder and view == CLASSES)
+            _set_visible(_lesions(survey), survey.folder == chosen.folder and view != IMAGERY)
             _set_visible(_imagery(survey) if chosen.is_run else [], False)
         _set_visible(imagery, True)
 
@@ -56,6 +57,12 @@ class MapView:
 def _class_maps(survey: Survey) -> list[QgsMapLayer]:
     files = set(filter(is_class_map, written_files(survey.folder, survey.record_name)))
     return layers_of(QgsProject.instance(), files)
+
+
+def _lesions(survey: Survey) -> list[QgsMapLayer]:
+    file = file_of(survey.layer)
+    layers = layers_of(QgsProject.instance(), {file} if file else set())
+    return [layer for layer in layers if table_of(layer) == LESIONS]
 
 
 def _imagery(survey: Survey) -> list[QgsMapLayer]:

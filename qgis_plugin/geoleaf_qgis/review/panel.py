@@ -149,8 +149,16 @@ class ReviewPanel(QgsDockWidget):
         heading = f"Plot {plot.plot_id} ({self._place + 1:,} of {len(self.plots):,})"
         if self.view.currentText() == map_view.IMAGERY:  # a measurement would sway the rater
             return heading
-        value = "not measured" if plot.value is None else f"{plot.value:.3g}"
-        lines = [heading, f"{self.trait.currentText()}: {value}"]
+        trait = self.trait.currentText()
+        lines = [heading, f"{trait}: {_in_words(plot.value, trait)}"]
         lines += [f"Flags: {plot.flags.replace(';', ', ')}"] if plot.flags else []
         lines += ["Little canopy is left, so this may be among the worst."] if plot.lost_canopy else []
+        if not self.survey.sees_canopy():
+            lines.append("This model does not measure the canopy: a stripped plot may look healthy.")
         return "\n".join(lines)
+
+
+def _in_words(value: float | None, trait: str) -> str:
+    if value is None:
+        return "no lesions, or not measured" if trait == "lesion_median_mm2" else "not measured"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -14,6 +14,7 @@ from ..layers.files import RECORDS, RUN, file_of, plain, read_record, results_fo
 
 _LOST_CANOPY = {"no_canopy", "low_cover"}
 _LOW_IS_BAD = ("green_cover", "plant_frac", "healthy_frac")
+_OF_A_CLASS = ("_frac", "_class_frac", "_count", "_incidence")
 _PLOTS_TO_RATE = 30
 
 
@@ -77,9 +78,21 @@ class Survey:
             plots.append(Plot(feature.id(), str(plot_id), date or "", value, flags or "", badness))
         return plots
 
+    def sees_canopy(self) -> bool:
+        """A detector does not."""
+        model = read_record(self.folder / self.record_name).get("model")
+        return not isinstance(model, dict) or model.get("task", "semantic") == "semantic"
+
     def _low_is_bad(self, trait: str) -> bool:
-        scale = (read_record(self.folder / self.record_name).get("calibration") or {}).get("scale")
-        return scale["healthy"] > scale["worst"] if scale and trait == "score" else trait in _LOW_IS_BAD
+        record = read_record(self.folder / self.record_name)
+        if not self.is_run:
+            return trait == "audpc" and not record.get("rises_with_disease", True)
+        if trait == "score" and (scale := (record.get("calibration") or {}).get("scale")):
+            return scale["healthy"] > scale["worst"]
+        healthy = [
+            each["name"] for each in record.get("model", {}).get("classes", []) if each["role"] == "healthy"
+        ]
+        return trait in _LOW_IS_BAD or trait in [name + suffix for name in healthy for suffix in _OF_A_CLASS]
 
 
 def survey_of(layer: object) -> Survey | None:

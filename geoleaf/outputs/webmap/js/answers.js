@@ -116,18 +116,18 @@ function spreading(state) {
   if (both.length === 0) return ["Unknown", `No ${trial.noun} can be compared ${since}.${lost}`];
   const change = meanOf(both.map((row) => now.values[row] - before.values[row])) * trait.factor;
   const size = formatNumber(Math.abs(change), 1);
-  const headline =
-    size === "0.0" ? "No change" : `${change > 0 ? "Up" : "Down"} ${size}${trait.unit && " points"}`;
+  const unit = trait.unit === "%" ? " points" : trait.unit;
+  const headline = size === "0.0" ? "No change" : `${change > 0 ? "Up" : "Down"} ${size}${unit}`;
   const days = counted(daysBetween(earlier.date, survey.date), "day");
   return [headline, `in mean ${inSentence(trait.label)} over ${days}.${lost}`];
 }
 
 function credibility({ survey, trial }) {
   const { flags } = survey.plots;
+  const { basis } = survey;
   const isClear = (row) => flags[row].length === 0 && survey.plots.wasSeen(row);
   const clear = flags.filter((_, row) => isClear(row)).length;
   const tally = `${formatNumber(clear)} of ${counted(flags.length, trial.noun)} have no flag.`;
-  const basis = survey.is_calibrated ? "Calibrated" : "Not calibrated";
   return trial.simulated ? ["Simulated data", `${basis}. ${tally}`] : [basis, tally];
 }
 

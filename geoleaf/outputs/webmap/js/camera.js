@@ -3,6 +3,7 @@
 import { rowsWhere } from "./data.js";
 import { byId, fill } from "./dom.js";
 import { joinBoxes, pixelsPerMetre, toLatLng, toMetres } from "./geometry.js";
+import { describeLesion, lesionAt } from "./lesion_controls.js";
 import { describeRow } from "./lists.js";
 
 const TAP_REACH_PX = 10;
@@ -92,7 +93,7 @@ export function subjectAt(map, state, latLng) {
     [true, images?.nearest(x, y, 0, (row) => images.contains(row, x, y))],
   ];
   const [isImage, row] = candidates.find(([, found]) => found >= 0) ?? [];
-  return row === undefined ? null : { row, isImage, wasTapped: true };
+  return row === undefined ? null : { row, isImage, wasTapped: true, lesion: lesionAt(map, state, latLng) };
 }
 
 function followPointer(map, state) {
@@ -100,10 +101,12 @@ function followPointer(map, state) {
   map.on("mousemove mouseout movestart click", ({ type, latlng, containerPoint, originalEvent }) => {
     const isHovering = type === "mousemove" && !originalEvent.buttons && matchMedia("(hover: hover)").matches;
     const subject = isHovering && subjectAt(map, state, latlng);
-    tip.hidden = !subject;
+    const lesion = isHovering ? lesionAt(map, state, latlng) : -1;
+    tip.hidden = !subject && lesion < 0;
     map.getContainer().classList.toggle("is-over-plot", Boolean(subject));
-    if (!subject) return;
-    fill(tip, describeRow(subject.isImage ? state.imageReading : state.reading, subject.row));
+    if (tip.hidden) return;
+    if (lesion >= 0) fill(tip, describeLesion(state, lesion));
+    else fill(tip, describeRow(subject.isImage ? state.imageReading : state.reading, subject.row));
     const left = Math.min(containerPoint.x + 14, map.getSize().x - tip.offsetWidth - 4);
     tip.style.translate = `${left}px ${containerPoint.y - tip.offsetHeight - 8}px`;
   });

@@ -31,7 +31,8 @@ export function setUpViews(state) {
     const { backdrop } = state.survey;
     byId("views").hidden = !backdrop;
     document.body.classList.toggle("has-imagery", Boolean(backdrop));
-    if (!backdrop && state.view !== "values") state.set({ view: "values" });
+    radios.at(-1).parentElement.hidden = !state.hasView("classes");
+    if (!state.hasView(state.view)) state.set({ view: "values" });
   });
   state.watch(["view"], () => {
     document.body.dataset.view = state.view;

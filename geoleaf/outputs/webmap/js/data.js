@@ -2,6 +2,7 @@
 
 import { byId } from "./dom.js";
 import { Shapes } from "./geometry.js";
+import { Lesions } from "./lesions.js";
 
 /** Values and flags by row. An unknown value is NaN, so that it can never pass for 0. */
 class Table {
@@ -18,7 +19,8 @@ class Table {
   }
 
   wasSeen(row) {
-    return ["plant_frac", "severity_pct", "gsd_mm"].some((column) => !Number.isNaN(this.value(column, row)));
+    const signs = ["plant_frac", "severity_pct", "lesion_count", "gsd_mm"];
+    return signs.some((column) => !Number.isNaN(this.value(column, row)));
   }
 }
 
@@ -48,6 +50,7 @@ function readSurvey(survey, trial) {
     ...survey,
     plots: placed(survey.plots, trial.ids, trial.rows_are_images ? "image" : "plot"),
     images: survey.images && placed(survey.images, survey.images.ids, "image"),
+    lesions: survey.lesions && new Lesions(survey.lesions, trial.steps_per_m),
   };
 }
 

@@ -5,14 +5,15 @@ import { replicatesOf, rowsWhere } from "./data.js";
 import { button, byId, el, fill, pairs, section } from "./dom.js";
 import { capitalised, counted, formatDate, formatLength, formatNumber, formatValue } from "./format.js";
 import { classKeys } from "./legend.js";
+import { lesionsOfPlot } from "./lesion_controls.js";
 import { rowList, swatch, verdict } from "./lists.js";
 import { flagInWords } from "./summary.js";
 
 const RELATED_ROWS = 6;
 
-export function setUpDetail(state) {
+export function setUpDetail(map, state) {
   state.watch(["selected", "trait", "date"], () => {
-    fill(byId("detail"), state.selected && detailPage(state));
+    fill(byId("detail"), state.selected && detailPage(map, state));
   });
 }
 
@@ -25,7 +26,7 @@ export function stepThrough(state, by) {
   if (row !== undefined) state.set({ selected: { row, isImage: false } });
 }
 
-function detailPage(state) {
+function detailPage(map, state) {
   const { trial } = state;
   const { row, isImage } = state.selected;
   const reading = isImage ? state.imageReading : state.reading;
@@ -33,6 +34,7 @@ function detailPage(state) {
     detailNavigation(state, isImage),
     detailHeading(state, reading, row),
     reading.flags[row].map((flag) => el("p.flag", null, flagInWords(trial, flag))),
+    !isImage && lesionsOfPlot(map, state, row),
     closeUp(state, reading.table, row),
     !isImage && trial.surveys.length > 1 && progress(state, row),
     section("Values", pairs(valuesOf(state, reading.table, row))),

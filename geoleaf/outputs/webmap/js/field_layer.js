@@ -5,6 +5,7 @@ import { el } from "./dom.js";
 import { pixelsPerMetre, toMetres } from "./geometry.js";
 import { isDecoding } from "./paint_backdrop.js";
 import { paintClasses, paintFills, paintImagery, paintMarks } from "./paint_field.js";
+import { paintLesions } from "./paint_lesions.js";
 
 const OVERHANG = 0.3;
 const MOST_CANVAS_PIXELS = 6_000_000;
@@ -14,6 +15,7 @@ const LAYERS = [
   { name: "classes", paint: paintClasses, keys: ["date", "view"], onlyIn: "classes" },
   { name: "fills", paint: paintFills, keys: PLOT_KEYS, onlyIn: "values" },
   { name: "marks", paint: paintMarks, keys: [...PLOT_KEYS, "showsImages"] },
+  { name: "lesions", paint: paintLesions, keys: ["date", "showsLesions"], needs: "lesions" },
 ];
 
 export class FieldLayer {
@@ -77,7 +79,8 @@ export class FieldLayer {
   #paint(layer, hasMoved) {
     this.#stale.delete(layer);
     const canvas = this.#canvases.get(layer);
-    const isShown = !layer.onlyIn || layer.onlyIn === this.#state.view;
+    const isUsed = !layer.needs || this.#state.trial.surveys.some((survey) => survey[layer.needs]);
+    const isShown = isUsed && (!layer.onlyIn || layer.onlyIn === this.#state.view);
     if (isShown) {
       Object.assign(canvas, { width: this.#view.width, height: this.#view.height });
       layer.paint(canvas.getContext("2d"), this.#view, this.#state, () => this.#invalidate(layer));

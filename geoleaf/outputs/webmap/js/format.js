@@ -42,6 +42,10 @@ export function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+export function classInWords(name) {
+  return capitalised(name.replaceAll("_", " "));
+}
+
 /** A label in the middle of a sentence. An abbreviation keeps its capitals. */
 export function inSentence(label) {
   return label.replace(/^.(?=[a-z])/, (letter) => letter.toLowerCase());

@@ -14,7 +14,7 @@ export function setUpKeyboard(map, state) {
     ["]", () => stepDate(1)],
     [
       "c",
-      () => state.survey.backdrop && state.set({ view: state.view === "classes" ? "values" : "classes" }),
+      () => state.hasView("classes") && state.set({ view: state.view === "classes" ? "values" : "classes" }),
     ],
     ["f", () => byId("fit").click()],
   ]);

@@ -1,7 +1,7 @@
 // The legend, which also says what measured the plots.
 
 import { byId, el, fill } from "./dom.js";
-import { capitalised, formatBreak } from "./format.js";
+import { classInWords, formatBreak } from "./format.js";
 import { swatch } from "./lists.js";
 
 export function setUpLegend(state) {
@@ -13,9 +13,9 @@ export function setUpLegend(state) {
   });
 }
 
-export function classKeys(trial) {
-  const key = ([name, colour]) => el("li", null, swatch(colour), capitalised(name.replaceAll("_", " ")));
-  return el("ul.legend-keys", null, trial.classes.map(key));
+export function classKeys(trial, classes = trial.classes) {
+  const key = ([name, colour]) => el("li", null, swatch(colour), classInWords(name));
+  return el("ul.legend-keys", null, classes.map(key));
 }
 
 function rampKey(trait) {
@@ -40,7 +40,7 @@ function flagKeys(state) {
     [uses("colours", lost), swatch(lost), "Little or no canopy"],
     [uses("hatches", lost), swatch("#fff", lost), "Canopy loss counted"],
     [uses("hatches", flagged), swatch("#fff", flagged), "Flagged"],
-    [uses("colours", unmeasured), swatch(unmeasured), "Not measured"],
+    [uses("colours", unmeasured), swatch(unmeasured), state.trait.no_value],
   ];
   const items = keys.map(([isOnMap, mark, label]) => isOnMap && el("li", null, mark, label));
   return el("ul.legend-keys", null, items);

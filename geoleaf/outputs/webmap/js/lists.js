@@ -14,6 +14,7 @@ export function swatch(colour, hatch) {
 /** A row's value in words. A stripped plot never shows a number that could read as healthy. */
 export function verdict(reading, row) {
   if (reading.holds(row)) return formatValue(reading.values[row], reading.trait);
+  if (reading.isSpotless(row)) return "No lesions";
   if (!reading.isLost[row]) return "Not measured";
   return reading.flags[row].includes("no_canopy") ? "No canopy" : "Low cover";
 }

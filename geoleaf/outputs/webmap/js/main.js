@@ -14,6 +14,7 @@ import { setUpDetail } from "./detail.js";
 import { FieldLayer } from "./field_layer.js";
 import { setUpKeyboard } from "./keyboard.js";
 import { setUpLegend } from "./legend.js";
+import { setUpLesions } from "./lesion_controls.js";
 import { setUpLocate } from "./locate.js";
 import { setUpPrint } from "./print.js";
 import { setUpSearch } from "./search.js";
@@ -31,7 +32,7 @@ export function start(map, basemap) {
   setUpLegend(state);
   setUpSummary(state);
   setUpSearch(map, state);
-  setUpDetail(state);
+  setUpDetail(map, state);
   setUpPanel(state);
 
   map.attributionControl.setPrefix(false).setPosition("bottomleft");
@@ -39,6 +40,7 @@ export function start(map, basemap) {
   setUpCamera(map, state);
   const field = new FieldLayer(map, state);
   if (!state.trial.is_diagram) L.control.scale({ imperial: false }).addTo(map);
+  setUpLesions(map, state);
   setUpLocate(map, state);
   setUpKeyboard(map, state);
   setUpPrint(state);

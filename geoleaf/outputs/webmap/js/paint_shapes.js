@@ -130,7 +130,7 @@ function isDark(colour) {
   return 0.3 * red + 0.59 * green + 0.11 * blue < 135;
 }
 
-function groupedBy(rows, keyOfRow) {
+export function groupedBy(rows, keyOfRow) {
   const groups = new Map();
   for (const row of rows) {
     const key = keyOfRow(row);

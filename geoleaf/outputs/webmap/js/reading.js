@@ -29,6 +29,12 @@ export class Reading {
     return !Number.isNaN(this.values[row]) && (!this.isLost[row] || this.trait.counts_defoliation);
   }
 
+  /** A plot with no lesions has no lesion size, though it was measured. */
+  isSpotless(row) {
+    const isSize = this.trait.column === "lesion_median_mm2";
+    return isSize && !this.isLost[row] && this.table.value("lesion_count", row) === 0;
+  }
+
   /** Of every known value, as the plot table would give it. */
   median() {
     const known = this.values.filter((value) => !Number.isNaN(value)).sort();

@@ -15,9 +15,10 @@ export class State {
     /** "values", "imagery" or "classes". */
     this.view = "values";
     this.showsImages = true;
+    this.showsLesions = true;
     /** The rows that a search found, or null when nothing is sought. */
     this.found = null;
-    /** `{ row, isImage }`, or null. */
+    /** `{ row, isImage }`, with the `lesion` that was tapped if any; or null. */
     this.selected = null;
   }
 
@@ -45,6 +46,12 @@ export class State {
     return this.readingOf(images, own);
   }
 
+  /** A model that gives boxes has no class map. */
+  hasView(view) {
+    const { backdrop } = this.survey;
+    return view === "values" || Boolean(backdrop?.tiles.some((tile) => tile[view]));
+  }
+
   readingOf(table, trait = this.trait) {
     let reading = this.#readings.find((each) => each.table === table && each.trait === trait);
     if (!reading) {
@@ -60,8 +67,9 @@ export class State {
       this.#readings = [];
       all.threshold = defaultThreshold(changes.trait);
     }
-    // Each date has its own images.
+    // Each date has its own images and lesions.
     if ("date" in changes && this.selected?.isImage) all.selected = null;
+    else if ("date" in changes && this.selected) this.selected.lesion = -1;
     Object.assign(this, all);
     for (const { keys, update } of this.#watchers) {
       if (keys.some((key) => key in all)) update();

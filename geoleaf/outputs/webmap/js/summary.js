@@ -63,7 +63,7 @@ function worstLists(state) {
   return [
     section("Little or no canopy", rowList(state, reading, reading.lost, LOST_ROWS)),
     section(`Worst ${trial.noun}s`, rowList(state, reading, standing, WORST_ROWS)),
-    section("Not measured", rowList(state, reading, reading.unmeasured, LOST_ROWS)),
+    section(state.trait.no_value, rowList(state, reading, reading.unmeasured, LOST_ROWS)),
     images &&
       section(`${trial.image_noun}s with no plot`, rowList(state, state.imageReading, strays, LOST_ROWS)),
   ];
@@ -81,6 +81,7 @@ function about({ survey, trait, trial }) {
     trial.simulated && el("p", null, "This trial is simulated. It is not a real field."),
     el("p", null, el("strong", null, `${trait.label}. `), `${trait.meaning}.`),
     el("p", null, `${survey.model_line} ${trial.measures} ${survey.score_line}`),
+    survey.lesions?.note && el("p", null, survey.lesions.note),
     bullets(flagged),
     trial.limits.length > 0 &&
       el("details", null, el("summary", null, "The model's limits"), bullets(trial.limits)),
