@@ -1,13 +1,16 @@
 """Writing a network as a model folder."""
 
 import copy
+import functools
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
 from safetensors.torch import save
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from geoleaf.core.card import ModelCard
 from geoleaf.files.records import write_record
@@ -26,10 +29,22 @@ class _Probabilities(nn.Module):
         self.network = network
 
     def forward(self, rgb: torch.Tensor) -> torch.Tensor:
-        logits = self.network(rgb)
-        # Spelt out, because ONNX Runtime's Softmax over channels transposes the whole tile twice.
-        odds = (logits - logits.amax(dim=1, keepdim=True)).exp()
-        return odds / odds.sum(dim=1, keepdim=True)
+        with _FixedDoubling():
+            logits = self.network(rgb)
+        # Plane by plane, because ONNX Runtime is slow to take a softmax, maximum or sum of channels.
+        odds = (logits - functools.reduce(torch.maximum, logits.split(1, dim=1))).exp()
+        return odds / functools.reduce(torch.add, odds.split(1, dim=1))
+
+
+class _FixedDoubling(TorchFunctionMode):
+    """Decoders enlarge to a given size. ONNX Runtime keeps its fast layout only if given the factor."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        options = kwargs or {}
+        enlarges = func is nn.functional.interpolate and options["mode"] == "nearest" and options["size"]
+        if enlarges and [int(side) for side in options["size"]] == [2 * int(n) for n in args[0].shape[2:]]:
+            return func(*args, scale_factor=2.0)
+        return func(*args, **options)
 
 
 def save_model(folder: Path, network: Normalised, card: ModelCard) -> None:
