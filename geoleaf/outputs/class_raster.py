@@ -3,6 +3,7 @@
 import contextlib
 import math
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -45,9 +46,15 @@ def class_raster(path: Path, grid: Grid, card: ModelCard) -> Iterator[Callable[[
 
 @contextlib.contextmanager
 def class_reader(path: Path) -> Iterator[Callable[[Window], np.ndarray]]:
-    """Yield a function that reads one window's classes back."""
+    """Yield a function that reads one window's classes back. Threads take turns."""
+    lock = threading.Lock()
+
+    def read(window: Window) -> np.ndarray:
+        with lock:
+            return dataset.read(1, window=((window.y0, window.y1), (window.x0, window.x1)))
+
     with rasterio.open(path) as dataset:
-        yield lambda window: dataset.read(1, window=((window.y0, window.y1), (window.x0, window.x1)))
+        yield read
 
 
 @contextlib.contextmanager

@@ -25,6 +25,7 @@ from geoleaf.scenes.raster.blocks import BlockCache
 from geoleaf.scenes.raster.collar import Collar, find_collars
 from geoleaf.scenes.raster.encoding import Encoding, settle_encoding
 from geoleaf.scenes.raster.file import GDAL_CACHE_BYTES, RasterFile, stored_block
+from geoleaf.scenes.raster.reduction import reduced
 
 SIMULATED_TAG = "GEOLEAF_SIMULATED"
 _UNCACHED_BELOW_PX = 300 * 300
@@ -54,8 +55,9 @@ class Orthomosaic:
                 bands = settle_encoding(
                     dataset, path, colour_bands(dataset, path, bands), self._centres(near)
                 )
-            self.encoding = bands
-            self.blocks = BlockCache(self._read_declared, self.window, stored_block(dataset))
+            self.encoding, self._has_overviews = bands, bool(dataset.overviews(bands.bands[0]))
+            self._stored_block = stored_block(dataset)
+            self.blocks = BlockCache(self._read_declared, self.window, self._stored_block)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _reopen, (self.path.absolute(), self.encoding)
@@ -71,7 +73,7 @@ class Orthomosaic:
 
     @functools.cached_property
     def collars(self) -> list[Collar]:
-        return find_collars(self._read_declared, self.window, lossy=self._lossy)
+        return find_collars(self._read_declared, self.window, self._stored_block[1], lossy=self._lossy)
 
     def to_pixels(self, plots: gpd.GeoDataFrame) -> np.ndarray:
         def project(xy: np.ndarray) -> np.ndarray:
@@ -91,8 +93,11 @@ class Orthomosaic:
     def preview(self, window: Window, step: float) -> Pixels:
         """A window reduced `step` times, for looking at and never for measuring: it may use overviews."""
         shape = (math.ceil(window.height / step), math.ceil(window.width / step))
-        with self._file.borrow() as dataset:
-            pixels = self.encoding.read(dataset, window, out_shape=shape, resampling=Resampling.average)
+        if self._has_overviews or step < 1:
+            with self._file.borrow() as dataset:
+                pixels = self.encoding.read(dataset, window, out_shape=shape, resampling=Resampling.average)
+        else:
+            pixels = reduced(self._read_declared, window, shape, striped=self.blocks.sweep_px is None)
         for collar in self.collars:
             broad = cv2.morphologyEx(
                 collar.has_colour(pixels).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))

@@ -15,7 +15,7 @@ def test_fill_is_exactly_what_joins_the_edge_in_any_window(seed, monkeypatch):
     expected = ndimage.binary_propagation(black & edge, mask=black)
     assert (black & ~expected).any()
     image = ArrayImage(np.repeat(np.where(black, 0, 90).astype(np.uint8)[..., None], 3, axis=2))
-    (found,) = collar.find_collars(image.read, image.window, lossy=False)
+    (found,) = collar.find_collars(image.read, image.window, 16, lossy=False)
     windows = list(image.window.split(23))
     for number in rng.permutation(len(windows)):
         window = windows[number]

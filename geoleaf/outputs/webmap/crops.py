@@ -12,6 +12,7 @@ import shapely
 from geoleaf.core.card import NOT_MEASURED, ModelCard
 from geoleaf.core.grid import Window
 from geoleaf.core.scene import Image
+from geoleaf.core.threads import default_workers, in_threads
 from geoleaf.outputs.palette import class_colours
 from geoleaf.outputs.webmap.pictures import Crop, Subject, encode_classes, encode_imagery
 
@@ -25,6 +26,7 @@ _CELLS = 4
 _SEARCH_SIDE = 4
 """A plot is read in pieces this many crops wide."""
 _QUALITY = 80
+_MOST_THREADS = 4
 
 ReadClasses = Callable[[Window], np.ndarray]
 
@@ -36,6 +38,12 @@ class Target(NamedTuple):
     name: str
     shape: shapely.Geometry
     concern: float
+
+
+class _Spot(NamedTuple):
+    target: Target
+    window: Window
+    share: float
 
 
 class _Kept(NamedTuple):
@@ -88,23 +96,24 @@ class Crops:
 
     def add(self, image: Image, read_classes: ReadClasses, targets: list[Target]) -> None:
         """Look at one image. Several threads may do so at once."""
-        spots = []
+        workers = min(len(targets), default_workers(), _MOST_THREADS)
+
+        def find(target: Target) -> _Spot | None:
+            return self._spot(image, read_classes, target, SEARCH_PIXELS / len(targets))
+
+        def cut(spot: _Spot) -> _Kept | None:
+            earlier = self._kept.get((spot.target.subject, spot.target.name))
+            if earlier is not None and spot.share <= earlier.spot_share:
+                return None
+            pair = self._cut(image, read_classes, spot.target.shape, spot.window)
+            return _Kept(spot.target.concern, spot.share, *pair)
+
         # Both passes run from top to bottom, so that neighbours share the raster's cached blocks.
-        for target in sorted(targets, key=lambda target: target.shape.bounds[1]):
-            within = Window.around(*target.shape.bounds).clipped(image.window)
-            if not within.is_empty:
-                side = self._side_for(target.shape)
-                pieces = _spread(within, target.shape, side * _SEARCH_SIDE, SEARCH_PIXELS / len(targets))
-                search = _Search(read_classes, target.shape, within, pieces, side)
-                share, centre = search.densest(self._diseased)
-                if share == 0:  # a spotless plot shows its canopy
-                    _, centre = search.densest(self._leafy)
-                spots.append((_square_at(centre, side, within, image.window), share, target))
-        for window, share, target in sorted(spots, key=lambda spot: spot[0].y0):
-            earlier = self._kept.get((target.subject, target.name))
-            if earlier is None or share > earlier.spot_share:
-                pair = self._cut(image, read_classes, target.shape, window)
-                self._keep(target, _Kept(target.concern, share, *pair))
+        found = in_threads(find, sorted(targets, key=lambda target: target.shape.bounds[1]), workers)
+        spots = sorted(filter(None, found), key=lambda spot: spot.window.y0)
+        for spot, kept in zip(spots, in_threads(cut, spots, workers), strict=True):
+            if kept:
+                self._keep(spot.target, kept)
 
     def finish(self) -> tuple[list[Crop], dict[str, bytes]]:
         """The crops, worst first, and their files."""
@@ -115,6 +124,18 @@ class Crops:
             crops.append(crop := Crop(subject=subject, name=name, number=number))
             files |= {crop.imagery: kept.imagery, crop.classes: kept.classes}
         return crops, files
+
+    def _spot(self, image: Image, read: ReadClasses, target: Target, most_pixels: float) -> _Spot | None:
+        within = Window.around(*target.shape.bounds).clipped(image.window)
+        if within.is_empty:
+            return None
+        side = self._side_for(target.shape)
+        pieces = _spread(within, target.shape, side * _SEARCH_SIDE, most_pixels)
+        search = _Search(read, target.shape, within, pieces, side)
+        share, centre = search.densest(self._diseased)
+        if share == 0:  # a spotless plot shows its canopy
+            _, centre = search.densest(self._leafy)
+        return _Spot(target, _square_at(centre, side, within, image.window), share)
 
     def _side_for(self, shape: shapely.Geometry) -> int:
         """Not much wider than the plot, or the close-up would be of its neighbours."""

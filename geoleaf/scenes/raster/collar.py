@@ -135,11 +135,12 @@ def _patches(blank: np.ndarray) -> tuple[int, np.ndarray]:
     return cv2.connectedComponents(blank.view(np.uint8), connectivity=4)
 
 
-def find_collars(read: Reader, whole: Window, *, lossy: bool) -> list[Collar]:
+def find_collars(read: Reader, whole: Window, block_rows: int, *, lossy: bool) -> list[Collar]:
     """The collars whose colour shows at the raster's edge or in its blank margin, beyond stray pixels."""
     right, bottom = whole.x1, whole.y1
-    rows = np.unique(np.linspace(0, bottom - 1, _EDGE_SAMPLES).astype(int)).tolist()
-    ends = [read(Window(x, y, x + 1, y + 1)) for y in rows for x in (0, right - 1)]
+    rows = np.unique(np.linspace(0, bottom - 1, _EDGE_SAMPLES).astype(int))
+    by_block = np.split(rows, np.flatnonzero(np.diff(rows // block_rows)) + 1)
+    ends = [_column_at(read, x, some) for some in by_block for x in (0, right - 1)]
     sides = Pixels(np.hstack([end.rgb for end in ends]), np.hstack([end.valid for end in ends]))
     edges = [sides, read(Window(0, 0, right, 1)), read(Window(0, bottom - 1, right, bottom))]
     collars = [Collar(read, whole, colour, lossy=lossy) for colour in _FILL_COLOURS]
@@ -150,6 +151,12 @@ def find_collars(read: Reader, whole: Window, *, lossy: bool) -> list[Collar]:
         if any(collar.has_colour(edge).mean() > _MIN_EDGE_SHARE for edge in edges)
         or any(collar.has_colour(margin).sum() >= _MIN_PROBE_PX for margin in margins)
     ]
+
+
+def _column_at(read: Reader, x: int, rows: np.ndarray) -> Pixels:
+    """Some pixels of a column, laid out as a row."""
+    rgb, valid = read(Window(x, int(rows[0]), x + 1, int(rows[-1]) + 1))
+    return Pixels(rgb[rows - rows[0]].swapaxes(0, 1), valid[rows - rows[0]].T)
 
 
 def _margins(read: Reader, whole: Window, is_blank: Callable[[Pixels], np.ndarray]) -> Iterator[Pixels]:
