@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 Manifest = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Photos: a table of each one's plot, position or scale.")
+    Path | None,
+    typer.Option(metavar="FILE", help="Photos: a table of each one's plot, position, scale or part."),
 ]
 Gsd = Annotated[
     str | None, typer.Option(metavar="LENGTH", help="Photos: ground size of a pixel, as in 0.27mm.")

@@ -18,13 +18,17 @@ def run_files(folder: Path) -> dict[str, Path]:
 
 def run_summary(run: Run) -> str:
     table, noun = (run.plots, "plots") if len(run.plots) or run.images is None else (run.images, "images")
-    measured = table["n_images"] > 0 if noun == "plots" else table["plant_frac"].notna()
+    measured = table["n_images"] > 0 if noun == "plots" else table["overlay"].notna()
     noun = "grid cells" if run.record.settings.get("cell_m") else noun
     lines = [f"Measured {measured.sum():,} of {len(table):,} {noun} with the {run.record.model.name} model."]
     if len(values := table["severity_pct"].dropna()):
         lines.append(
             f"Severity runs from {values.min():.1f}% to {values.max():.1f}%, median {values.median():.1f}%."
         )
+    if run.lesions is not None:
+        classes = run.lesions["class"].value_counts()
+        found = ", ".join(f"{count:,} {name}" for name, count in classes.items())
+        lines.append(f"Counted: {found}." if found else "No lesions were found.")
     if flags := Counter(flag for text in table["flags"] for flag in text.split(";") if flag):
         lines.append(
             "Flagged: " + ", ".join(f"{count:,} {flag}" for flag, count in flags.most_common()) + "."

@@ -15,3 +15,21 @@ class Observations:
     """Valid pixels of each class, shaped (rows, classes)."""
     coverage: np.ndarray
     """The share of each plot that those pixels cover."""
+
+
+@dataclass(frozen=True)
+class Lesions:
+    """One image's lesions, each once, in the pixels that the model saw."""
+
+    classes: np.ndarray
+    confidence: np.ndarray
+    areas_px: np.ndarray
+    """NaN for a box, which says nothing of how much of it is lesion."""
+    centres: np.ndarray
+    boxes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def __getitem__(self, which: np.ndarray) -> "Lesions":
+        return Lesions(*(field[which] for field in vars(self).values()))

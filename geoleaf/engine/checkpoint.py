@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import sqlite3
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -19,8 +18,7 @@ class Resuming:
     """Takes a tile's result from the checkpoint if it is there, and adds those that are not."""
 
     def __init__(self, runner: Runner, database: sqlite3.Connection) -> None:
-        self.segmenter, self._runner, self._database = runner.segmenter, runner, database
-        self._lock = threading.Lock()
+        self.model, self._runner, self._database = runner.model, runner, database
 
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results:
         remaining = []
@@ -37,19 +35,23 @@ class Resuming:
                 yield tile, result
 
     def _execute(self, query: str, *values: bytes) -> tuple[bytes] | None:
-        with self._lock:
-            return self._database.execute(query, values).fetchone()
+        return self._database.execute(query, values).fetchone()
 
 
 @contextlib.contextmanager
-def resuming(runner: Runner, folder: Path, fingerprint: str, progress: Listener) -> Iterator[Runner]:
-    """`fingerprint` stands for all that decides a pixel's class. Another's checkpoint is thrown away."""
+def resuming(
+    runners: Sequence[Runner], folder: Path, fingerprint: str, progress: Listener
+) -> Iterator[list[Runner]]:
+    """`fingerprint` stands for all that decides a tile's result. Another's checkpoint is thrown away.
+
+    The runners share it, so each image must go to only one of them.
+    """
     folder.mkdir(exist_ok=True)
     for file in folder.iterdir():
         if not file.name.startswith(fingerprint):
             file.unlink()
     try:
-        connection = sqlite3.connect(folder / fingerprint, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(folder / fingerprint, isolation_level=None)
         with contextlib.closing(connection) as database:
             # With one user the log needs no shared memory, which network disks lack.
             database.executescript(
@@ -58,7 +60,7 @@ def resuming(runner: Runner, folder: Path, fingerprint: str, progress: Listener)
             )
             if done := database.execute("SELECT count(*) FROM tiles").fetchone()[0]:
                 progress(Notice(f"Resuming an interrupted run, which had finished {done:,} tiles."))
-            yield Resuming(runner, database)
+            yield [Resuming(runner, database) for runner in runners]
     except sqlite3.Error as error:
         raise OSError(f"its checkpoint failed ({error})") from error
 

@@ -13,12 +13,11 @@ from geoleaf.core.errors import GeoleafError, Interrupted
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.grid import Window
 from geoleaf.core.scene import Image, Pixels
-from geoleaf.core.segmenter import Segmenter
 from geoleaf.engine.plan import Tile
 from geoleaf.engine.runner import Results, Runner, Source
-from geoleaf.engine.tile import TileResult, measure_tile
+from geoleaf.engine.tile import Predictor, TileResult, measure_tile
 
-Opener = Callable[[], Segmenter]
+Opener = Callable[[], Predictor]
 """Gives a worker its own copy of the model. It is pickled, and called for every task."""
 
 _TILES_PER_TASK = 4
@@ -47,8 +46,8 @@ class _Excerpt:
 class Cluster:
     """Workers read a raster for themselves. A picture is decoded here, once, and its tiles are sent."""
 
-    def __init__(self, client: distributed.Client, segmenter: Segmenter, opener: Opener) -> None:
-        self._client, self.segmenter, self._opener = client, segmenter, opener
+    def __init__(self, client: distributed.Client, model: Predictor, opener: Opener) -> None:
+        self._client, self.model, self._opener = client, model, opener
 
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results:
         waiting, running = self._submit(source, tiles), dict[distributed.Future, Sequence[Tile]]()
@@ -78,7 +77,7 @@ class Cluster:
             yield self._client.submit(_Task(self._opener, batch), image, pure=False), batch
 
     def _excerpt(self, image: Image, tile: Tile) -> _Excerpt:
-        card = self.segmenter.card
+        card = self.model.card
         part = tile.core.grown(card.margin_px).clipped(image.window)
         return _Excerpt(image.window, part, image.read(part))
 
@@ -93,7 +92,7 @@ class _Task:
 
 
 @contextlib.contextmanager
-def connected(address: str, segmenter: Segmenter, opener: Opener, progress: Listener) -> Iterator[Runner]:
+def connected(address: str, model: Predictor, opener: Opener, progress: Listener) -> Iterator[Runner]:
     try:
         client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -101,4 +100,4 @@ def connected(address: str, segmenter: Segmenter, opener: Opener, progress: List
     with contextlib.closing(client):
         if not client.nthreads():
             progress(Notice(f"The scheduler at {address} has no workers yet. Waiting for them."))
-        yield Cluster(client, segmenter, opener)
+        yield Cluster(client, model, opener)

@@ -6,17 +6,25 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
-from geoleaf.core.card import NOT_MEASURED
+from geoleaf.core.card import NOT_MEASURED, ModelCard
 from geoleaf.core.events import Listener, ignore, tracked
 from geoleaf.core.grid import Window
 from geoleaf.core.observation import Observations
 from geoleaf.core.scene import Image
 from geoleaf.core.segmenter import Segmenter
+from geoleaf.engine.objects import Detections
 from geoleaf.engine.plan import plan_tiles
+from geoleaf.engine.regions import Regions
 from geoleaf.engine.runner import Runner, Source, Threads
 from geoleaf.engine.tile import core_size
 
 ClassSink = Callable[[Window, np.ndarray], None]
+LesionFinder = Regions | Detections
+
+
+def lesion_finder(card: ModelCard, image: Window, watched: shapely.Geometry | None = None) -> LesionFinder:
+    """For one image. `watched`, in its pixels, is where another raster may take over."""
+    return Detections(card, image, watched) if card.finds_objects else Regions(card, watched)
 
 
 def measure(
@@ -25,15 +33,18 @@ def measure(
     runner: Runner,
     *,
     on_classes: ClassSink | None = None,
+    finder: LesionFinder | None = None,
     progress: Listener = ignore,
 ) -> Observations:
     """Count each class in each shape. Shapes are in the image's pixels, and may overlap.
 
     `on_classes` is given each tile's classes, in the calling thread; its windows never overlap.
     """
-    image, segmenter = source.image, runner.segmenter
-    tiles = plan_tiles(image.window, shapes, core_size(segmenter), source.sweep_px)
-    counts = np.zeros((len(shapes), len(segmenter.card.classes)), np.int64)
+    image, card = source.image, runner.model.card
+    tiles = plan_tiles(image.window, shapes, core_size(runner.model, image.window), source.sweep_px)
+    if finder and finder.wants_confidence:
+        tiles = [tile._replace(wants_confidence=True) for tile in tiles]
+    counts = np.zeros((len(shapes), len(card.classes)), np.int64)
     sizes = np.zeros(len(shapes), np.int64)
     with contextlib.closing(runner.run(source, tiles)) as results:
         for tile, result in tracked(results, f"Segmenting {source.name}", len(tiles), progress):
@@ -41,6 +52,8 @@ def measure(
             sizes[tile.plots] += result.sizes
             if on_classes and result.counts.any():
                 on_classes(result.window, result.classes)
+            if finder:
+                finder.add(tile, result)
     seen = np.flatnonzero(counts.any(axis=1))
     valid_share = counts[seen].sum(axis=1) / sizes[seen]
     return Observations(seen, counts[seen], valid_share * _share_in_view(shapes[seen], image.window))

@@ -15,6 +15,7 @@ class Tile(NamedTuple):
     core: Window
     plots: np.ndarray
     shapes: np.ndarray
+    wants_confidence: bool = False
 
 
 def plan_tiles(

@@ -18,11 +18,15 @@ _SLACK = 1.02
 _NATIVE_CHUNK_PX = 1024
 
 
-def working_gsd_m(pixel_size_m: tuple[float, float] | None, card: ModelCard, name: str) -> float | None:
+def working_gsd_m(
+    pixel_size_m: tuple[float, float] | None, card: ModelCard, name: str, photo: Window | None = None
+) -> float | None:
     """The size of the square pixels that the model sees: the image's own, held to the card's range."""
     if pixel_size_m is None:
         return None
     fine, coarse = sorted(pixel_size_m)
+    if card.framing and not card.gsd_range_m:
+        return coarse / _framing_zoom(card, name, photo)
     low, high = card.gsd_range_m or (0.0, math.inf)
     if coarse > high * MAX_ENLARGEMENT * _SLACK:
         raise GeoleafError(
@@ -36,14 +40,30 @@ def working_gsd_m(pixel_size_m: tuple[float, float] | None, card: ModelCard, nam
 
 
 def at_model_scale(
-    image: Image, pixel_size_m: tuple[float, float] | None, card: ModelCard, name: str
+    image: Image,
+    pixel_size_m: tuple[float, float] | None,
+    card: ModelCard,
+    name: str,
+    *,
+    is_photo: bool = False,
 ) -> "Resampled":
-    """The image as the model should see it. One of unknown scale stays as it is."""
-    gsd_m = working_gsd_m(pixel_size_m, card, name)
+    """The image as the model should see it. One of unknown scale follows the card's framing, if any."""
+    photo = image.window if is_photo else None
+    gsd_m = working_gsd_m(pixel_size_m, card, name, photo)
     if gsd_m is None or pixel_size_m is None:
-        return Resampled(image, (1.0, 1.0), None)
+        return Resampled(image, (1 / _framing_zoom(card, name, photo),) * 2, None)
     step_x, step_y = (_tidied(gsd_m / size) for size in pixel_size_m)
     return Resampled(image, (step_x, step_y), math.sqrt(step_x * step_y * math.prod(pixel_size_m)))
+
+
+def _framing_zoom(card: ModelCard, name: str, photo: Window | None) -> float:
+    zoom = card.zoom_for(None, photo and (photo.width, photo.height))
+    if zoom > MAX_ENLARGEMENT * _SLACK:
+        raise GeoleafError(
+            f"{name} is {zoom:.2g} times smaller than the pictures that the model '{card.name}' learnt from. "
+            "Enlarging more than twofold would invent detail. Use the original photo."
+        )
+    return zoom
 
 
 def _tidied(step: float) -> float:

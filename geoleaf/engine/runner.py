@@ -4,10 +4,9 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple, Protocol
 
 from geoleaf.core.scene import Image
-from geoleaf.core.segmenter import Segmenter
 from geoleaf.core.threads import in_threads
 from geoleaf.engine.plan import Tile
-from geoleaf.engine.tile import TileResult, measure_tile
+from geoleaf.engine.tile import Predictor, TileResult, measure_tile
 
 
 class Source(NamedTuple):
@@ -27,7 +26,7 @@ Results = Generator[tuple[Tile, TileResult], None, None]
 
 class Runner(Protocol):
     @property
-    def segmenter(self) -> Segmenter:
+    def model(self) -> Predictor:
         """The model, whose tile shape the plan follows."""
 
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results: ...
@@ -36,12 +35,12 @@ class Runner(Protocol):
 class Threads:
     """This machine's cores. With `pack`, results are also compressed there, ready for a checkpoint."""
 
-    def __init__(self, segmenter: Segmenter, workers: int | None = None, *, pack: bool = False) -> None:
-        self.segmenter, self._workers, self._pack = segmenter, workers, pack
+    def __init__(self, model: Predictor, workers: int | None = None, *, pack: bool = False) -> None:
+        self.model, self._workers, self._pack = model, workers, pack
 
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results:
         def work(tile: Tile) -> tuple[Tile, TileResult]:
-            result = measure_tile(source.image, self.segmenter, tile)
+            result = measure_tile(source.image, self.model, tile)
             return tile, result.with_packed() if self._pack else result
 
         return in_threads(work, tiles, self._workers)

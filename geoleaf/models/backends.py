@@ -7,7 +7,9 @@ import sys
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.objects import Detector
 from geoleaf.core.segmenter import Segmenter
+from geoleaf.models.crf_settings import CrfSettings
 from geoleaf.models.store import Model
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -16,8 +18,11 @@ _INSTALL_TORCH = "Install geoleaf with its torch extra, as the README shows"
 
 def open_segmenter(model: Model, device: str = "auto", progress: Listener = ignore) -> Segmenter:
     """ONNX Runtime on the CPU, torch on a GPU."""
-    if device not in DEVICES:
-        raise GeoleafError(f"'{device}' is not a device. Choose from {', '.join(DEVICES)}.")
+    _check_name(device)
+    if model.card.finds_objects:
+        raise GeoleafError(
+            f"'{model.card.name}' finds objects, and this needs a model that classifies pixels."
+        )
     if model.runs_on_torch:
         device = _best_device(progress) if device == "auto" else device
         if device != "cpu":
@@ -25,6 +30,41 @@ def open_segmenter(model: Model, device: str = "auto", progress: Listener = igno
     from geoleaf.models.onnx_backend import OnnxSegmenter, providers_for
 
     return OnnxSegmenter(model.onnx_path, model.card, providers_for(device), normalise=model.path.is_file())
+
+
+def open_predictor(
+    model: Model, device: str = "auto", progress: Listener = ignore, refinement: CrfSettings | None = None
+) -> Segmenter | Detector:
+    """Any model, ready to run. An object model runs on torch everywhere, and is never refined."""
+    if not model.card.finds_objects:
+        segmenter = open_segmenter(model, device, progress)
+        if refinement is None:
+            return segmenter
+        from geoleaf.models.crf import refined
+
+        return refined(segmenter, refinement)
+    _check_name(device)
+    if not _has_torch():
+        raise GeoleafError(
+            f"The model '{model.card.name}' finds objects, which needs torch. {_INSTALL_TORCH}."
+        )
+    from geoleaf.models.torch_backend.detector import open_detector
+
+    device = _best_device(progress) if device == "auto" else device
+    _check_present(device)
+    return open_detector(model, device)
+
+
+def _check_name(device: str) -> None:
+    if device not in DEVICES:
+        raise GeoleafError(f"'{device}' is not a device. Choose from {', '.join(DEVICES)}.")
+
+
+def _check_present(device: str) -> None:
+    from geoleaf.models.torch_backend.segmenter import is_available
+
+    if device != "cpu" and not is_available(device):
+        raise GeoleafError(f"torch finds no {device} device on this machine. Use --device auto or cpu.")
 
 
 def _best_device(progress: Listener) -> str:
@@ -59,8 +99,7 @@ def _torch_segmenter(model: Model, device: str) -> Segmenter:
     if not _has_torch():
         raise GeoleafError(f"--device {device} needs torch. {_INSTALL_TORCH}, or use --device cpu.")
     from geoleaf.models.torch_backend.networks import load_network
-    from geoleaf.models.torch_backend.segmenter import TorchSegmenter, is_available
+    from geoleaf.models.torch_backend.segmenter import TorchSegmenter
 
-    if not is_available(device):
-        raise GeoleafError(f"torch finds no {device} device on this machine. Use --device auto or cpu.")
+    _check_present(device)
     return TorchSegmenter(load_network(model), model.card, device)

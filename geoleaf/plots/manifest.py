@@ -1,4 +1,4 @@
-"""A user's table of photos: the plot, the position or the scale of each."""
+"""A user's table of photos: the plot, the position, the scale or the plant part of each."""
 
 import dataclasses
 import itertools
@@ -41,6 +41,7 @@ _ERROR_NAMES = (
     "lateral_rms",
     "hrms",
 )
+_PART_NAMES = ("part", "plant_part", "organ")
 _METRES_PER_DEGREE = 111_000
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".tif", ".tiff", ".webp")
 
@@ -52,6 +53,12 @@ class ManifestRow:
     error_m: float | None = None
     gsd_m: float | None = None
     distance_m: float | None = None
+    part: str | None = None
+
+
+def part_key(part: str | None) -> str:
+    """A plant part however it was typed: `Fruit bunch` is `fruit_bunch`. Empty for none."""
+    return "_".join(re.split(r"[\s_-]+", unicodedata.normalize("NFC", part or "").casefold().strip()))
 
 
 def read_manifest(
@@ -99,13 +106,17 @@ def _rows(table: pd.DataFrame, path: Path, id_column: str | None, plots_crs: CRS
         _lengths_m(table, path, names, metres)
         for names, metres in ((_ERROR_NAMES, 1.0), (["gsd_mm"], 0.001), (["distance_m"], 1.0))
     ]
-    rows = list(map(ManifestRow, plot_ids, _positions(table, path, plots_crs), *lengths))
+    column = tables.find_column(table, _PART_NAMES)
+    parts = [
+        None if tables.is_missing(each) else part_key(each) for each in table.get(column, [""] * len(table))
+    ]
+    rows = list(map(ManifestRow, plot_ids, _positions(table, path, plots_crs), *lengths, parts))
     if (rounding_m := _rounding_m(table)) > 0.3:
         rows = [dataclasses.replace(row, error_m=max(row.error_m or 0, rounding_m)) for row in rows]
     if all(row == ManifestRow() for row in rows):
         raise GeoleafError(
             f"{path} says nothing of the photos in {listing(table, 20)}. Give it a column 'plot_id', "
-            "columns 'latitude' and 'longitude', 'gsd_mm' or 'distance_m'."
+            "columns 'latitude' and 'longitude', 'gsd_mm', 'distance_m' or 'part'."
         )
     return rows
 

@@ -24,23 +24,29 @@ def observation_rows(
     return rows.assign(coverage=observations.coverage, weight=gsd_m**2, gsd_mm=gsd_m * 1000)
 
 
-def count_columns(card: ModelCard) -> list[str]:
-    return [f"{name}_px" for name in card.class_names]
+def count_columns(card: ModelCard, *, measured_only: bool = False) -> list[str]:
+    """Boxes measure no class's pixels: all that are valid count as the background's."""
+    names = card.class_names[:1] if measured_only and card.task == "detect" else card.class_names
+    return [f"{name}_px" for name in names]
 
 
 def class_columns(card: ModelCard) -> dict[str, int]:
     """The extra `NAME_frac` column of each class that is not one of the built-in four, and its number."""
     columns = {}
     for number, each in enumerate(card.classes):
-        if each.name != each.role or ("healthy" not in card.roles and each.role != "non_plant"):
+        is_extra = each.name != each.role or ("healthy" not in card.roles and each.role != "non_plant")
+        if (card.task == "instance" and number > 0) if card.finds_objects else is_extra:
             name = f"{each.name}_frac"
             columns[f"{each.name}_class_frac" if name.lower() in MEASURED else name] = number
     return columns
 
 
 def fractions_of(counts: np.ndarray, card: ModelCard) -> pd.DataFrame:
-    """The fraction columns, for sums shaped (rows, classes). What the model cannot tell apart is empty."""
-    has = {role: role in card.roles for role in ROLES}
+    """The fraction columns, for sums shaped (rows, classes). What the model cannot tell apart is empty.
+
+    An object model marks some things and not the whole canopy, so it gives no share of plant pixels.
+    """
+    has = {role: role in card.roles and not card.finds_objects for role in ROLES}
     total: dict[Role, np.ndarray] = {
         role: counts[:, np.equal(card.roles, role)].sum(axis=1) for role in ROLES
     }

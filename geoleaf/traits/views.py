@@ -11,11 +11,12 @@ SPREAD = "severity_sd"
 _CELL = [PLOT_ID, "cell_x", "cell_y"]
 
 
-def combine_photos(observations: pd.DataFrame, plot_ids: pd.Series, card: ModelCard) -> pd.DataFrame:
-    """The mean of each photo's fractions, as in the peanut paper, and their spread. Weight 0 is left out."""
-    used = observations[observations["weight"] > 0]
-    each = fractions_of(used[count_columns(card)].to_numpy(float), card)
-    groups = each.groupby(used[PLOT_ID].to_numpy())
+def combine_photos(fractions: pd.DataFrame, used: pd.DataFrame, plot_ids: pd.Series) -> pd.DataFrame:
+    """The mean of each photo's fractions, as in the peanut paper, and their spread.
+
+    `used` has the photos' observations, in the same order.
+    """
+    groups = fractions.groupby(used[PLOT_ID].to_numpy())
     table = groups.mean().reindex(plot_ids).round(DECIMALS).reset_index(drop=True)
     table[SPREAD] = groups["severity_pct"].std().reindex(plot_ids).round(DECIMALS - 2).to_numpy()
     of_plants = table.columns.difference(["plant_frac", "green_cover"])

@@ -3,6 +3,8 @@
 import contextlib
 import datetime
 import statistics
+import tempfile
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
@@ -27,7 +29,9 @@ from geoleaf.scenes.orthomosaic import open_orthomosaic
 from geoleaf.scenes.sorting import Inputs, reason_from
 from geoleaf.traits.views import combine_frames
 from geoleaf.workflows import picture_tables as tables
+from geoleaf.workflows.frame_lesions import FrameLesions
 from geoleaf.workflows.frame_views import FrameViews
+from geoleaf.workflows.ground_lesions import count_in_plots, lesion_layer
 from geoleaf.workflows.picture_reading import ImageRow, overlay_file, read_picture
 from geoleaf.workflows.survey import Bench, Findings, ImageFacts, SurveyOptions
 
@@ -77,12 +81,18 @@ class FrameSurvey:
         return sorted(facts + unread, key=lambda each: each.image)
 
     def measure(self, bench: Bench) -> Findings:
-        card, cutter, plot_ids = bench.segmenter.card, self._cutter(), self.plots[PLOT_ID]
+        card, cutter, plot_ids = bench.card, self._cutter(), self.plots[PLOT_ID]
         tolerances_m = cutter.tolerances_m if len(cutter.shapes) else [ERROR_SHARE * _USUAL_PLOT_WIDTH_M]
         frames = self._place(float(np.max(tolerances_m)), bench)
         views, usual_m = FrameViews(self.plots, cutter, card), float(np.median(tolerances_m))
         measuring = tracked(frames, "Segmenting frames", len(frames), bench.progress)
-        rows = [_measure(frame, views, usual_m, bench) for frame in measuring]
+        with tempfile.TemporaryDirectory(dir=bench.folder) as scratch:
+            sightings = FrameLesions(cutter if len(self.plots) else None, card, Path(scratch))
+            rows = [_measure(frame, views, sightings, usual_m, bench) for frame in measuring]
+            crs = self.plots.crs or ground.LONLAT
+            placed = (
+                sightings.finish(self._flight.plane, crs, bench.progress) if bench.choice.counting else None
+            )
         rows += tables.unread_rows(self._inputs.unread)
         _report(rows, bench.progress)
         observations = views.observations()
@@ -91,10 +101,14 @@ class FrameSurvey:
         unsure = views.seen_unsurely & (measured["n_images"] == 0)
         measured["flags"] = with_flag(measured["flags"], "position_uncertain", unsure)
         own = self._camera_columns(frames, observations)
-        images = tables.images_table(rows, own, card, self._flight.plane, self.plots.crs)
-        return Findings(
-            self.plots, measured, observations, tables.input_entries(self._inputs.pictures), images
-        )
+        images = tables.images_table(rows, own, bench.choice, self._flight.plane, self.plots.crs)
+        lesions = None
+        if placed and len(self.plots):
+            lesions, measured = count_in_plots(placed, self.plots, measured, card)
+        elif placed:
+            lesions = lesion_layer(placed.rows, None, shapely.points(placed.xy), crs)
+        inputs = tables.input_entries(self._inputs.pictures)
+        return Findings(self.plots, measured, observations, inputs, images, lesions=lesions)
 
     def _cutter(self) -> PlotCutter:
         if not (len(self.plots) and self._placements):
@@ -142,7 +156,9 @@ class FrameSurvey:
         )
 
 
-def _measure(placed: PlacedFrame, views: FrameViews, usual_tolerance_m: float, bench: Bench) -> ImageRow:
+def _measure(
+    placed: PlacedFrame, views: FrameViews, sightings: FrameLesions, usual_tolerance_m: float, bench: Bench
+) -> ImageRow:
     picture, placement = placed.picture, placed.placement
     row = ImageRow(picture.name, picture.date, notes=[placed.note] if placed.note else [])
     if placement:
@@ -159,6 +175,9 @@ def _measure(placed: PlacedFrame, views: FrameViews, usual_tolerance_m: float, b
     shapes = placement.project(pieces.shapes) if placement else pieces.shapes
     if reading := read_picture(frame, shapes, row, bench):
         views.add(frame, pieces, reading, row, bench)
+        if placement and reading.lesions is not None:
+            is_poor = bool(row.quality and row.quality.flags)
+            sightings.add(row.image, placement, reading.lesions, reading.image.step, is_poor=is_poor)
     return row
 
 

@@ -22,6 +22,7 @@ from geoleaf.scenes.dates import survey_date
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
 from geoleaf.scenes.overlap import refuse_repeat_flights
 from geoleaf.traits.fractions import combine_orthomosaics
+from geoleaf.workflows.ground_lesions import across_rasters, count_in_plots
 from geoleaf.workflows.orthomosaics import Layer, measure_layer, stack_layers
 from geoleaf.workflows.row_check import layout_misses_rows
 from geoleaf.workflows.survey import Bench, Findings, ImageFacts, SurveyOptions
@@ -43,7 +44,7 @@ class OrthoSurvey:
 
     @property
     def files(self) -> list[str]:
-        return [layer.class_file for layer in self._layers]
+        return [layer.class_file for layer in self._layers if layer.class_file]
 
     @property
     def sources(self) -> list[Path]:
@@ -65,9 +66,11 @@ class OrthoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         plots, cell_m = self._plots_and_cell_m
-        observations = pd.concat(
-            [measure_layer(each, plots, bench) for each in self._layers], ignore_index=True
-        )
+        results = [
+            measure_layer(layer, [each for each in self._layers if each is not layer], plots, bench)
+            for layer in self._layers
+        ]
+        observations = pd.concat([rows for rows, _ in results], ignore_index=True)
         if observations.empty:
             raise GeoleafError(
                 f"Every pixel that was to be scored is missing or transparent in {', '.join(self._orthos)}. "
@@ -75,7 +78,13 @@ class OrthoSurvey:
             )
         if self._trial is None:
             plots = plots[plots[PLOT_ID].isin(observations[PLOT_ID])]
-        measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.segmenter.card)
+        measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.card)
+        lesions = None
+        if rasters := [found for _, found in results if found]:
+            placed = across_rasters(rasters, plots.crs, bench.card)
+            lesions, measured = count_in_plots(
+                placed, plots, measured, bench.card, all_inside=not bench.card.finds_objects
+            )
         return Findings(
             plots,
             self._with_row_check(measured, bench.progress),
@@ -83,6 +92,7 @@ class OrthoSurvey:
             inputs=[layer.describe() for layer in self._layers],
             settings={"cell_m": cell_m},
             simulated=any(ortho.simulated for ortho in self._orthos.values()),
+            lesions=lesions,
         )
 
     @functools.cached_property

@@ -3,6 +3,7 @@
 import datetime
 import os
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +15,7 @@ import shapely
 from geoleaf.core import ground
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID
-from geoleaf.core.errors import GeoleafError
+from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, tracked
 from geoleaf.core.observation import Observations
 from geoleaf.engine.resample import working_gsd_m
@@ -24,9 +25,9 @@ from geoleaf.plots.photo_matching import Clues, Match, PlotFinder, Position
 from geoleaf.scenes.camera.picture import Picture
 from geoleaf.scenes.photos.photo import Photo, ScaleOptions, ScaleReport
 from geoleaf.scenes.sorting import Inputs, reason_from
-from geoleaf.traits.fractions import count_columns
-from geoleaf.traits.views import combine_photos
+from geoleaf.workflows import photo_values as values
 from geoleaf.workflows import picture_tables as tables
+from geoleaf.workflows.model_choice import model_for
 from geoleaf.workflows.picture_reading import NO_SHAPES, ImageRow, overlay_file, read_picture
 from geoleaf.workflows.survey import Bench, Findings, ImageFacts, SurveyOptions
 
@@ -41,6 +42,7 @@ class _Job:
     position: Position | None
     position_source: str | None
     match: Match
+    part: str | None
 
     @property
     def expected_gsd_m(self) -> float | None:
@@ -72,28 +74,37 @@ class PhotoSurvey:
         return tables.visit_date([job.picture for job in self._jobs if self._has_plots and job.match.plot_id])
 
     def working_gsd_m(self, card: ModelCard) -> float | None:
-        return working_gsd_m((self._gsd_m, self._gsd_m) if self._gsd_m else None, card, "The typical photo")
+        if self._gsd_m is None or (card.framing and not card.gsd_range_m):  # then each photo's size decides
+            return None
+        return working_gsd_m((self._gsd_m, self._gsd_m), card, "The typical photo")
 
     def facts(self) -> list[ImageFacts]:
         unread = [ImageFacts(name, "photo", note=reason) for name, reason in self._inputs.unread.items()]
         return sorted([*map(self._facts, self._jobs), *unread], key=lambda facts: facts.image)
 
     def measure(self, bench: Bench) -> Findings:
-        card, scales = bench.segmenter.card, dict[str, ScaleReport]()
+        choice, scales, plot_ids = bench.choice, dict[str, ScaleReport](), self.plots[PLOT_ID]
         rows = self._measure_all(scales, bench) + tables.unread_rows(self._inputs.unread)
         self._report(rows, bench.progress)
-        observations = _observations([row for row in rows if self._has_plots and row.plot_id], card)
-        plot_ids = self.plots[PLOT_ID]
-        measured = tables.with_image_flags(
-            combine_photos(observations, plot_ids, card), plot_ids, observations, rows
+        of_plots = [row for row in rows if self._has_plots and row.plot_id and row.counts is not None]
+        values.choose_photos(of_plots)
+        observations = values.photo_observations(of_plots, choice.cards)
+        lesions = values.photo_lesions(rows, self._has_plots)
+        used = [row for row in of_plots if row.used]
+        measured = values.plot_values(used, observations, lesions, plot_ids, choice)
+        measured = tables.with_image_flags(measured, plot_ids, observations, rows)
+        own = {
+            "plot_source": {job.picture.name: job.match.source for job in self._jobs},
+            "scale_source": {name: each.source for name, each in scales.items()},
+        }
+        if len(choice.models) > 1 or any(job.part for job in self._jobs):
+            own["part"] = {job.picture.name: job.part for job in self._jobs}
+            own["model"] = {row.image: row.card and row.card.name for row in rows}
+        images = tables.images_table(
+            rows, pd.DataFrame(own, dtype=object), choice, ground.LONLAT, self.plots.crs
         )
-        plot_sources = {job.picture.name: job.match.source for job in self._jobs}
-        scale_sources = {name: each.source for name, each in scales.items()}
-        own = pd.DataFrame({"plot_source": plot_sources, "scale_source": scale_sources}, dtype=object)
-        images = tables.images_table(rows, own, card, ground.LONLAT, self.plots.crs)
-        return Findings(
-            self.plots, measured, observations, tables.input_entries(self._inputs.pictures), images
-        )
+        inputs = tables.input_entries(self._inputs.pictures)
+        return Findings(self.plots, measured, observations, inputs, images, lesions=lesions)
 
     def _read_manifest(self, progress: Listener) -> dict[str, ManifestRow]:
         path, names = self._options.manifest, [*(p.name for p in self._inputs.pictures), *self._inputs.unread]
@@ -115,7 +126,7 @@ class PhotoSurvey:
         match = finder.match(
             Clues(_clue_path(picture), listed.plot_id, tags.field_book_id, position, tags.clock)
         )
-        return _Job(picture, scale, position, source, match)
+        return _Job(picture, scale, position, source, match, listed.part)
 
     def _measure_all(self, scales: dict[str, ScaleReport], bench: Bench) -> list[ImageRow]:
         """Where most poles hold an object, one that seems to hold none is masked too, in a second pass."""
@@ -136,6 +147,10 @@ class PhotoSurvey:
             row.flag(flag, match.note)
         if job.position:
             row.geometry, row.position_error_m = shapely.Point(job.position[:2]), job.position.error_m
+        if (number := model_for(job.part, bench.choice.cards)) is None:
+            row.flag("no_model", _why_no_model(job.part, bench.choice.cards))
+            return row
+        bench = replace(bench, in_use=number)
         try:
             photo = Photo(picture, job.scale, match.plot_id)
         except GeoleafError as error:
@@ -146,13 +161,14 @@ class PhotoSurvey:
         if reading is None or row.counts is None:
             return row
         reading.write_overlay(picture.name, [], bench)
+        reading, counts = reading.in_classes(bench.card, bench.choice.card, row.counts)
         shapes = photo.to_pixels(self.plots)
         if len(own := np.flatnonzero(~shapely.is_empty(shapes))):
             shapes[own] = reading.image.from_native(shapes[own])
-            seen = Observations(own, row.counts[None], np.ones(1))
+            seen = Observations(own, counts[None], np.ones(1))
             bench.pictures.add_crops(reading.image, reading.read_classes, shapes, seen)
         else:
-            bench.pictures.add_photo(picture.name, reading.image, reading.read_classes, row.counts)
+            bench.pictures.add_photo(picture.name, reading.image, reading.read_classes, counts)
         return row
 
     def _report(self, rows: list[ImageRow], progress: Listener) -> None:
@@ -170,7 +186,11 @@ class PhotoSurvey:
             photo = Photo(picture, job.scale)
         except GeoleafError as error:
             return ImageFacts(picture.name, "photo", picture.tags.size, note=reason_from(error, picture.path))
-        notes = [match.plot_id and f"plot {match.plot_id}, by {match.source}", match.note]
+        notes = [
+            match.plot_id and f"plot {match.plot_id}, by {match.source}",
+            match.note,
+            job.part and f"part {job.part}",
+        ]
         return ImageFacts(
             picture.name,
             "photo",
@@ -182,6 +202,11 @@ class PhotoSurvey:
             plots_covered=int(bool(match.plot_id)) if self._has_plots else None,
             note="; ".join(filter(None, [*notes, photo.scale.source and f"scale by {photo.scale.source}"])),
         )
+
+
+def _why_no_model(part: str | None, cards: Sequence[ModelCard]) -> str:
+    fact = f"its part is '{part}'" if part else "no 'part' column of a --manifest gives its plant part"
+    return f"{fact}, and the models are for {listing(card.part for card in cards)}"
 
 
 def _clue_path(picture: Picture) -> PurePosixPath:
@@ -199,18 +224,3 @@ def _position(picture: Picture, listed: ManifestRow) -> tuple[Position | None, s
     if own and np.allclose(np.round(own[:2], 5), listed.lonlat, rtol=0, atol=1e-9):
         return own._replace(error_m=max(own.error_m, listed.error_m or 0)), "gps"
     return Position(*listed.lonlat, listed.error_m or MANIFEST_ERROR_M), "manifest"
-
-
-def _observations(rows: list[ImageRow], card: ModelCard) -> pd.DataFrame:
-    """Blur and bad exposure hide lesions, so such a photo counts only for a plot that has no better one."""
-    rows = [row for row in rows if row.counts is not None]
-    is_good = [not (row.quality and row.quality.flags) for row in rows]
-    have_good = {row.plot_id for row, good in zip(rows, is_good, strict=True) if good}
-    for row, good in zip(rows, is_good, strict=True):
-        row.used = good or row.plot_id not in have_good
-    counts = np.array([row.counts for row in rows], np.int64).reshape(-1, len(card.classes))
-    table = pd.DataFrame(counts, columns=count_columns(card))
-    table.insert(0, PLOT_ID, pd.Series([row.plot_id for row in rows], dtype=str))
-    table.insert(1, "image", pd.Series([row.image for row in rows], dtype=str))
-    gsds_mm = 1000 * np.array([row.working_gsd_m or np.nan for row in rows], float)
-    return table.assign(coverage=np.nan, weight=np.array([row.used for row in rows], float), gsd_mm=gsds_mm)

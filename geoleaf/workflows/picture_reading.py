@@ -2,15 +2,16 @@
 
 import datetime
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import shapely
 
-from geoleaf.core.card import NOT_MEASURED
+from geoleaf.core.card import NOT_MEASURED, ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
-from geoleaf.core.observation import Observations
+from geoleaf.core.observation import Lesions, Observations
 from geoleaf.engine.measure import measure
 from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.engine.runner import Source
@@ -19,6 +20,7 @@ from geoleaf.scenes.camera.picture import DecodedPicture
 from geoleaf.scenes.camera.quality import Quality, judge_quality
 from geoleaf.scenes.discovery import OVERLAY_ENDING
 from geoleaf.scenes.sorting import reason_from
+from geoleaf.traits.lesions import lesion_rows, tally
 from geoleaf.workflows.survey import Bench
 
 OVERLAYS_FOLDER = "overlays"
@@ -36,6 +38,12 @@ class ImageRow:
     working_gsd_m: float | None = None
     counts: np.ndarray | None = None
     """Of each class, in the whole picture. None if it was not measured."""
+    card: ModelCard | None = None
+    """Of the model that measured it."""
+    tally: pd.DataFrame | None = None
+    """One row of its lesion columns, if lesions were counted."""
+    lesions: pd.DataFrame | None = None
+    """A photo's rows of the `lesions` layer."""
     quality: Quality | None = None
     geometry: shapely.Geometry | None = None
     position_source: str | None = None
@@ -58,13 +66,25 @@ class Reading:
     image: Resampled
     classes: np.ndarray
     seen: Observations
+    lesions: Lesions | None
 
     def read_classes(self, window: Window) -> np.ndarray:
         return self.classes[window.slices(self.image.window)]
 
+    def in_classes(
+        self, ours: ModelCard, theirs: ModelCard, counts: np.ndarray
+    ) -> tuple["Reading", np.ndarray]:
+        """This and its counts, numbered as in a card that has all of our classes and perhaps more."""
+        if ours.classes == theirs.classes:
+            return self, counts
+        numbers = [theirs.class_names.index(name) for name in ours.class_names]
+        table = np.full(256, NOT_MEASURED, np.uint8)
+        table[: len(numbers)] = numbers
+        return replace(self, classes=table[self.classes]), np.bincount(numbers, counts, len(theirs.classes))
+
     def write_overlay(self, name: str, outlines: Iterable[shapely.Geometry], bench: Bench) -> None:
         path = bench.folder / overlay_file(name)
-        write_overlay(self.scene.pixels.rgb, self.classes, bench.segmenter.card, outlines, path)
+        write_overlay(self.scene.pixels.rgb, self.classes, bench.card, outlines, path)
 
 
 def overlay_file(image: str) -> str:
@@ -80,7 +100,9 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
         row.flag("false_colour", "its colours are those of a near-infrared camera")
         return None
     try:
-        image = at_model_scale(scene, scene.pixel_size_m, bench.segmenter.card, str(scene.path))
+        image = at_model_scale(
+            scene, scene.pixel_size_m, bench.card, str(scene.path), is_photo=scene.kind == "photo"
+        )
     except GeoleafError as error:
         row.flag("too_coarse", reason_from(error, scene.path))
         return None
@@ -92,11 +114,19 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     # A photo may be measured again with more of it masked, which a checkpoint must tell apart.
     source = Source(image, f"{row.image} at {image.step}, {np.count_nonzero(scene.pixels.valid)} valid")
     every = np.append(image.from_native(shapes), np.array([shapely.box(*image.window)]))
-    seen = measure(source, every, bench.runner, on_classes=paste)
+    finder = bench.lesion_finder(image.window)
+    seen = measure(source, every, bench.runner, on_classes=paste, finder=finder)
     if not len(seen.plots):
         row.flag("unreadable", "all of it is transparent or masked")
         return None
-    row.counts, row.working_gsd_m = seen.counts[-1], image.gsd_m
+    row.counts, row.card, row.working_gsd_m = seen.counts[-1], bench.card, image.gsd_m
     for flag in row.quality.flags + ["no_scale"] * (row.gsd_m is None):
         row.flag(flag)
-    return Reading(scene, image, classes, Observations(seen.plots[:-1], seen.counts[:-1], seen.coverage[:-1]))
+    lesions = finder.finish()[0] if finder else None
+    if lesions is not None:
+        gsd_m = image.gsd_m or np.nan
+        rows = lesion_rows(lesions, bench.card, row.image, image.step, gsd_m)
+        row.tally = tally(rows, np.zeros(len(rows), int), seen.counts[-1:].sum(axis=1) * gsd_m**2, bench.card)
+        row.lesions = rows if scene.kind == "photo" else None
+    asked_for = Observations(seen.plots[:-1], seen.counts[:-1], seen.coverage[:-1])
+    return Reading(scene, image, classes, asked_for, lesions)

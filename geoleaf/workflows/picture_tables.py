@@ -13,16 +13,25 @@ from pyproj import CRS
 
 from geoleaf.core import ground
 from geoleaf.core.card import ModelCard
-from geoleaf.core.columns import PLOT_ID, with_flag
+from geoleaf.core.columns import (
+    LESION_COUNT,
+    LESION_DENSITY,
+    LESION_SIZE,
+    PLOT_ID,
+    class_count_column,
+    with_flag,
+)
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.scenes.camera.picture import Picture
 from geoleaf.scenes.dates import MAX_SPAN_DAYS, survey_date
 from geoleaf.traits.fractions import NO_CANOPY_BELOW, fractions_of
+from geoleaf.traits.lesions import counted_classes, where_known
+from geoleaf.workflows.model_choice import ModelChoice
 from geoleaf.workflows.picture_reading import ImageRow, overlay_file
 
 _PASSED_TO_PLOTS = ("no_scale", "blurred", "badly_exposed", "sources_disagree")
-_NOT_SCORED = ("unreadable", "too_coarse", "false_colour")
+_NOT_SCORED = ("unreadable", "too_coarse", "false_colour", "no_model")
 
 
 def no_plots() -> gpd.GeoDataFrame:
@@ -47,18 +56,41 @@ def visit_date(pictures: Sequence[Picture]) -> datetime.date | None:
     return survey_date((picture.path, picture.date) for picture in pictures)
 
 
+def fraction_table(rows: Sequence[ImageRow], cards: Sequence[ModelCard]) -> pd.DataFrame:
+    """Each picture's fractions, by the model that measured it."""
+    parts = []
+    for card in cards:
+        own = {place: row.counts for place, row in enumerate(rows) if row.card == card}
+        counts = np.array(list(own.values()), float).reshape(-1, len(card.classes))
+        parts.append(fractions_of(counts, card).set_axis(list(own)))
+    return pd.concat(parts).reindex(range(len(rows)))
+
+
+def tally_table(rows: Sequence[ImageRow], counting: Sequence[ModelCard]) -> pd.DataFrame:
+    """Each picture's lesion columns. There are none if no model counts lesions."""
+    counts = [class_count_column(name) for card in counting for name in counted_classes(card)]
+    kinds = {LESION_COUNT: "Int64", LESION_DENSITY: "float64", LESION_SIZE: "float64"} if counting else {}
+    kinds |= dict.fromkeys(counts, "Int64")
+    records = [{} if row.tally is None else row.tally.astype(float).iloc[0].to_dict() for row in rows]
+    table = pd.DataFrame(records, range(len(rows)), list(kinds), float).astype(kinds)
+    if not counting:
+        return table
+    is_bare = fraction_table(rows, counting)["plant_frac"] < NO_CANOPY_BELOW
+    return where_known(table, np.ones(len(rows), bool), is_bare.to_numpy())
+
+
 def images_table(
-    rows: Sequence[ImageRow], own: pd.DataFrame, card: ModelCard, crs: CRS | None, plots_crs: CRS | None
+    rows: Sequence[ImageRow], own: pd.DataFrame, choice: ModelChoice, crs: CRS | None, plots_crs: CRS | None
 ) -> gpd.GeoDataFrame:
     """The rows in name order, with empty scores. `own` has the columns of this kind of picture, by image."""
-    counts = np.array([np.zeros(len(card.classes)) if row.counts is None else row.counts for row in rows])
+    valid_px = np.array([0 if row.counts is None else row.counts.sum() for row in rows])
     names, working_m = [row.image for row in rows], _numbers(row.working_gsd_m for row in rows)
     first = {
         "image": names,
         PLOT_ID: _texts(row.plot_id for row in rows),
         "date": _texts(row.date and row.date.isoformat() for row in rows),
         "gsd_mm": (1000 * _numbers(row.gsd_m for row in rows)).round(4),
-        "area_m2": (counts.sum(axis=1) * working_m**2).round(4),
+        "area_m2": (valid_px * working_m**2).round(4),
     }
     scores = pd.DataFrame(np.nan, range(len(rows)), ["score", "score_low", "score_high", "score_basis"])
     last = {
@@ -72,9 +104,8 @@ def images_table(
         "note": _texts("; ".join(row.notes) or None for row in rows),
     }
     own = own.reindex(names).reset_index(drop=True)
-    table = pd.concat(
-        [pd.DataFrame(first), fractions_of(counts, card), scores, own, pd.DataFrame(last)], axis=1
-    )
+    values = fraction_table(rows, choice.cards), tally_table(rows, choice.counting)
+    table = pd.concat([pd.DataFrame(first), *values, scores, own, pd.DataFrame(last)], axis=1)
     table["flags"] = with_flag(table["flags"], "no_canopy", table["plant_frac"] < NO_CANOPY_BELOW)
     images = gpd.GeoDataFrame(table, geometry=[row.geometry for row in rows], crs=crs or ground.LONLAT)
     return images.to_crs(plots_crs or ground.LONLAT).sort_values("image", ignore_index=True)

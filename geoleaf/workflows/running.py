@@ -14,9 +14,11 @@ from geoleaf.core.threads import default_workers
 from geoleaf.core.version import __version__
 from geoleaf.engine.checkpoint import resuming
 from geoleaf.engine.runner import Runner, Threads
-from geoleaf.models.backends import open_segmenter
+from geoleaf.models.backends import open_predictor
+from geoleaf.models.crf_settings import CrfSettings
 from geoleaf.models.remote import RemoteModel
 from geoleaf.models.store import Model
+from geoleaf.workflows.model_choice import ModelChoice
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Machines:
         """Their entries in `run.json`."""
         if self.scheduler:
             return {"device": self.device, "cluster": True}
-        return {"device": runner.segmenter.device, "workers": self.workers or default_workers()}
+        return {"device": runner.model.device, "workers": self.workers or default_workers()}
 
 
 def fingerprint(files: Sequence[Path], *settings: object) -> str | None:
@@ -51,20 +53,25 @@ def fingerprint(files: Sequence[Path], *settings: object) -> str | None:
 
 
 @contextlib.contextmanager
-def open_runner(
-    model: Model, machines: Machines, staged: Path, inputs: str | None, progress: Listener
-) -> Iterator[Runner]:
-    """`inputs` is their fingerprint. The checkpoint outlives a kill or an interruption, and nothing else."""
+def open_runners(
+    choice: ModelChoice, machines: Machines, staged: Path, inputs: str | None, progress: Listener
+) -> Iterator[list[Runner]]:
+    """One for each model. `inputs` is the images' fingerprint.
+
+    The checkpoint outlives a kill or an interruption, and nothing else.
+    """
     checkpoint = staged.with_name("checkpoint")
     try:
         with contextlib.ExitStack() as stack:
-            runner = stack.enter_context(_machines(model, machines, progress))
+            runners = [
+                stack.enter_context(_machines(model, choice.refinement, machines, progress))
+                for model in choice.models
+            ]
             if inputs:
-                same_run = fingerprint(
-                    [], inputs, model.sha256, model.card, machines.settings(runner)["device"]
-                )
-                runner = stack.enter_context(resuming(runner, checkpoint, str(same_run), progress))
-            yield runner
+                device = machines.settings(runners[0])["device"]
+                same_run = fingerprint([], inputs, choice.sha256, choice.cards, choice.lesions, device)
+                runners = stack.enter_context(resuming(runners, checkpoint, str(same_run), progress))
+            yield runners
     except Interrupted:
         raise
     except Exception:
@@ -74,12 +81,14 @@ def open_runner(
 
 
 def _machines(
-    model: Model, machines: Machines, progress: Listener
+    model: Model, refinement: CrfSettings | None, machines: Machines, progress: Listener
 ) -> contextlib.AbstractContextManager[Runner]:
     if not machines.scheduler:
-        segmenter = open_segmenter(model, machines.device, progress)
-        return contextlib.nullcontext(Threads(segmenter, machines.workers, pack=True))
+        predictor = open_predictor(model, machines.device, progress, refinement)
+        return contextlib.nullcontext(Threads(predictor, machines.workers, pack=True))
     from geoleaf.engine.cluster import connected
 
-    opener = RemoteModel.of(model, machines.device).open
-    return connected(machines.scheduler, open_segmenter(model, "cpu"), opener, progress)
+    opener = RemoteModel.of(model, machines.device, refinement).open
+    return connected(
+        machines.scheduler, open_predictor(model, "cpu", refinement=refinement), opener, progress
+    )

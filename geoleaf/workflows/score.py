@@ -5,24 +5,30 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import geopandas as gpd
+import pandas as pd
 
-from geoleaf.core.card import ModelCard
-from geoleaf.core.events import Listener, ignore
+from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
-from geoleaf.core.units import parse_length_m
+from geoleaf.core.scene import Kind
+from geoleaf.core.units import format_length
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
-from geoleaf.models.store import open_model
+from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
 from geoleaf.outputs.webmap import check_basemap
 from geoleaf.plots.polygons import PlotSource
 from geoleaf.scenes.dates import parse_date
 from geoleaf.traits import published
+from geoleaf.traits.fractions import count_columns
+from geoleaf.traits.lesions import lesion_columns
 from geoleaf.traits.plot_table import plot_table
 from geoleaf.workflows.journal import Journal
 from geoleaf.workflows.map_pictures import MapPictures
-from geoleaf.workflows.running import Machines, fingerprint, open_runner
-from geoleaf.workflows.scoring_scale import calibrated, open_calibration
-from geoleaf.workflows.survey import Bench, Findings, SurveyOptions, as_path, size_m
+from geoleaf.workflows.model_choice import ModelChoice, ModelSpec, choose_models
+from geoleaf.workflows.photo_values import part_lesion_columns
+from geoleaf.workflows.running import Machines, fingerprint, open_runners
+from geoleaf.workflows.scoring_scale import ScoringScale, calibrated, open_calibration
+from geoleaf.workflows.survey import Bench, Findings, SurveyOptions
 from geoleaf.workflows.surveys import open_survey, open_trial
 
 
@@ -31,7 +37,7 @@ def score(
     output: str | Path,
     *,
     plots: PlotSource | None = None,
-    model: str | Path = "auto",
+    model: ModelSpec = "auto",
     roles: Mapping[str, str] | None = None,
     plot_id: str | None = None,
     plots_crs: str | None = None,
@@ -48,6 +54,9 @@ def score(
     poses: str | Path | None = None,
     dsm: str | Path | None = None,
     canopy_height: str | float = 0.0,
+    lesions: bool = False,
+    min_confidence: float | None = None,
+    refine: str | Path | None = None,
     calibration: str | Path | None = None,
     basemap: str | None = None,
     device: str = "auto",
@@ -62,41 +71,50 @@ def score(
     """
     folder, journal, machines = Path(output), Journal(progress), Machines(device, workers, scheduler)
     given_day, basemap = None if date is None else parse_date(date), check_basemap(basemap)
-    options = SurveyOptions(
+    options = SurveyOptions.parse(
         plot_id=plot_id,
-        buffer_m=parse_length_m(buffer, "--buffer"),
-        cell_m=size_m(cell, "--cell"),
+        buffer=buffer,
+        cell=cell,
         bands=bands,
-        manifest=as_path(manifest),
-        gsd_m=size_m(gsd, "--gsd"),
-        object_size_m=size_m(object_size, "--object-size"),
-        distance_m=size_m(distance, "--distance"),
-        reference=as_path(reference),
-        poses=as_path(poses),
-        dsm=as_path(dsm),
-        canopy_height_m=parse_length_m(canopy_height, "--canopy-height"),
+        manifest=manifest,
+        gsd=gsd,
+        object_size=object_size,
+        distance=distance,
+        reference=reference,
+        poses=poses,
+        dsm=dsm,
+        canopy_height=canopy_height,
     )
     with journal.timing("open"):
         trial = open_trial(plots, plots_crs, field_book, options, journal)
         kind, survey = open_survey(images, trial, options, journal)
         found_day = survey.check()  # giving a date does not make two visits one
-        chosen = open_model(survey.auto_model if model == "auto" else model, roles)
-        gsd_m = survey.working_gsd_m(chosen.card)
+        chosen = choose_models(
+            model,
+            survey.auto_model,
+            kind,
+            roles,
+            lesions=lesions,
+            min_confidence=min_confidence,
+            refine=refine,
+        )
+        gsd_m = survey.working_gsd_m(chosen.card) if len(chosen.models) == 1 else None
         gsd_mm, shapes = gsd_m and 1000 * gsd_m, survey.plots
-        scale = open_calibration(calibration, chosen.card, chosen.sha256, gsd_mm) if calibration else None
+        scale = _scale(calibration, chosen, gsd_mm) if calibration else None
+        _advise(chosen, kind, gsd_m, journal)
 
     inputs = fingerprint([*survey.sources, *options.files], options)
     with (
         staged_folder(folder, RUN_FILE, overwrite=overwrite) as staged,
-        open_runner(chosen, machines, staged, inputs, journal) as runner,
+        open_runners(chosen, machines, staged, inputs, journal) as runners,
     ):
         refuse_to_replace(
             folder, RUN_FILE, [*RUN_FILES, *survey.files, *[IMAGES_FILE] * (kind != "orthomosaic")]
         )
         with journal.timing("measure"):
             pictures = MapPictures(shapes, chosen.card)
-            findings = survey.measure(Bench(runner, pictures, staged, journal))
-        table, input_columns, image_table = _tables(findings, chosen.card, found_day, given_day)
+            findings = survey.measure(Bench(chosen, runners, pictures, staged, journal))
+        table, input_columns, image_table = _tables(findings, chosen, found_day, given_day)
         record = RunRecord(
             title=folder.resolve().name,
             kind=kind,
@@ -108,29 +126,68 @@ def score(
             },
             model=chosen.card,
             model_sha256=chosen.sha256,
+            models=chosen.used,
+            lesion_columns=lesion_columns(chosen.counting, of_photos=kind == "photo")
+            | part_lesion_columns(chosen),
             input_columns=input_columns,
             settings={
                 **options.settings(kind),
                 **findings.settings,
-                **machines.settings(runner),
+                **chosen.settings,
+                **machines.settings(runners[0]),
                 "basemap": basemap,
             },
             timings_s=journal.timings_s,
             notices=journal.notices,
         )
-        run = Run(record, table, findings.observations, image_table, pictures.finish())
+        run = Run(
+            record, table, _measured_sums(findings, chosen), image_table, pictures.finish(), findings.lesions
+        )
         run = calibrated(run, scale) if scale else run
         write_run(run, staged)
     return run
 
 
+def _scale(calibration: str | Path, chosen: ModelChoice, gsd_mm: float | None) -> ScoringScale:
+    if all(card.finds_objects for card in chosen.cards):
+        raise GeoleafError(
+            f"--calibration rates shares of the canopy, and '{chosen.card.name}' finds objects and measures "
+            "no such shares. Leave it out."
+        )
+    return open_calibration(calibration, chosen.card, chosen.sha256, gsd_mm)
+
+
+def _advise(chosen: ModelChoice, kind: Kind, gsd_m: float | None, progress: Listener) -> None:
+    card = chosen.card
+    if card.finds_objects and card.gsd_range_m is None and kind != "photo":
+        progress(
+            Notice(
+                f"The model '{card.name}' has no known scale, so these images are taken to be at that of its "
+                "training pictures. If they are not, its counts are wrong: train it with --gsd."
+            )
+        )
+    if chosen.lesions and not card.finds_objects and gsd_m and built_in_for(gsd_m) != "leaf":
+        progress(
+            Notice(
+                f"At {format_length(gsd_m)} single leaf spots are not resolved, so what --lesions counts are "
+                "patches of diseased canopy."
+            )
+        )
+
+
+def _measured_sums(findings: Findings, chosen: ModelChoice) -> pd.DataFrame:
+    """The observations, without the classes whose pixels a model that gives boxes knows nothing of."""
+    known = {name for card in chosen.cards for name in count_columns(card, measured_only=True)}
+    return findings.observations.drop(columns=list(set(count_columns(chosen.card)) - known), errors="ignore")
+
+
 def _tables(
-    findings: Findings, card: ModelCard, found_day: datetime.date | None, given_day: datetime.date | None
+    findings: Findings, chosen: ModelChoice, found_day: datetime.date | None, given_day: datetime.date | None
 ) -> tuple[gpd.GeoDataFrame, list[str], gpd.GeoDataFrame | None]:
     """The plot table, the user's columns in it, and the image table, with their dates and scores."""
-    rate = published.with_published_score if published.suits(card) else published.unscored
+    rate = published.with_published_score if all(map(published.suits, chosen.cards)) else published.unscored
     day, images = given_day or found_day, findings.images
-    measured = findings.measured.assign(date=day and day.isoformat(), model=card.name)
+    measured = findings.measured.assign(date=day and day.isoformat(), model=chosen.card.name)
     if images is not None:
         images = rate(images.assign(date=given_day.isoformat()) if given_day else images)
     return *plot_table(findings.plots, rate(measured)), images

@@ -4,19 +4,22 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import geopandas as gpd
 import pandas as pd
+import shapely
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
+from geoleaf.core.grid import Window
 from geoleaf.core.scene import Kind
-from geoleaf.core.segmenter import Segmenter
 from geoleaf.core.units import parse_length_m
+from geoleaf.engine.measure import LesionFinder, lesion_finder
 from geoleaf.engine.runner import Runner
 from geoleaf.workflows.map_pictures import MapPictures
+from geoleaf.workflows.model_choice import ModelChoice
 
 _NOUNS: dict[Kind, str] = {"orthomosaic": "orthomosaics", "frame": "drone frames", "photo": "handheld photos"}
 _KINDS_OF_OPTION: dict[str, tuple[str, tuple[Kind, ...]]] = {
@@ -50,6 +53,39 @@ class SurveyOptions:
     poses: Path | None = None
     dsm: Path | None = None
     canopy_height_m: float = 0.0
+
+    @classmethod
+    def parse(
+        cls,
+        *,
+        plot_id: str | None,
+        buffer: str | float,
+        cell: str | float | None,
+        bands: str | Sequence[int] | None,
+        manifest: str | Path | None,
+        gsd: str | float | None,
+        object_size: str | float | None,
+        distance: str | float | None,
+        reference: str | Path | None,
+        poses: str | Path | None,
+        dsm: str | Path | None,
+        canopy_height: str | float,
+    ) -> Self:
+        """From the arguments of `score` and `inspect`. None has a default, so neither can leave one out."""
+        return cls(
+            plot_id=plot_id,
+            buffer_m=parse_length_m(buffer, "--buffer"),
+            cell_m=size_m(cell, "--cell"),
+            bands=bands,
+            manifest=as_path(manifest),
+            gsd_m=size_m(gsd, "--gsd"),
+            object_size_m=size_m(object_size, "--object-size"),
+            distance_m=size_m(distance, "--distance"),
+            reference=as_path(reference),
+            poses=as_path(poses),
+            dsm=as_path(dsm),
+            canopy_height_m=parse_length_m(canopy_height, "--canopy-height"),
+        )
 
     @property
     def files(self) -> list[Path]:
@@ -91,16 +127,27 @@ def as_path(path: str | Path | None) -> Path | None:
 
 @dataclass(frozen=True)
 class Bench:
-    """What measuring works with. `folder` is the run's staged folder."""
+    """What measuring works with: a runner for each model. `folder` is the run's staged folder."""
 
-    runner: Runner
+    choice: ModelChoice
+    runners: Sequence[Runner]
     pictures: MapPictures
     folder: Path
     progress: Listener
+    in_use: int = 0
+    """The position of the model that the image at hand goes to."""
 
     @property
-    def segmenter(self) -> Segmenter:
-        return self.runner.segmenter
+    def runner(self) -> Runner:
+        return self.runners[self.in_use]
+
+    @property
+    def card(self) -> ModelCard:
+        return self.choice.cards[self.in_use]
+
+    def lesion_finder(self, image: Window, watched: shapely.Geometry | None = None) -> LesionFinder | None:
+        """None unless lesions are being counted."""
+        return lesion_finder(self.card, image, watched) if self.card in self.choice.counting else None
 
 
 @dataclass(frozen=True)
@@ -114,6 +161,7 @@ class Findings:
     images: gpd.GeoDataFrame | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    lesions: gpd.GeoDataFrame | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import geoleaf
-from geoleaf.cli import camera_options, options
+from geoleaf.cli import camera_options, options, survey_options
 from geoleaf.cli.console import running
 from geoleaf.cli.summary import run_files, run_summary
 
@@ -18,18 +18,14 @@ def score(
     images: options.Images,
     output: options.OutputFolder,
     plots: options.Plots = None,
-    model: options.Model = "auto",
+    model: survey_options.Models = None,
     roles: options.Roles = None,
     plot_id: options.PlotId = None,
     plots_crs: options.PlotsCrs = None,
     field_book: options.FieldBook = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The day of the survey.")] = None,
-    buffer: Annotated[
-        str, typer.Option(metavar="LENGTH", help="Leave out each plot's edge, as in 10cm.")
-    ] = "0",
-    cell: Annotated[
-        str | None, typer.Option(metavar="LENGTH", help="Side of the grid's cells when there are no plots.")
-    ] = None,
+    buffer: survey_options.Buffer = "0",
+    cell: survey_options.Cell = None,
     bands: options.Bands = None,
     manifest: camera_options.Manifest = None,
     gsd: camera_options.Gsd = None,
@@ -39,6 +35,21 @@ def score(
     poses: camera_options.Poses = None,
     dsm: camera_options.Dsm = None,
     canopy_height: camera_options.CanopyHeight = "0",
+    lesions: Annotated[
+        bool, typer.Option("--lesions", help="Count lesions: the connected regions of each infected class.")
+    ] = False,
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            metavar="0..1", help="Count a detector's objects from here up, not from its card's value."
+        ),
+    ] = None,
+    refine: Annotated[
+        str | None,
+        typer.Option(
+            metavar="crf|FILE", help="Refine class edges with a CRF: crf, or a file from geoleaf tune."
+        ),
+    ] = None,
     calibration: Annotated[
         str | None,
         typer.Option(
@@ -68,7 +79,7 @@ def score(
             images,
             output,
             plots=plots,
-            model=model,
+            model=model or "auto",
             roles=options.parse_roles(roles),
             plot_id=plot_id,
             plots_crs=plots_crs,
@@ -85,6 +96,9 @@ def score(
             poses=poses,
             dsm=dsm,
             canopy_height=canopy_height,
+            lesions=lesions,
+            min_confidence=min_confidence,
+            refine=refine,
             calibration=calibration,
             basemap=basemap,
             device=device.value,
