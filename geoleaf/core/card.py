@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 Role = Literal["non_plant", "healthy", "infected", "dead"]
 Task = Literal["semantic", "instance", "detect"]
@@ -92,6 +92,11 @@ class ModelCard(BaseModel):
         if self.finds_objects and self.classes[0].role != "non_plant":
             raise ValueError("an object model's first class is the background, whose role is non_plant")
         return self
+
+    @field_validator("part")
+    @classmethod
+    def _blank_is_none(cls, part: str | None) -> str | None:
+        return (part or "").strip() or None
 
     def zoom_for(self, gsd_m: float | None, photo_size_px: tuple[int, int] | None = None) -> float:
         """The enlargement that brings an image to the model's scale. Give a size only for a whole photo."""

@@ -55,7 +55,8 @@ class Loop(ABC):
     def _validated(self, epoch: Epoch) -> Epoch:
         """The epoch with its validation figures."""
 
-    def resume(self, checkpoint: Path) -> None:
+    def resume(self, checkpoint: Path) -> Record:
+        """Take up a checkpoint's state, and give its record."""
         saved = read_checkpoint(checkpoint, self._record)
         self._network.load_state_dict(saved.weights)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": saved.optimiser})
@@ -64,6 +65,7 @@ class Loop(ABC):
             for name in ("exp_avg", "exp_avg_sq"):
                 moments[name] = torch.empty_like(parameter).copy_(moments[name])
         self._record.epochs, self._kept = saved.record.epochs, saved.kept_weights
+        return saved.record
 
     def run(self, checkpoint: Path, listener: Listener) -> None:
         """Train to the end, and leave the network on the CPU with the kept epoch's weights."""

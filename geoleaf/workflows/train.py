@@ -1,4 +1,4 @@
-"""`geoleaf train`: fit a new segmentation model, or teach an existing one."""
+"""`geoleaf train`: fit a new model, or teach an existing one."""
 
 import dataclasses
 import importlib.util
@@ -6,42 +6,49 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args
 
-from geoleaf.core.card import ModelCard, ModelClass
+from geoleaf.core.card import ModelCard, ModelClass, Task
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.objects import ObjectDataset
 from geoleaf.core.sample import Dataset
 from geoleaf.core.units import format_length
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
 from geoleaf.files.records import write_record
 from geoleaf.labels.classes import classes_of, in_classes
 from geoleaf.labels.datasets import read_dataset
+from geoleaf.labels.lesions_alone import as_lesions_alone
 from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, built_in_for, open_model
 from geoleaf.training import history, pool
 from geoleaf.training.chips import scoring_zoom
-from geoleaf.training.history import TrainingRecord
+from geoleaf.training.history import Record, TrainingRecord
+from geoleaf.training.objects.settings import task_of_preset
 from geoleaf.training.presets import preset_named, teaching
-from geoleaf.training.settings import Settings, read_changes
+from geoleaf.training.settings import CommonSettings, Settings, read_changes
+from geoleaf.workflows import train_objects
+from geoleaf.workflows.train_job import NOTHING_HELD_OUT, Job, Source, run_to_end, unique_names
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-_OUTPUTS = [CARD_FILE, ONNX_FILE, WEIGHTS_FILE, history.RECORD_FILE, history.TABLE_FILE, history.CHART_FILE]
-_TORCH_EXTRA = ("torch", "segmentation_models_pytorch", "safetensors", "onnx")
+_OUTPUTS = [CARD_FILE, WEIGHTS_FILE, history.RECORD_FILE, history.TABLE_FILE, history.CHART_FILE]
+_TORCH_EXTRA = ("torch", "torchvision", "segmentation_models_pytorch", "safetensors", "onnx")
 
-Source = str | Path | Dataset
+_Settings = TypeVar("_Settings", bound=CommonSettings)
 
 
 @dataclass(frozen=True)
 class Trained:
     folder: Path
     card: ModelCard
-    record: TrainingRecord
+    record: Record
 
 
 def train(
     datasets: Source | Sequence[Source],
     output: str | Path,
     *,
+    task: str | None = None,
+    part: str | None = None,
     labels: str | Path | None = None,
     start_from: str | Path | None = None,
     classes: str | Mapping[str, str] | None = None,
@@ -58,7 +65,8 @@ def train(
     """Train on labelled data sets, or on one orthomosaic and the polygons in `labels`.
 
     `settings` has the keys of a `config` file and wins over it. Both change the preset, or the settings
-    for teaching the model `start_from`.
+    for teaching the model `start_from`. `task` is `semantic`, `instance` or `detect`: unless given, that
+    of `start_from` or of the preset. `part` names the plant part that the model is for.
     """
     _require_torch()
     # Read when torch loads. Threads that spin while they wait stall training on a machine that is busy.
@@ -66,59 +74,82 @@ def train(
     sources, folder = [datasets] if isinstance(datasets, Source) else list(datasets), Path(output)
     if not sources:
         raise GeoleafError("There is nothing to train on. Give a data set, or an orthomosaic and --labels.")
-    if labels is not None and start_from is None:
+    if labels is not None and task in (None, "semantic") and start_from is None:
         start_from = _model_for(_only_orthomosaic(sources), bands)
     base = None if start_from is None else _open_base(start_from)
-    chosen = _starting_settings(base, preset, scribbles=labels is not None)
-    if config is not None:
-        chosen = chosen.changed(read_changes(Path(config)), config)
-    chosen = chosen.changed(settings or {})
-    if base and chosen.network != base.card.network:
-        raise GeoleafError(f"{start_from} already has a network. Leave out the architecture and encoder.")
+    kind = _task(task, preset, base, scribbles=labels is not None)
+    changes = [(read_changes(Path(config)), str(config))] if config is not None else []
+    changes += [(dict(settings or {}), "The options")]
+    changes += [] if part is None else [({"card": {"part": part}}, "--part")]
 
     checkpoint = folder / CHECKPOINT_FILE
     with staged_folder(folder, CARD_FILE, overwrite=overwrite) as staged:
-        refuse_to_replace(folder, CARD_FILE, _OUTPUTS)
+        refuse_to_replace(folder, CARD_FILE, _OUTPUTS + [ONNX_FILE] * (kind == "semantic"))
         _check_checkpoint(checkpoint, resume=resume, overwrite=overwrite)
-        if base and labels is not None:
-            read = [_scribbles(_only_orthomosaic(sources), labels, base.card, classes, bands, progress)]
+        job = Job(folder.resolve().name, base, device, staged, checkpoint, resume)
+        record: Record
+        if kind == "semantic":
+            chosen = _changed(_starting_settings(base, preset, scribbles=labels is not None), changes, base)
+            if base and labels is not None:
+                read = [_scribbles(_only_orthomosaic(sources), labels, base.card, classes, bands, progress)]
+            else:
+                read = [_read(each, classes, gsd, base is not None, progress) for each in sources]
+                read = as_lesions_alone(read, base.card if base else None, progress)
+            read = _in_common_classes(read, base, progress)
+            card, record = _fit(job, read, _with_scale(chosen, read, progress), progress)
         else:
-            read = [_read(each, classes, gsd, base is not None, progress) for each in sources]
-        read = _in_common_classes(read, base, progress)
-        name = chosen.card.name or folder.resolve().name
-        job = _Job(name, read, _with_scale(chosen, read, progress), base, device, checkpoint, resume)
-        card, record = _fit(job, staged, progress)
+            wanted = _changed(train_objects.starting_settings(kind, preset, base), changes, base)
+            objects = train_objects.read_all(sources, kind, classes, gsd, progress)
+            card, record = train_objects.fit_objects(job, kind, objects, wanted, progress)
+        write_record(record, staged / history.RECORD_FILE)
+        history.write_table(record, staged / history.TABLE_FILE)
+        history.write_chart(record, staged / history.CHART_FILE)
     checkpoint.unlink(missing_ok=True)
     return Trained(folder, card, record)
 
 
-@dataclass(frozen=True)
-class _Job:
-    name: str
-    datasets: list[Dataset]
-    settings: Settings
-    base: Model | None
-    device: str
-    checkpoint: Path
-    resume: bool
+def _task(asked: str | None, preset: str | None, base: Model | None, *, scribbles: bool) -> Task:
+    implied = base.card.task if base else task_of_preset(preset)
+    known: dict[str, Task] = {each: each for each in get_args(Task)}
+    if (task := known.get(asked or implied or "semantic")) is None:
+        raise GeoleafError(f"'{asked}' is not a task. Choose from {listing(known)}.")
+    if implied and task != implied:
+        origin = f"The model {base.card.name}" if base else f"The preset {preset}"
+        raise GeoleafError(f"{origin} is for --task {implied}, not {task}. Leave out one or the other.")
+    if scribbles and task != "semantic":
+        raise GeoleafError(
+            f"--labels teaches semantic models. --task {task} needs pictures in which every object is "
+            "marked: give a folder of them."
+        )
+    return task
 
 
-def _fit(job: _Job, staged: Path, progress: Listener) -> tuple[ModelCard, TrainingRecord]:
+def _changed(
+    settings: _Settings, changes: Sequence[tuple[dict[str, Any], str]], base: Model | None
+) -> _Settings:
+    for each, source in changes:
+        settings = settings.changed(each, source)
+    if base and settings.network != base.card.network:
+        raise GeoleafError(f"{base.card.name} already has a network. Leave out the architecture and encoder.")
+    return settings
+
+
+def _fit(
+    job: Job, datasets: Sequence[Dataset], settings: Settings, progress: Listener
+) -> tuple[ModelCard, TrainingRecord]:
     from geoleaf.models.torch_backend.networks import load_network
     from geoleaf.training.export import save_model
     from geoleaf.training.fitting import Fitting
     from geoleaf.training.new_model import choose_device, finished_card, new_model
 
-    settings, classes, device = job.settings, job.datasets[0].classes, choose_device(job.device)
-    samples = pool.survey(job.datasets, settings.memory_gb * 1e9, progress)
+    name, classes, device = settings.card.name or job.name, datasets[0].classes, choose_device(job.device)
+    samples = pool.survey(datasets, settings.memory_gb * 1e9, progress)
     training, validation = pool.split(samples, settings.validation_share, settings.seed)
-    _check_labels(job, training, validation, progress)
+    _check_labels(job, datasets, settings, training, validation, progress)
     if job.base:
         card, network = job.base.card, load_network(job.base)
     else:
-        card, network = new_model(
-            job.name, classes, settings, pretrained=settings.pretrained and not job.resume
-        )
+        card, network = new_model(name, classes, settings, pretrained=settings.pretrained and not job.resume)
     record = TrainingRecord(
         settings=settings.changed({"chip_px": settings.chip_px + -settings.chip_px % card.stride_px}),
         classes=card.class_names,
@@ -128,20 +159,9 @@ def _fit(job: _Job, staged: Path, progress: Listener) -> tuple[ModelCard, Traini
         n_training_samples=len(training),
         validation_samples=[f"{each.source}: {each.sample.name}" for each in validation],
     )
-    fitting = Fitting(network, classes, (training, validation), record)
-    if job.resume:
-        fitting.resume(job.checkpoint)
-    try:
-        fitting.run(job.checkpoint, progress)
-    except KeyboardInterrupt:
-        if record.epochs:
-            progress(Notice(f"To go on from {job.checkpoint}, repeat the command with --resume."))
-        raise
-    card = finished_card(card, job.name, job.datasets, record, network)
-    save_model(staged, network, card)
-    write_record(record, staged / history.RECORD_FILE)
-    history.write_table(record, staged / history.TABLE_FILE)
-    history.write_chart(record, staged / history.CHART_FILE)
+    run_to_end(Fitting(network, classes, (training, validation), record), job, record, progress)
+    card = finished_card(card, name, datasets, record, network)
+    save_model(job.staged, network, card)
     return card, record
 
 
@@ -179,7 +199,7 @@ def _check_checkpoint(checkpoint: Path, *, resume: bool, overwrite: bool) -> Non
 
 
 def _only_orthomosaic(sources: Sequence[Source]) -> Path:
-    if len(sources) != 1 or isinstance(sources[0], Dataset):
+    if len(sources) != 1 or not isinstance(sources[0], str | Path):
         raise GeoleafError("--labels goes with one orthomosaic. Teach the result the next one with --from.")
     return Path(sources[0])
 
@@ -212,6 +232,8 @@ def _read(
 ) -> Dataset:
     if isinstance(source, Dataset):
         return source
+    if isinstance(source, ObjectDataset):
+        raise GeoleafError(f"{source.name} labels objects. Add --task instance or --task detect.")
     if Path(source).suffix.lower() in (".tif", ".tiff", ".vrt"):
         raise GeoleafError(f"{source} is one raster. Add --labels with the polygons that you drew on it.")
     return read_dataset(source, classes, gsd=gsd, allow_empty_classes=has_base, progress=progress)
@@ -231,7 +253,7 @@ def _in_common_classes(datasets: list[Dataset], base: Model | None, progress: Li
                 f"Map the labels to {listing(base.card.class_names)}, or train a new model."
             )
         progress(Notice(f"{listing(each.name for each in new)}: taught as the model's class of that role."))
-    unique = [name if names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(names, 1)]
+    unique = unique_names(names)
     return [
         dataclasses.replace(in_classes(d, classes), name=n) for d, n in zip(datasets, unique, strict=True)
     ]
@@ -257,12 +279,17 @@ def _with_scale(settings: Settings, datasets: Sequence[Dataset], progress: Liste
 
 
 def _check_labels(
-    job: _Job, training: Sequence[pool.Surveyed], validation: Sequence[pool.Surveyed], progress: Listener
+    job: Job,
+    datasets: Sequence[Dataset],
+    settings: Settings,
+    training: Sequence[pool.Surveyed],
+    validation: Sequence[pool.Surveyed],
+    progress: Listener,
 ) -> None:
-    names = listing(each.name for each in job.datasets)
+    names = listing(each.name for each in datasets)
     if not training:
         raise GeoleafError(f"{names} has no labelled picture outside its val and test splits. Add some.")
-    if job.base is None or not job.settings.rehearsal_weight:
-        pool.refuse_empty_classes(training, job.datasets[0].classes, names)
-    if not validation and job.settings.validation_share:
-        progress(Notice("Too few separate images to hold any out: there is no early stopping or accuracy."))
+    if job.base is None or not settings.rehearsal_weight:
+        pool.refuse_empty_classes(training, datasets[0].classes, names)
+    if not validation and settings.validation_share:
+        progress(Notice(NOTHING_HELD_OUT))

@@ -1,5 +1,6 @@
 """`geoleaf train`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +10,18 @@ from geoleaf.cli import options
 from geoleaf.cli.console import running
 
 _PRESETS = (
-    "fast (the default), peanut-resnet50, peanut-resnet18, peanut-mobilenetv2, peanut-unet, tomato-unet"
+    "Semantic: fast (the default), peanut-resnet50, peanut-resnet18, peanut-mobilenetv2, peanut-unet, "
+    "tomato-unet, maize-resnet34. Instance: mask-rcnn-light (the default), mask-rcnn-resnet50, "
+    "mask-rcnn-resnet101. Detect: faster-rcnn-light (the default), faster-rcnn-resnet50, "
+    "faster-rcnn-inception, ssd-mobilenet."
 )
+_TASKS = "semantic (the default) classes pixels, instance outlines each lesion, detect boxes each."
+
+
+class TaskChoice(StrEnum):
+    semantic = "semantic"
+    instance = "instance"
+    detect = "detect"
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -26,6 +37,8 @@ def train(
         list[Path], typer.Argument(metavar="DATASET...", help="Labelled folders, or one orthomosaic.")
     ],
     output: Annotated[Path, _option("MODEL", "Folder for the model.", "--output", "-o")],
+    task: Annotated[TaskChoice | None, typer.Option(help=_TASKS, show_default=False)] = None,
+    part: Annotated[str | None, _option("NAME", "The plant part that the model is for: leaf, fruit.")] = None,
     labels: Annotated[
         Path | None, _option("FILE", "Polygons on the orthomosaic, with a class column.")
     ] = None,
@@ -33,10 +46,10 @@ def train(
     classes: Annotated[str | None, _option("LABEL=CLASS,...", "What each label means.")] = None,
     gsd: Annotated[str | None, _option("LENGTH", "Ground size of the pictures' pixels: 0.27mm.")] = None,
     bands: options.Bands = None,
-    preset: Annotated[str | None, _option("NAME", f"One of {_PRESETS}.")] = None,
+    preset: Annotated[str | None, _option("NAME", _PRESETS)] = None,
     config: Annotated[Path | None, _option("FILE", "TOML file that changes any setting.")] = None,
-    architecture: Annotated[str | None, _option("NAME", "From segmentation-models-pytorch: FPN.")] = None,
-    encoder: Annotated[str | None, _option("NAME", "From the same: tu-resnet34.")] = None,
+    architecture: Annotated[str | None, _option("NAME", "Such as FPN, or SSD to detect.")] = None,
+    encoder: Annotated[str | None, _option("NAME", "Such as tu-resnet34.")] = None,
     no_pretrained: Annotated[bool, typer.Option("--no-pretrained", help="Download no weights.")] = False,
     epochs: Annotated[int | None, _option("N", "The most epochs to train for.")] = None,
     batch_size: Annotated[int | None, _option("N", "Chips in each step.")] = None,
@@ -63,6 +76,8 @@ def train(
         trained = run(
             datasets,
             output,
+            task=task.value if task else None,
+            part=part,
             labels=labels,
             start_from=start_from,
             classes=classes,
@@ -77,13 +92,19 @@ def train(
             progress=console.listen,
         )
         kept, n_epochs = trained.record.kept, len(trained.record.epochs)
-        ious = ", ".join(f"{name} {iou:.2f}" for name, iou in kept.val_iou.items() if iou is not None)
+        measure, key = ("AP@0.5", "val_ap50") if trained.card.finds_objects else ("IoU", "val_iou")
+        figures = getattr(kept, key)
+        said = ", ".join(f"{name} {each:.2f}" for name, each in figures.items() if each is not None)
         console.result(
             f"Trained {trained.card.name}, and kept epoch {kept.epoch} of {n_epochs}. "
-            + (f"Validation IoU: {ious}." if ious else "Nothing was held out, so check its results by eye."),
+            + (
+                f"Validation {measure}: {said}."
+                if said
+                else "Nothing was held out, so check its results by eye."
+            ),
             {"model": trained.folder, "loss curves": trained.folder / CHART_FILE},
             kept_epoch=kept.epoch,
-            val_iou=kept.val_iou,
+            **{key: figures},
         )
 
 

@@ -1,0 +1,88 @@
+"""The pictures of an object model's training: recognised, then held in memory near the model's scale."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import shapely
+
+from geoleaf.core.card import ModelCard, ModelClass
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, tracked
+from geoleaf.core.objects import ObjectDataset, ObjectSample
+from geoleaf.core.threads import in_threads
+
+_SPARE_DETAIL = 1.5
+"""Pictures are held this much finer than the model's scale, for the chips that are drawn larger."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A sample, the name of its data set, and a digest by which its copies can be recognised."""
+
+    sample: ObjectSample
+    source: str
+    digest: bytes
+    zoom: float = 1.0
+    """The enlargement at which scoring would see it."""
+    held: np.ndarray | None = None
+
+    @property
+    def labels(self) -> Collection[int]:
+        return set(self.sample.objects.classes.tolist())
+
+    @property
+    def loaded_size_px(self) -> tuple[int, int]:
+        width, height = (
+            max(1, round(side * min(1, self.zoom * _SPARE_DETAIL))) for side in self.sample.size_px
+        )
+        return width, height
+
+    def load(self) -> np.ndarray:
+        if self.held is not None:
+            return self.held
+        return cv2.resize(self.sample.load(), self.loaded_size_px, interpolation=cv2.INTER_AREA)
+
+
+def survey(datasets: Sequence[ObjectDataset], listener: Listener) -> list[Picture]:
+    """Every sample that training may see. Those marked `test` are never opened."""
+
+    def recognised(pair: tuple[ObjectSample, str]) -> Picture:
+        return Picture(*pair, hashlib.sha256(np.ascontiguousarray(pair[0].load()).data).digest())
+
+    wanted = [(sample, each.name) for each in datasets for sample in each.samples if sample.split != "test"]
+    return list(tracked(in_threads(recognised, wanted, None), "Reading pictures", len(wanted), listener))
+
+
+def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) -> list[Picture]:
+    """The pictures with their zoom, and decoded up to `memory_bytes` in all."""
+    zoomed = [replace(each, zoom=card.zoom_for(each.sample.gsd_m, each.sample.size_px)) for each in pictures]
+    n_held = int(np.sum(np.cumsum([3 * np.prod(each.loaded_size_px) for each in zoomed]) <= memory_bytes))
+    held = in_threads(lambda each: replace(each, held=each.load()), zoomed[:n_held], None)
+    return [*held, *zoomed[n_held:]]
+
+
+def refuse_empty_classes(training: Sequence[Picture], classes: Sequence[ModelClass], names: str) -> None:
+    """A network cannot learn a class that it is never shown, and would count none of it anywhere."""
+    if not training:
+        raise GeoleafError(f"{names} has no picture outside its val and test splits. Add some.")
+    shown = {label for each in training for label in each.labels}
+    if empty := [each.name for number, each in enumerate(classes) if number and number not in shown]:
+        raise GeoleafError(
+            f"{names}: no training picture has an object of {listing(empty)}. "
+            "Label some, or leave the class out with --classes."
+        )
+
+
+def fingerprint(pictures: Sequence[Picture]) -> str:
+    """Changes when the pictures, their order, their scale or their labels do."""
+    total = hashlib.sha256()
+    for each in pictures:
+        total.update(each.digest + repr(each.sample.gsd_m).encode())
+        for objects in filter(None, (each.sample.objects, each.sample.crowds)):
+            total.update(objects.boxes.tobytes() + objects.classes.tobytes())
+            if objects.outlines is not None:
+                total.update(b"".join(shapely.to_wkb(objects.outlines)))
+    return total.hexdigest()
