@@ -14,7 +14,7 @@ from geoleaf.core.sample import Sample
 AnySample = TypeVar("AnySample", Sample, ObjectSample)
 _ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]{16,}")
 _CHIP = re.compile(r"(.+?)([_-](tile|chip|patch|aug)[_-]?\d+([_-]\d+)*|_x\d+_y\d+)", re.IGNORECASE)
-_HELD_OUT_ORDER = [None, "train", "val", "test"]
+HELD_OUT_ORDER = [None, "train", "val", "test"]
 
 
 def group_names(names: Sequence[str], digests: Sequence[str], pattern: re.Pattern[str] | None) -> list[str]:
@@ -42,7 +42,7 @@ def group_names(names: Sequence[str], digests: Sequence[str], pattern: re.Patter
 def without_leaks(samples: Sequence[AnySample], progress: Listener) -> tuple[AnySample, ...]:
     """Where a group lies in several splits, keep only its pictures in the one held out longest."""
     split_of: dict[str, str | None] = {}
-    for sample in sorted(samples, key=lambda sample: _HELD_OUT_ORDER.index(sample.split)):
+    for sample in sorted(samples, key=lambda sample: HELD_OUT_ORDER.index(sample.split)):
         split_of[sample.group] = sample.split
     # A picture with no split is trained on, so it simply joins the training pictures of its group.
     samples = [

@@ -9,8 +9,9 @@ from geoleaf.core.events import Listener
 from geoleaf.labels import voc, yolo
 from geoleaf.labels.classes import plain
 from geoleaf.labels.drawings import Pictures, match_pictures
-from geoleaf.labels.entries import Entry
+from geoleaf.labels.entries import Entry, is_picture, split_named
 from geoleaf.labels.formats import LABEL_SUFFIXES, Place, located, name_unlabelled, read_drawings
+from geoleaf.labels.groups import HELD_OUT_ORDER
 from geoleaf.labels.mask_folders import find_masks, without_masks
 from geoleaf.labels.outlines import Drawing
 from geoleaf.labels.yolo_settings import YAML_SUFFIXES, SettingsFinder
@@ -46,6 +47,7 @@ def find_object_entries(
         raise place.nothing_found(_FORMATS)
     if drawn.keys() == in_text.keys():
         labelled = {Path(each.picture) for drawings in drawn.values() for each in drawings}
+        _refuse_unlabelled_splits(place.root, labelled, files)
         for blank in yolo.blanks(labelled, files):
             drawn[blank] = [Drawing(blank.as_posix(), None, [])]
     entries = match_pictures(place.root, drawn, pictures, progress)
@@ -60,13 +62,27 @@ def _other_drawings(place: Place, files: list[Path]) -> dict[Path, list[Drawing]
     return {source: drawings for source, drawings in found.items() if drawings} | in_xml
 
 
+def _refuse_unlabelled_splits(root: Path, labelled: Collection[Path], files: list[Path]) -> None:
+    """Test pictures often come without labels. The others' have been mislaid."""
+
+    def split_of(picture: Path) -> str | None:
+        return split_named(picture.relative_to(root).parts[:-1])
+
+    bare = {"train", "val"} - set(map(split_of, labelled))
+    if lost := next((each for each in files if is_picture(each) and split_of(each) in bare), None):
+        raise GeoleafError(
+            f"{lost.parent} has no labels. Put them beside the pictures, or in the same place under labels/ "
+            "as those have under images/."
+        )
+
+
 def _only_boxes(drawn: dict[Path, list[Drawing]], left_out: Collection[str]) -> bool:
     shapes = (shape for drawings in drawn.values() for each in drawings for shape in each.outlines)
     return all(shape.is_box or not shape.parts for shape in shapes if plain(shape.label) not in left_out)
 
 
 def _in_listed_splits(entries: list[Entry], settings: SettingsFinder | None) -> list[Entry]:
-    """A folder's name gives the split. Where none does, VOC's or YOLO's lists may."""
+    """Where a folder's name and VOC's or YOLO's lists differ on a picture's split, it is held out longer."""
     in_voc = voc.Splits()
 
     def listed(entry: Entry) -> str | None:
@@ -74,4 +90,7 @@ def _in_listed_splits(entries: list[Entry], settings: SettingsFinder | None) -> 
             return in_voc.of(entry.source)
         return settings.of(entry.source).split_of(entry.picture) if settings else None
 
-    return [dataclasses.replace(entry, split=entry.split or listed(entry)) for entry in entries]
+    return [
+        dataclasses.replace(entry, split=max(entry.split, listed(entry), key=HELD_OUT_ORDER.index))
+        for entry in entries
+    ]

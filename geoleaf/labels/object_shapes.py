@@ -1,5 +1,6 @@
 """Each labelled object's box and outline, from a drawing or from a mask's connected regions."""
 
+import unicodedata
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ class Shape(NamedTuple):
 
 
 def label_of(outline: Outline) -> Label:
-    return Label(outline.label.strip() or None, outline.number)
+    return Label(" ".join(unicodedata.normalize("NFC", outline.label).split()) or None, outline.number)
 
 
 def shape_of(outline: Outline, drawing: Drawing, size: Size) -> Shape:

@@ -111,10 +111,14 @@ def _names(written: Any) -> dict[int, str]:
 
 
 def _splits(folder: Path, content: dict[str, Any]) -> dict[Path, str]:
-    """A picture that is listed for training and held out too is held out."""
+    """A picture that is listed for training and held out too is held out.
+
+    But the format demands a `val`, so people with no split repeat `train` there.
+    """
     return {
         place: split
         for key, split in _SPLIT_KEYS.items()
+        if key == "train" or content.get(key) != content.get("train")
         for written in (content[key] if isinstance(content.get(key), list) else [content.get(key)])
         if written and isinstance(written, str)
         for place in _places(folder, written)

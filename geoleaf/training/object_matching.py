@@ -1,4 +1,4 @@
-"""Pairing found objects with labelled ones by their boxes, as in Selvaraj and others' banana study."""
+"""Pairing found objects with labelled ones by their boxes, for counts and the confusion matrix."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -166,7 +166,8 @@ def _counts(result: ObjectModelResult) -> Figure:
     axes = figure.subplots()
     axes.axline((0, 0), slope=1, color="grey", linewidth=1)
     # Counts are whole, so pictures coincide: a mark's area shows how many.
-    axes.scatter(*points.T, s=times * min(18, 500 / times.max()) + 4, color=MARK, alpha=0.8, clip_on=False)
+    areas = times * min(18, 500 / times.max()) + 4
+    axes.scatter(points[:, 0], points[:, 1], s=areas, color=MARK, alpha=0.8, clip_on=False)
     axes.set(xlim=(0, top), ylim=(0, top), xlabel="Labelled", ylabel="Found")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))

@@ -28,7 +28,7 @@ def model_names(specs: Sequence[str | Path]) -> list[str]:
 
 
 def chosen_split(name: str, samples: Sequence[AnySample], split: str) -> tuple[str, list[AnySample]]:
-    present = [each for each in ("test", "val", "train") if any(s.split == each for s in samples)]
+    present: list[str] = [each for each in ("test", "val", "train") if any(s.split == each for s in samples)]
     if split == "auto":
         split = next((each for each in present if each != "train"), "all")
     if split not in (*present, "all"):

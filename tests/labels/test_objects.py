@@ -189,7 +189,12 @@ def test_yolo_splits_come_from_folders_and_lists(tmp_path):
     labels.as_yolo(tmp_path / "folders", {"train/a": THINGS["a"], "val/b": THINGS["a"], "val/c": []})
     save_picture(tmp_path / "folders" / "images" / "test" / "never labelled.png")
     assert splits(tmp_path / "folders") == {"a": "train", "b": "val", "c": "val"}
+    (tmp_path / "folders" / "labels" / "val" / "b.txt").unlink()
+    with pytest.raises(GeoleafError, match=r"images.val has no labels"):
+        splits(tmp_path / "folders")
     labels.as_yolo(tmp_path / "lists", THINGS)
+    save_text(tmp_path / "lists" / "data.yaml", "train: images\nval: images\nnames: [a, b]")
+    assert splits(tmp_path / "lists") == {"a": "train", "b": "train"}
     save_text(tmp_path / "lists" / "held.txt", "C:\\old\\set\\images\\b.png\n")
     described = save_text(
         tmp_path / "lists" / "data.yaml", "train: ../images\nval: held.txt\nnames: {0: a, 1: no1}"
