@@ -60,8 +60,10 @@ def accuracy(found, lesions: list, answers: list, truth: dict) -> dict[str, floa
         mask = np.array(Image.open(found.folder / "masks" / f"{stem}.png"))
         agreed = (mask == Value.lesion) & np.any(drawn, axis=0)
         ious = [np.count_nonzero(each & true) / np.count_nonzero(each | true) for each in (agreed, *drawn)]
-        rows.append((ious[0], np.mean(ious[1:]), agreed.sum() / region.sum()))
-    return dict(zip(("mask IoU", "worker IoU", "area ratio"), np.mean(rows, axis=0), strict=True))
+        areas = [np.count_nonzero(each) / region.sum() for each in (agreed, *drawn)]
+        rows.append((ious[0], np.mean(ious[1:]), areas[0], np.mean(areas[1:])))
+    names = ("mask IoU", "worker IoU", "mask area", "worker area")
+    return dict(zip(names, np.mean(rows, axis=0), strict=True))
 
 
 def coffee(folder: Path, scratch: Path) -> None:
@@ -106,8 +108,7 @@ def soybean(folder: Path) -> None:
     by_all = three > 0
     print(f"{len(pooled)} soybean rust regions, of which all three experts marked {by_all.sum()}. Of those:")
     print(f"median pooled IoU {np.median(pooled[by_all]):.2f}")
-    for threshold in (0.6, 0.5, 0.4):
-        print(f"at most {np.mean(pooled[by_all] > threshold):.0%} have every pair over {threshold}")
+    print(f"at most {np.mean(pooled[by_all] > 0.6):.0%} have every pair over 0.6")
 
 
 def main() -> None:

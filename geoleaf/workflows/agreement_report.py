@@ -10,9 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
+from geoleaf.core.grid import Window
 from geoleaf.labels.pictures import read_picture
 from geoleaf.labels.two_step import tables
-from geoleaf.labels.two_step.agreement import Rules, Status, Verdict
+from geoleaf.labels.two_step.agreement import Compared, Rules, Status, Verdict
 from geoleaf.labels.two_step.crops import drawn_crop
 from geoleaf.labels.two_step.screening import Standing
 from geoleaf.outputs.report import ACCENT, MARK, Report, new_figure
@@ -113,7 +114,16 @@ def _examples(verdicts: Sequence[Verdict], worker: str | None = None) -> np.ndar
             for each in compared.outlines
             for points in each.polygons
         ]
-        crop = drawn_crop(picture(compared.lesion.picture.path), compared.lesion, compared.window, polygons)
+        crop = drawn_crop(
+            picture(compared.lesion.picture.path), compared.lesion, _close_up(compared), polygons
+        )
         tile = ImageOps.pad(Image.fromarray(crop), (_TILE_PX, _TILE_PX), color="white")
         tiles.append(np.asarray(ImageOps.expand(tile, 3, "white")))
     return np.hstack(tiles)
+
+
+def _close_up(compared: Compared) -> Window:
+    drawn = [points for each in compared.outlines for points in each.polygons]
+    points = np.concatenate([np.reshape(compared.lesion.line, (2, 2)), *drawn])
+    box = Window.around(*points.min(axis=0), *points.max(axis=0))
+    return box.grown(max(box.width, box.height, _TILE_PX // 2) // 4).clipped(compared.window)

@@ -18,7 +18,8 @@ from geoleaf.labels.two_step.marking import marked_pictures
 from geoleaf.workflows.own_folder import refuse_to_replace_inputs
 
 CONSENSUS_FILE = "consensus.json"
-PICTURES_AT_ONCE = 4
+PICTURES_AT_ONCE = 2
+"""Decoding a 24-megapixel picture takes about 300 MB."""
 _LEAST_PADDING_PX = 8
 
 

@@ -51,7 +51,8 @@ class _Annotation(Schema):
     @property
     def worker(self) -> str | None:
         user = self.completed_by
-        return user.email or user.id if isinstance(user, _User) else user
+        name = user.email or user.id if isinstance(user, _User) else user
+        return name and name.removesuffix(".0")  # pandas saves a column of numbers with gaps as 7.0
 
 
 class _ExportedTask(Schema):
@@ -67,7 +68,7 @@ def write_batch(tasks: Sequence[Task], crop_url: str | None, folder: Path) -> No
 
 
 def matches(table: pd.DataFrame) -> bool:
-    return "annotator" in table
+    return "annotator" in map(str.lower, table.columns)
 
 
 def read_json(text: str, source: Path) -> Iterator[Answer | None]:
@@ -87,7 +88,7 @@ def read_table(table: pd.DataFrame, source: Path) -> Iterator[Answer | None]:
     """The CSV export is JSON-MIN with each list of regions as text."""
     with faults_of(source):
         records = [
-            {str(name): json.loads(cell) if '"points"' in cell else cell for name, cell in row.items()}
+            {name.lower(): json.loads(cell) if '"points"' in cell else cell for name, cell in row.items()}
             for row in table.to_dict("records")
         ]
         yield from _answers([_widened(each) for each in records], source)

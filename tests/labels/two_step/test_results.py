@@ -69,6 +69,7 @@ def test_a_worker_counts_once_and_the_later_answer_stands(tmp_path):
     first = crowd.label_studio_json(tmp_path / "1.json", [answer("7", BOX)])
     second = crowd.label_studio_json(tmp_path / "2.json", [answer("7", BOX, BOX + 5)])
     assert read(first, first, second) == {"7": 1075}
+    assert read(second, crowd.label_studio_csv(tmp_path / "3.csv", [answer("7.0", BOX)])) == {"7": 800}
 
 
 def test_a_worker_named_by_number_and_by_address_is_one(tmp_path):
