@@ -23,6 +23,7 @@ from geoleaf.training.settings import CommonSettings
 
 _WARM_UP_SHARE = 0.03
 _MOST_GRADIENT_NORM = 5.0
+_MOMENTUM = 0.9
 
 
 class Batches(Protocol):
@@ -62,7 +63,7 @@ class Loop(ABC):
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": saved.optimiser})
         # Fused optimisers walk memory in order, so each moment must be laid out as its parameter is.
         for parameter, moments in self._optimiser.state.items():
-            for name in ("exp_avg", "exp_avg_sq"):
+            for name in moments.keys() - {"step"}:
                 moments[name] = torch.empty_like(parameter).copy_(moments[name])
         self._record.epochs, self._kept = saved.record.epochs, saved.kept_weights
         return saved.record
@@ -139,6 +140,8 @@ class Loop(ABC):
 def learning_rate(settings: CommonSettings, step: int, total: int) -> float:
     if settings.schedule == "constant":
         return settings.learning_rate
+    if settings.schedule == "step":
+        return settings.learning_rate / (10 if 2 * step >= total else 1)
     warmth = min(1.0, (step + 1) / max(1.0, _WARM_UP_SHARE * total))
     return settings.learning_rate * warmth * (1 + math.cos(math.pi * step / total)) / 2
 
@@ -150,6 +153,8 @@ def _optimiser(network: nn.Module, settings: CommonSettings, *, fused: bool) -> 
         {"params": [each for each in parameters if each.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
     ]
+    if settings.optimiser == "sgd":
+        return torch.optim.SGD(groups, settings.learning_rate, _MOMENTUM, fused=fused or None)
     kind = torch.optim.Adam if settings.optimiser == "adam" else torch.optim.AdamW
     return kind(groups, lr=settings.learning_rate, fused=fused or None)
 

@@ -90,7 +90,9 @@ _MAIZE = Settings(
     halo_px=336,
     batch_size=120,
     epochs=20,
-    learning_rate=0.0003,
+    optimiser="sgd",
+    learning_rate=0.003,
+    schedule="step",
     class_weights={"non_plant": 0.36, "healthy": 0.36, "infected": 1.0, "dead": 1.0},
     geometry=Geometry(flip_horizontal=0.5, flip_vertical=0.5, warp=1, zoom=(0.75, 1.33), rotation_deg=90),
 )

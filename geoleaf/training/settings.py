@@ -97,10 +97,10 @@ class CommonSettings(_Strict):
     focus: Share = 0.0
     seed: int = Field(default=0, ge=0, lt=2**31)
 
-    optimiser: Literal["adam", "adamw"] = "adamw"
+    optimiser: Literal["adam", "adamw", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 0.001
     weight_decay: Amount = 0.0
-    schedule: Literal["constant", "cosine"] = "constant"
+    schedule: Literal["constant", "cosine", "step"] = "constant"
 
     geometry: Geometry = Geometry()
     colour: Colour = Colour()

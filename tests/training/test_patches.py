@@ -18,6 +18,7 @@ from geoleaf.models.store import open_model
 from geoleaf.models.torch_backend.networks import load_network
 from geoleaf.models.torch_backend.patches import PatchNetwork
 from geoleaf.models.torch_backend.segmenter import TorchSegmenter
+from geoleaf.training.loop import learning_rate
 from geoleaf.training.patches import Patches, poisson_disk
 from geoleaf.training.pool import survey
 from geoleaf.training.presets import PRESETS
@@ -80,16 +81,16 @@ def resnet18(**options):
     return made
 
 
-@pytest.mark.parametrize("side", [64, 96])
-def test_the_shared_pass_gives_a_lone_patch_its_own_answer(side):
-    network, patch = resnet18(), torch.randn(2, 3, side, side)
-    if side % 64:  # here `centres` drops the first row and column of cells, so compare away from them
-        features = network.trunk(patch)[:, :, 1:, 1:]
-        network.trunk, alone = torch.nn.Identity(), network.centres(patch)
-        shared = network.windows(features)[:, :, 2, 2]
-    else:
-        alone, shared = network.centres(patch), network.windows(patch)[:, :, 2, 2]
-    assert torch.allclose(alone[..., 0, 0], shared, atol=1e-4)
+@pytest.mark.parametrize(("side", "rows", "columns"), [(64, 1, 1), (64, 2, 3), (96, 1, 3)])
+def test_the_shared_pass_gives_each_patch_the_answer_that_training_fits(side, rows, columns):
+    network, picture = resnet18(), torch.randn(1, 3, rows * side, columns * side)
+    patches = torch.cat([patch for row in picture.split(side, 2) for patch in row.split(side, 3)])
+    trained, cells = network.centres(patches), side // 16
+    dropped = cells // 2 % 2  # the row and column of cells that `centres` drops, to land on the centres
+    features, network.trunk = network.trunk(picture)[:, :, dropped:, dropped:], torch.nn.Identity()
+    first = cells // 2 - dropped
+    shared = network.windows(features)[0, :, first::cells, first::cells].flatten(1).T
+    assert torch.allclose(trained[..., 0, 0], shared, atol=1e-4)
 
 
 def test_heat_maps_lie_over_what_they_show():
@@ -125,3 +126,8 @@ def test_a_network_that_cannot_slide_is_refused(network, message, tmp_path):
     settings = {"network": network, "pretrained": False}
     with pytest.raises(GeoleafError, match=message):
         geoleaf.train(dataset(map(sample, range(3))), tmp_path, preset="maize-resnet34", settings=settings)
+
+
+def test_the_papers_rate_falls_tenfold_after_ten_of_twenty_epochs():
+    rates = [learning_rate(PRESETS["maize-resnet34"], step, 20) for step in range(20)]
+    assert rates == pytest.approx([0.003] * 10 + [0.0003] * 10)

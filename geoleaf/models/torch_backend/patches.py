@@ -1,10 +1,12 @@
 """A ResNet that names the class of a patch's centre pixel, and slides over a picture at three scales.
 
 Each cell of a ResNet's last feature map looks at a window round one point, so one pass over a picture
-answers for all its windows. That equals running the patches one by one, except at a patch's border: there
-the lone patch is padded with zeros, while the shared pass sees the picture go on.
+answers for all its windows. That pass sees the picture go on past a window's border, where a lone patch has
+zeros, and a network trained on lone patches comes to rely on those zeros. So a batch's patches are laid side
+by side in training: what lies past a border is then another patch, and the network learns to ignore it.
 """
 
+import math
 from fractions import Fraction
 
 import timm
@@ -35,11 +37,16 @@ class PatchNetwork(nn.Module):
 
     def centres(self, patches: Tensor) -> Tensor:
         """Scores shaped (n, classes, 1, 1) for the pixel at (side / 2, side / 2) of each patch."""
-        features = self.trunk(patches)
-        # The last stage keeps every other cell, and the centre must be one of those.
-        middle, skipped = divmod(patches.shape[2] // 2 // STEP_PX, 2)
-        cells = self.last_stage(features[:, :, skipped:, skipped:])
-        return self.head(cells[:, :, middle : middle + 1, middle : middle + 1])
+        count, bands, side, _ = patches.shape
+        rows = max(each for each in range(1, math.isqrt(count) + 1) if count % each == 0)
+        mosaic = patches.reshape(rows, -1, bands, side, side).permute(2, 0, 3, 1, 4)
+        mosaic = mosaic.reshape(1, bands, rows * side, -1).contiguous(memory_format=torch.channels_last)
+        # The last stage keeps every other cell, and the centres must be among those.
+        cells_a_side = side // (2 * STEP_PX)
+        first, skipped = divmod(cells_a_side, 2)
+        cells = self.last_stage(self.trunk(mosaic)[:, :, skipped:, skipped:])
+        scores = self.head(cells[:, :, first::cells_a_side, first::cells_a_side])
+        return scores[0].flatten(1).T[:, :, None, None]
 
     def windows(self, picture: Tensor) -> Tensor:
         """Scores for the windows centred on every `STEP_PX`th pixel, from the first."""
