@@ -17,15 +17,15 @@ class DetectorOptions(BaseModel):
 
     finest_stride_px: Literal[4, 8, 16] = 4
     anchor_strides: tuple[Annotated[float, Field(ge=1, le=32)], ...] = Field(
-        (5.0,), min_length=1, max_length=8
+        default=(5.0,), min_length=1, max_length=8
     )
     """The sides of each level's anchors, in strides of that level."""
-    pyramid_width: int = Field(256, ge=8, le=1024)
+    pyramid_width: int = Field(default=256, ge=8, le=1024)
     pyramid_norm: bool = False
-    box_width: int = Field(1024, ge=8, le=4096)
-    mask_width: int = Field(256, ge=8, le=1024)
-    mask_layers: int = Field(4, ge=1, le=8)
-    pool_samples: int = Field(2, ge=1, le=4)
+    box_width: int = Field(default=1024, ge=8, le=4096)
+    mask_width: int = Field(default=256, ge=8, le=1024)
+    mask_layers: int = Field(default=4, ge=1, le=8)
+    pool_samples: int = Field(default=2, ge=1, le=4)
     """Points read along each side of a cell, when a region's features are pooled."""
 
     @property

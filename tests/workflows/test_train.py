@@ -45,12 +45,12 @@ def weights(folder):
 def test_the_command_writes_a_model_that_segments(cli, tmp_path):
     config, out = tmp_path / "small.toml", tmp_path / "spots"
     config.write_text(
-        "chip_px = 32\nsteps_per_epoch = 20\n[network.options]\nencoder_depth = 3\ndecoder_channels = [8,8,8]"
+        "chip_px = 32\nsteps_per_epoch = 30\n[network.options]\nencoder_depth = 3\ndecoder_channels = [8,8,8]"
     )
     result = cli(
         *("train", write_spotted(tmp_path / "leaves"), "-o", out, "--classes", CLASSES, "--gsd", "1mm"),
         *("--config", config, "--encoder", "tu-test_resnet", "--no-pretrained", "--epochs", 4),
-        *("--batch-size", 4, "--learning-rate", 0.02, "--progress", "json"),
+        *("--batch-size", 4, "--learning-rate", 0.01, "--progress", "json"),
     )
     assert json.loads(result.stdout.splitlines()[-1])["val_iou"]["healthy"] > 0.7
     model, (rgb, truth) = open_model(out), spotted(99)

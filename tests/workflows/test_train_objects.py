@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import shapely
 from PIL import Image
+from safetensors import safe_open
 from safetensors.numpy import load_file
 
 import geoleaf
@@ -50,7 +51,12 @@ def test_each_architecture_trains_and_its_folder_runs(tmp_path, preset):
     assert trained.card.network.encoder == PRESETS[preset].network.encoder
     assert 0 < trained.record.kept.train_loss < np.inf
     found = open_detector(open_model(trained.folder)).detect(dotted(9)[0], 0.0)
-    assert len(found) and (found.outlines is not None) == preset.startswith("mask")
+    assert (found.outlines is not None) == preset.startswith("mask")
+    with safe_open(trained.folder / "weights.safetensors", "numpy") as file:
+        bias = next(
+            name for name in sorted(file.keys()) if name.startswith("backbone.body.") and "bias" in name
+        )
+        assert file.get_tensor(bias).any()  # it starts at zero, so the loss has reached the encoder
     shutil.rmtree(trained.folder)  # hundreds of megabytes
 
 

@@ -1,7 +1,7 @@
 """torchvision's detectors on timm encoders, built to take pictures of any size without resizing them."""
 
 from collections import OrderedDict
-from typing import Any
+from typing import Any, TypeAlias
 
 import timm
 import torch
@@ -23,7 +23,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.models.detector_options import ARCHITECTURES, STRIDES_PX, DetectorOptions
 from geoleaf.models.store import WEIGHTS_FILE, Model
 
-DetectorNetwork = FasterRCNN | SSD
+DetectorNetwork: TypeAlias = FasterRCNN | SSD
 _BOX_CELLS, _MASK_CELLS = 7, 14
 # Inception pads nothing, so its first feature of stride 32 is centred this far into its input.
 _INCEPTION_INSET_PX = 37
@@ -37,11 +37,12 @@ class Pyramid(nn.Module):
         encoder = encoder.removeprefix("tu-")  # as semantic models name timm's encoders
         if ":" in encoder or not timm.is_model(encoder):  # timm would fetch `hf-hub:...` even to build it
             raise ValueError(f"timm has no encoder '{encoder}'")
-        self.body: Any = timm.create_model(encoder, pretrained=pretrained, features_only=True)
+        body: Any = timm.create_model(encoder, pretrained=pretrained, features_only=True)
+        self.body = body
         self.out_channels, self._strides = options.pyramid_width, options.strides_px
-        self._levels = [self.body.feature_info.reduction().index(stride) for stride in self._strides]
+        self._levels = [body.feature_info.reduction().index(stride) for stride in self._strides]
         self._inset_px = _INCEPTION_INSET_PX if encoder.startswith("inception_v3") else 0
-        widths = [self.body.feature_info.channels()[level] for level in self._levels]
+        widths = [body.feature_info.channels()[level] for level in self._levels]
         norm = nn.BatchNorm2d if options.pyramid_norm else None
         self.fpn = FeaturePyramidNetwork(widths, options.pyramid_width, norm_layer=norm)
 

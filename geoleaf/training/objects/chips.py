@@ -88,7 +88,10 @@ def tiles_of(picture: Picture, side_px: int) -> list[Chip]:
 
 
 def target_of(chip: Chip, *, masks: bool) -> Target:
-    target = {"boxes": chip.objects.boxes.astype(np.float32), "labels": chip.objects.classes.astype(np.int64)}
+    target: Target = {
+        "boxes": chip.objects.boxes.astype(np.float32),
+        "labels": chip.objects.classes.astype(np.int64),
+    }
     if masks:
         assert chip.objects.outlines is not None
         target["masks"] = np.zeros((len(chip.objects), *chip.rgb.shape[:2]), np.uint8)
