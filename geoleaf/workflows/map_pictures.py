@@ -65,6 +65,8 @@ class MapPictures:
         if not len(counts):
             return np.zeros(0)
         roles = np.array(self._card.roles)
+        if self._card.finds_objects:  # it sees no canopy
+            return counts[:, np.isin(roles, ("infected", "dead"))].sum(axis=1) / counts.sum(axis=1)
         plant = counts[:, roles != "non_plant"].sum(axis=1)
         severity = (plant - counts[:, roles == "healthy"].sum(axis=1)) / np.maximum(plant, 1)
         cover = plant / counts.sum(axis=1)

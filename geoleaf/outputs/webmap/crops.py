@@ -119,7 +119,7 @@ class Crops:
         """The crops, worst first, and their files."""
         crops: list[Crop] = []
         files: dict[str, bytes] = {}
-        ranked = sorted(self._kept.items(), key=lambda item: (-item[1].concern, item[0]))
+        ranked = sorted(self._kept.items(), key=lambda item: (-item[1].concern, -item[1].spot_share, item[0]))
         for number, ((subject, name), kept) in enumerate(ranked):
             crops.append(crop := Crop(subject=subject, name=name, number=number))
             files |= {crop.imagery: kept.imagery, crop.classes: kept.classes}
@@ -159,7 +159,7 @@ class Crops:
             better = max(old, new, key=lambda kept: kept.spot_share)
             self._kept[target.subject, target.name] = better._replace(concern=max(old.concern, new.concern))
             if len(self._kept) > MAX_CROPS:
-                del self._kept[min(self._kept, key=lambda key: self._kept[key].concern)]
+                del self._kept[min(self._kept, key=lambda key: self._kept[key][:2])]
 
 
 def _weights(card: ModelCard, **by_role: int) -> np.ndarray:
