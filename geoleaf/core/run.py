@@ -16,7 +16,7 @@ RUN_FILE = "run.json"
 
 
 class UsedModel(BaseModel):
-    """One of a run's models, as it is on disk."""
+    """One of a run's models, and the hash of its file."""
 
     card: ModelCard
     sha256: str
@@ -34,8 +34,9 @@ class RunRecord(BaseModel):
     """`images`, one dictionary for each, and the `plots` and `field_book` files."""
     model: ModelCard
     model_sha256: str
-    """With several models or with refinement, this and `model` stand for the whole, and `models` has each."""
+    """With several models, or options that change what one measures, this and `model` stand for the whole."""
     models: list[UsedModel] = []
+    """Then, each of them."""
     lesion_columns: dict[str, str] = {}
     """The plot table's columns that come from counting lesions, each with its meaning in plain words."""
     input_columns: list[str] = []

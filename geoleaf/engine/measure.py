@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
-from geoleaf.core.card import NOT_MEASURED, ModelCard
+from geoleaf.core.card import NOT_MEASURED
 from geoleaf.core.events import Listener, ignore, tracked
 from geoleaf.core.grid import Window
 from geoleaf.core.observation import Observations
@@ -20,11 +20,6 @@ from geoleaf.engine.tile import core_size
 
 ClassSink = Callable[[Window, np.ndarray], None]
 LesionFinder = Regions | Detections
-
-
-def lesion_finder(card: ModelCard, image: Window, watched: shapely.Geometry | None = None) -> LesionFinder:
-    """For one image. `watched`, in its pixels, is where another raster may take over."""
-    return Detections(card, image, watched) if card.finds_objects else Regions(card, watched)
 
 
 def measure(

@@ -3,6 +3,8 @@
 No pixels are kept: only a few sums for each region of a tile, and the runs in which it meets the tile's edge.
 """
 
+import math
+
 import cv2
 import numpy as np
 import shapely
@@ -19,21 +21,31 @@ _CLASS, _AREA, _X, _Y, _CONFIDENCE = range(5)
 _SUMS, _LOW, _HIGH = slice(1, 5), slice(5, 7), slice(7, 9)
 """A part's columns: its class, sums over its pixels, and the corners of its box."""
 _POSITION_BITS = 27
+SPECK_M = 0.001
+"""On labelled coffee leaves, most of a network's regions that are narrower than this touch no lesion."""
+
+
+def least_area_m2(card: ModelCard, width_m: float | None = None) -> float:
+    """Of a round lesion of the least width that counts. Unasked, only geoleaf's own networks have one."""
+    if width_m is None:
+        width_m = SPECK_M if card.network else 0.0
+    return 0.0 if card.finds_objects else math.pi / 4 * width_m**2
 
 
 class Regions:
     """Pixels of one infected class that meet at a side or a corner are one lesion.
 
-    `watched`, in the image's pixels, is where another raster may take over.
+    `watched`, in the image's pixels, is where another raster may take over. A region of fewer than
+    `least_px` pixels is left out, unless it may go on there.
     """
 
     wants_confidence = True
     rim_reach_px = 1.6
     """Pixels that touch are up to 1.41 apart on one grid and 1.58 on two, and a gap makes it 2."""
 
-    def __init__(self, card: ModelCard, watched: shapely.Geometry | None = None) -> None:
+    def __init__(self, card: ModelCard, watched: shapely.Geometry | None = None, least_px: float = 0) -> None:
         self._classes = [number for number, role in enumerate(card.roles) if role == "infected"]
-        self._watched, self._count = watched, 0
+        self._watched, self._least_px, self._count = watched, least_px, 0
         self._parts = [np.empty((0, _HIGH.stop), np.int64)]
         self._runs = [[np.empty((0, 3), np.int64)] for _ in range(4)]  # left, top, right, bottom
         self._rim = [np.empty((0, 3), np.int64)]
@@ -50,7 +62,10 @@ class Regions:
         groups = linked(len(parts), np.concatenate([_meeting(right, left), _meeting(bottom, top)]))
         parts = _joined(parts, groups)
         order = np.lexsort(parts[:, [_CLASS, _Y, _X, _LOW.start, _LOW.start + 1]].T)
-        parts, rim = parts[order], np.concatenate(self._rim)
+        rim, is_kept = np.concatenate(self._rim), parts[:, _AREA] >= self._least_px
+        is_kept[groups[rim[:, 2]]] = True
+        order, places = order[is_kept[order]], np.zeros(len(parts), np.int64)
+        parts, places[order] = parts[order], np.arange(len(order))
         areas = parts[:, _AREA].astype(float)
         lesions = Lesions(
             classes=parts[:, _CLASS].astype(np.uint8),
@@ -59,7 +74,7 @@ class Regions:
             centres=parts[:, [_X, _Y]] / areas[:, None] + 0.5,
             boxes=parts[:, _LOW.start :].astype(np.int32),
         )
-        return lesions, Rim(rim[:, :2] + 0.5, np.argsort(order)[groups[rim[:, 2]]])
+        return lesions, Rim(rim[:, :2] + 0.5, places[groups[rim[:, 2]]])
 
     def _add_class(self, number: int, mask: np.ndarray, result: TileResult) -> None:
         assert result.confidence is not None

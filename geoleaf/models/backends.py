@@ -50,21 +50,12 @@ def open_predictor(
         )
     from geoleaf.models.torch_backend.detector import open_detector
 
-    device = _best_device(progress) if device == "auto" else device
-    _check_present(device)
-    return open_detector(model, device)
+    return open_detector(model, _best_device(progress) if device == "auto" else device)
 
 
 def _check_name(device: str) -> None:
     if device not in DEVICES:
         raise GeoleafError(f"'{device}' is not a device. Choose from {', '.join(DEVICES)}.")
-
-
-def _check_present(device: str) -> None:
-    from geoleaf.models.torch_backend.segmenter import is_available
-
-    if device != "cpu" and not is_available(device):
-        raise GeoleafError(f"torch finds no {device} device on this machine. Use --device auto or cpu.")
 
 
 def _best_device(progress: Listener) -> str:
@@ -99,7 +90,8 @@ def _torch_segmenter(model: Model, device: str) -> Segmenter:
     if not _has_torch():
         raise GeoleafError(f"--device {device} needs torch. {_INSTALL_TORCH}, or use --device cpu.")
     from geoleaf.models.torch_backend.networks import load_network
-    from geoleaf.models.torch_backend.segmenter import TorchSegmenter
+    from geoleaf.models.torch_backend.segmenter import TorchSegmenter, is_available
 
-    _check_present(device)
+    if not is_available(device):
+        raise GeoleafError(f"torch finds no {device} device on this machine. Use --device auto or cpu.")
     return TorchSegmenter(load_network(model), model.card, device)

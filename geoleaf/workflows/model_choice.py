@@ -9,6 +9,7 @@ from geoleaf.core.card import ModelCard, ModelClass
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.run import UsedModel
 from geoleaf.core.scene import Kind
+from geoleaf.core.units import parse_length_m
 from geoleaf.models.crf_settings import CrfSettings, read_refinement
 from geoleaf.models.store import Model, open_model
 from geoleaf.plots.manifest import part_key
@@ -24,6 +25,10 @@ class ModelChoice:
     refinement: CrfSettings | None = None
     lesions: bool = False
     """Whether a semantic model's regions are counted. An object model's objects always are."""
+    min_confidence: float | None = None
+    """If it was given. The cards already have it."""
+    min_lesion_m: float | None = None
+    """The least width of a region that counts, if it was given."""
 
     @property
     def cards(self) -> list[ModelCard]:
@@ -45,7 +50,8 @@ class ModelChoice:
         if self._is_plain:
             return self.models[0].sha256
         parts = sorted(f"{part_key(each.card.part)} {each.sha256}" for each in self.models)
-        return hashlib.sha256(repr((parts, self.refinement and self.refinement.label)).encode()).hexdigest()
+        whole = parts, self.refinement and self.refinement.label, self.min_confidence
+        return hashlib.sha256(repr(whole).encode()).hexdigest()
 
     @property
     def used(self) -> list[UsedModel]:
@@ -55,11 +61,11 @@ class ModelChoice:
     def settings(self) -> dict[str, object]:
         """Its entries in `run.json`."""
         refine = self.refinement and self.refinement.model_dump(mode="json")
-        return {"lesions": bool(self.counting), "refine": refine}
+        return {"lesions": bool(self.counting), "min_lesion_m": self.min_lesion_m, "refine": refine}
 
     @property
     def _is_plain(self) -> bool:
-        return len(self.models) == 1 and self.refinement is None
+        return len(self.models) == 1 and self.refinement is None and self.min_confidence is None
 
 
 def choose_models(
@@ -70,6 +76,7 @@ def choose_models(
     *,
     lesions: bool = False,
     min_confidence: float | None = None,
+    min_lesion: str | float | None = None,
     refine: str | Path | None = None,
 ) -> ModelChoice:
     """Open the models, and refuse an option that would do nothing. `auto` suits the images."""
@@ -85,9 +92,26 @@ def choose_models(
         for each, bare in zip(specs, is_bare, strict=True)
     ]
     _refuse_same_part(models)
+    min_lesion_m = None if min_lesion is None else parse_length_m(min_lesion, "--min-lesion")
     choice = ModelChoice(
-        _spelled_alike(_from_confidence(models, min_confidence)), read_refinement(refine), lesions
+        _spelled_alike(_from_confidence(models, min_confidence)),
+        read_refinement(refine),
+        lesions,
+        min_confidence,
+        min_lesion_m,
     )
+    _refuse_idle_options(choice)
+    return choice
+
+
+def _refuse_idle_options(choice: ModelChoice) -> None:
+    if choice.min_lesion_m is not None:
+        if not choice.min_lesion_m >= 0:
+            raise GeoleafError("--min-lesion is less than 0. Give a width such as 1mm, or 0 to count all.")
+        if all(card.finds_objects for card in choice.counting):
+            raise GeoleafError(
+                "--min-lesion is for a semantic model with --lesions. Add that, or leave it out."
+            )
     if choice.refinement and all(card.finds_objects for card in choice.cards):
         raise GeoleafError(
             f"--refine moves the edges between a semantic model's classes, and '{choice.cards[0].name}' "
@@ -99,7 +123,6 @@ def choose_models(
                 f"--lesions counts regions of an infected class, and '{card.name}' has none among "
                 f"{listing(card.class_names)}. Leave it out, or use another model."
             )
-    return choice
 
 
 def model_for(part: str | None, cards: Sequence[ModelCard]) -> int | None:

@@ -82,6 +82,10 @@ class OrthoSurvey:
         lesions = None
         if rasters := [found for _, found in results if found]:
             placed = across_rasters(rasters, plots.crs, bench.card)
+            if len(rasters) > 1:  # a speck at a raster's edge was kept in case it went on in the next
+                placed = placed.where(
+                    np.flatnonzero(~(placed.rows["area_mm2"] < 1e6 * bench.least_lesion_m2))
+                )
             lesions, measured = count_in_plots(
                 placed, plots, measured, bench.card, all_inside=not bench.card.finds_objects
             )

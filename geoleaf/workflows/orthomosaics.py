@@ -77,7 +77,7 @@ def measure_layer(
     ortho, image, card = layer.ortho, layer.image, bench.card
     path = bench.folder / (layer.class_file or _BOXES_FILE)
     watched = near_others(layer.grid, [each.grid for each in others]) if bench.choice.counting else None
-    finder = bench.lesion_finder(image.window, watched)
+    finder = bench.lesion_finder(image, watched)
     assert image.gsd_m is not None
     shapes = image.from_native(ortho.to_pixels(plots))
     source = Source(image, layer.name, True, ortho.blocks.sweep_px and ortho.blocks.sweep_px / image.step[0])

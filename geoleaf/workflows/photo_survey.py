@@ -178,7 +178,7 @@ class PhotoSurvey:
         tables.report(rows, "position_uncertain", "in no plot's values", progress, how)
         tables.report(rows, "sources_disagree", "should be checked", progress)
         how = "Add --gsd or --distance, or photograph a `geoleaf marker`."
-        tables.report(rows, "no_scale", "scored at the camera's own pixels", progress, how)
+        tables.report(rows, "no_scale", "scored with no known scale", progress, how)
 
     def _facts(self, job: _Job) -> ImageFacts:
         picture, match = job.picture, job.match

@@ -114,7 +114,7 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     # A photo may be measured again with more of it masked, which a checkpoint must tell apart.
     source = Source(image, f"{row.image} at {image.step}, {np.count_nonzero(scene.pixels.valid)} valid")
     every = np.append(image.from_native(shapes), np.array([shapely.box(*image.window)]))
-    finder = bench.lesion_finder(image.window)
+    finder = bench.lesion_finder(image)
     seen = measure(source, every, bench.runner, on_classes=paste, finder=finder)
     if not len(seen.plots):
         row.flag("unreadable", "all of it is transparent or masked")

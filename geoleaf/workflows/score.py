@@ -12,6 +12,7 @@ from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
 from geoleaf.core.units import format_length
+from geoleaf.engine.regions import SPECK_M, least_area_m2
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
 from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
@@ -56,6 +57,7 @@ def score(
     canopy_height: str | float = 0.0,
     lesions: bool = False,
     min_confidence: float | None = None,
+    min_lesion: str | float | None = None,
     refine: str | Path | None = None,
     calibration: str | Path | None = None,
     basemap: str | None = None,
@@ -96,6 +98,7 @@ def score(
             roles,
             lesions=lesions,
             min_confidence=min_confidence,
+            min_lesion=min_lesion,
             refine=refine,
         )
         gsd_m = survey.working_gsd_m(chosen.card) if len(chosen.models) == 1 else None
@@ -164,6 +167,14 @@ def _advise(chosen: ModelChoice, kind: Kind, gsd_m: float | None, progress: List
             Notice(
                 f"The model '{card.name}' has no known scale, so these images are taken to be at that of its "
                 "training pictures. If they are not, its counts are wrong: train it with --gsd."
+            )
+        )
+    has_least = chosen.min_lesion_m is None and any(map(least_area_m2, chosen.counting))
+    if has_least and (gsd_m or 0) < SPECK_M:
+        progress(
+            Notice(
+                f"Where the scale is known, regions under {format_length(SPECK_M)} across are taken for "
+                "noise and not counted. For smaller lesions, give --min-lesion."
             )
         )
     if chosen.lesions and not card.finds_objects and gsd_m and built_in_for(gsd_m) != "leaf":

@@ -13,10 +13,12 @@ import shapely
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
-from geoleaf.core.grid import Window
 from geoleaf.core.scene import Kind
 from geoleaf.core.units import parse_length_m
-from geoleaf.engine.measure import LesionFinder, lesion_finder
+from geoleaf.engine.measure import LesionFinder
+from geoleaf.engine.objects import Detections
+from geoleaf.engine.regions import Regions, least_area_m2
+from geoleaf.engine.resample import Resampled
 from geoleaf.engine.runner import Runner
 from geoleaf.workflows.map_pictures import MapPictures
 from geoleaf.workflows.model_choice import ModelChoice
@@ -145,9 +147,16 @@ class Bench:
     def card(self) -> ModelCard:
         return self.choice.cards[self.in_use]
 
-    def lesion_finder(self, image: Window, watched: shapely.Geometry | None = None) -> LesionFinder | None:
-        """None unless lesions are being counted."""
-        return lesion_finder(self.card, image, watched) if self.card in self.choice.counting else None
+    @property
+    def least_lesion_m2(self) -> float:
+        return least_area_m2(self.card, self.choice.min_lesion_m)
+
+    def lesion_finder(self, image: Resampled, watched: shapely.Geometry | None = None) -> LesionFinder | None:
+        """None unless lesions are counted. Another raster may take over in the `watched` pixels."""
+        if self.card.finds_objects:
+            return Detections(self.card, image.window, watched)
+        least_px = self.least_lesion_m2 / image.gsd_m**2 if image.gsd_m else 0
+        return Regions(self.card, watched, least_px) if self.choice.lesions else None
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,16 @@ def test_a_cluster_gives_the_local_counts_for_photos(tmp_path, score_painted, cl
     pd.testing.assert_frame_equal(spread.images, local.images)
 
 
+def test_a_cluster_refines_and_counts_as_this_machine_does(tmp_path, score_painted, cluster):
+    (tmp_path / "photos").mkdir()
+    Image.fromarray(NOISE[:60, :80].repeat(2, 0).repeat(2, 1)).save(tmp_path / "photos/a.png")
+    options = {"images": tmp_path / "photos", "plots": None, "gsd": "1cm", "lesions": True}
+    plain, local = (score_painted(refine=each, **options) for each in (None, "crf"))
+    spread = score_painted(scheduler=cluster.scheduler_address, refine="crf", **options)
+    pd.testing.assert_frame_equal(spread.lesions, local.lesions)
+    assert not spread.lesions.equals(plain.lesions)
+
+
 def test_a_bad_scheduler_address_is_a_clear_error(score_painted):
     with pytest.raises(GeoleafError, match="No Dask scheduler answers"):
         score_painted(scheduler="nonsense://127.0.0.1")

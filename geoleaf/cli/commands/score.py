@@ -38,6 +38,10 @@ def score(
     lesions: Annotated[
         bool, typer.Option("--lesions", help="Count lesions: the connected regions of each infected class.")
     ] = False,
+    min_lesion: Annotated[
+        str | None,
+        typer.Option(metavar="LENGTH", help="With --lesions: the least width that counts. Usually 1mm."),
+    ] = None,
     min_confidence: Annotated[
         float | None,
         typer.Option(
@@ -98,6 +102,7 @@ def score(
             canopy_height=canopy_height,
             lesions=lesions,
             min_confidence=min_confidence,
+            min_lesion=min_lesion,
             refine=refine,
             calibration=calibration,
             basemap=basemap,
