@@ -46,7 +46,7 @@ def lesion_measures(columns: Iterable[str], card: ModelCard | None = None) -> di
         LesionMeasure(LESION_COUNT, "Lesion count", "count"),
         LesionMeasure(LESION_SIZE, "Median lesion size", "size"),
     ]
-    for part in plant_parts(names):
+    for part in _stems(names, part_column("", LESION_COUNT)):
         found.append(LesionMeasure(part_column(part, LESION_COUNT), f"Lesion count on {part}", "count"))
     roles = dict(zip(card.class_names, card.roles, strict=True)) if card else {}
     for name in _stems(names, incidence_column("")):

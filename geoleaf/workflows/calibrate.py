@@ -32,7 +32,6 @@ from geoleaf.workflows.scoring_scale import (
     ScoringScale,
     calibrated,
     open_calibration,
-    refuse_object_model,
     working_gsd_mm,
 )
 from geoleaf.workflows.table_run import read_run_or_table
@@ -101,10 +100,12 @@ def calibrate(
 
 def _run_with_fractions(source: Path) -> Run:
     run = read_run_or_table(source, lesions=True)
-    try:
-        refuse_object_model(run.record.model)
-    except GeoleafError as error:
-        raise GeoleafError(f"{source} cannot be calibrated. {error}") from None
+    if run.record.model.finds_objects:
+        raise GeoleafError(
+            f"{source} has no shares of diseased leaf to turn into a score: its model finds lesions and does "
+            "not measure the canopy. Use its counts as they are, or score the images with a model such as "
+            "leaf, adding --lesions for counts too."
+        )
     if not Canopies.of(run.plots).has_shares.any():
         raise GeoleafError(
             f"No plot in {source} has an infected_frac or dead_frac, so there is nothing to calibrate. "

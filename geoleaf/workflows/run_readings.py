@@ -119,7 +119,8 @@ def _refuse_other_measurement(pair: Runs) -> None:
         models = [f"'{run.record.model.name}' ({run.record.model_sha256[:12]})" for run in (first, second)]
         raise GeoleafError(
             f"{first_path} was measured by the model {models[0]} and {second_path} by {models[1]}, so a "
-            "change between them need not be disease. Score every date with the same --model and --refine."
+            "change between them need not be disease. Score every date with the same --model, --refine "
+            "and --min-confidence."
         )
     one, other = working_gsd_mm(first), working_gsd_mm(second)
     if one and other and max(one / other, other / one) > MOST_GSD_RATIO:
@@ -139,6 +140,12 @@ def _refuse_other_counts(runs: Runs, trait: str) -> None:
         raise GeoleafError(
             f"{listing(levels.values())} count objects from different confidences up, so a change between "
             "them need not be disease. Score every date with the same --min-confidence."
+        )
+    widths = {record.settings.get("min_lesion_m"): path for path, record in records.items()}
+    if measure and len(widths) > 1:
+        raise GeoleafError(
+            f"{listing(widths.values())} were scored with different least sizes of lesion, so a change in "
+            f"{trait} need not be disease. Give every date the same --min-lesion, or give none."
         )
     kinds = {record.kind == "photo": path for path, record in records.items()}
     if measure and measure.kind in ("count", "incidence") and len(kinds) > 1:

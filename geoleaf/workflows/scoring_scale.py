@@ -26,7 +26,6 @@ def open_calibration(
     spec: str | Path, card: ModelCard, model_sha256: str, gsd_mm: float | None
 ) -> ScoringScale:
     """Read a calibration, or a calibrated run's, and refuse it unless it suits this model and working GSD."""
-    refuse_object_model(card)
     if str(spec) == PUBLISHED:
         if missing := [role for role in ROLES[1:] if role not in card.roles]:
             raise GeoleafError(
@@ -54,15 +53,6 @@ def open_calibration(
             "the images from the same height, or calibrate again."
         )
     return calibration
-
-
-def refuse_object_model(card: ModelCard) -> None:
-    if card.finds_objects:
-        raise GeoleafError(
-            f"The model '{card.name}' finds lesions and does not measure the canopy, so there are no shares "
-            "of diseased leaf to turn into a score. Use its counts as they are, or score the images with a "
-            "model such as leaf, adding --lesions for counts too."
-        )
 
 
 def calibrated(run: Run, calibration: ScoringScale) -> Run:

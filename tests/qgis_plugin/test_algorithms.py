@@ -91,7 +91,7 @@ def test_lesions_are_loaded_and_go_when_they_are_no_longer_counted(qgis, scoring
 def test_the_models_of_several_parts_and_their_options_reach_the_engine(qgis, stand_in, tmp_path):
     qgis.set_variable("GEOLEAF_EXECUTABLE", stand_in(body=f'printf "%s\\n" "$@" > "{tmp_path}/words"'))
     others = [str(tmp_path / "la tige/card.json"), str(tmp_path / "fruit.onnx")]
-    given = {"MODEL": "leaf", "MORE_MODELS": others, "MIN_CONFIDENCE": 0.25, "REFINE": "crf"}
+    given = {"MODEL": "leaf", "MORE_MODELS": "\n".join(others), "MIN_CONFIDENCE": 0.25, "REFINE": "crf"}
     qgis.open_form(
         "scorephotos", given | {"FOLDER": tmp_path, "SCHEDULER": "here", "OUTPUT": tmp_path / "out"}
     )

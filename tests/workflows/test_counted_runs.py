@@ -50,7 +50,7 @@ def stripped(tmp_path_factory):
 
 def test_a_users_own_counts_are_not_taken_for_measures():
     assert lesion_measures(["lesion_count", "stand_count", "stand_incidence"]) == {}
-    ours = ["lesion_count", "lesions_per_m2", "rust_count", "rust_incidence"]
+    ours = ["lesion_count", "lesions_per_m2", "rust_count", "rust_incidence", "stem_part_lesion_count"]
     assert set(lesion_measures([*ours, "stand_count", "wilt_incidence"])) == set(ours)
 
 
@@ -92,6 +92,13 @@ def test_a_season_refuses_what_cannot_be_followed(late, tmp_path, options, trait
     other = runs.save(counted(WHOLE, date="2026-09-05", **options, **DESIGN), tmp_path / "other")
     with pytest.raises(GeoleafError, match=cause):
         geoleaf.season([other, late], tmp_path / "season", trait=trait)
+
+
+def test_counts_from_another_least_size_make_no_season(stripped, tmp_path):
+    finer = counted(WHOLE, cover=0.8, date="2026-09-05", **DESIGN)
+    finer.record.settings["min_lesion_m"] = 0.0005
+    with pytest.raises(GeoleafError, match="same --min-lesion"):
+        geoleaf.season([runs.save(finer, tmp_path / "finer"), stripped], tmp_path / "s", trait="lesion_count")
 
 
 def test_a_date_without_counts_is_named(stripped, tmp_path):

@@ -41,6 +41,7 @@ def payload(content: Content) -> Json:
         "simulated": any(survey.record.simulated for survey in content.surveys),
         "is_diagram": content.is_diagram,
         "thinning_note": content.thinning_note,
+        "finds_objects": card.finds_objects,
         "measures": card.measures,
         "gist": wording.gist(card),
         "limits": card.limits,

@@ -136,7 +136,7 @@ def season_traits(followed: Trait, days: int) -> list[Trait]:
         "audpc",
         "AUDPC",
         f"Area under the curve of {name} over {days} days",
-        Ramp(tuple(round(each * max(days, 1), 6) for each in followed.ramp.breaks), followed.ramp.colours),
+        replace(followed.ramp, breaks=tuple(round(each * max(days, 1), 6) for each in followed.ramp.breaks)),
         digits=0 if high * days >= 100 else 1,
         counts_defoliation=followed.counts_defoliation,
         whole_season=True,

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qgis.core import (
-    QgsProcessing,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingParameterBoolean,
@@ -15,7 +14,6 @@ from qgis.core import (
     QgsProcessingParameterEnum,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
-    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
@@ -139,12 +137,12 @@ class Column(Option):
 
 @dataclass(frozen=True)
 class File(Option):
-    kinds: str = "All files (*.*)"
+    kinds: str = ""
 
     def _parameter(self) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterFile(
-            self.name, self.label, optional=not self.required, fileFilter=self.kinds
-        )
+        # A form turns down text that its filter does not match, which would be every name such as leaf.
+        kinds = ";;".join(filter(None, [self.kinds, "All files (*)"]))
+        return QgsProcessingParameterFile(self.name, self.label, optional=not self.required, fileFilter=kinds)
 
     def _values(self, form: Form) -> list[str]:
         return [str(Path(text).expanduser()) for text in super()._values(form)]
@@ -164,14 +162,7 @@ class Model(File):
 
 
 class Models(Lines):
-    """Any number of models, each given as for `Model`."""
-
-    def accepts(self, form: Form) -> bool:
-        return True  # the engine says which is not a model
-
-    def _parameter(self) -> QgsProcessingParameterDefinition:
-        files = QgsProcessing.SourceType.TypeFile
-        return QgsProcessingParameterMultipleLayers(self.name, self.label, files, optional=not self.required)
+    """A model on each line. QGIS's list of files drops them when a form is given values."""
 
     def _values(self, form: Form) -> list[str]:
         return [_model(text) for text in super()._values(form)]

@@ -26,6 +26,9 @@ _SCORING = (
         "--lesions",
         "Each connected diseased region is one. A detector counts them without being asked.",
     ),
+    Option(
+        "MIN_LESION", "Least width of a lesion", "--min-lesion", "With its unit, as in 0.5mm.", advanced=True
+    ),
     Share(
         "MIN_CONFIDENCE",
         "Least confidence of a detector's lesions",
@@ -122,7 +125,7 @@ SCORE_PHOTOS = Command(
             "MORE_MODELS",
             "Models for other plant parts",
             "--model",
-            "Each one's card.json. The list of photos needs a part column, which sends each to its model.",
+            "A model's folder on each line. The part column of the list of photos sends each to its model.",
             advanced=True,
         ),
         _length("DISTANCE", "Distance from the camera to the canopy"),

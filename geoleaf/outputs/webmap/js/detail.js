@@ -73,7 +73,7 @@ function closeUp({ selected, survey, trial }, table, row) {
   const crop = table.crops.get(table.ids[row]);
   if (!crop) {
     const wasCut = table.crops.size > 0 && !selected.isImage && table.wasSeen(row);
-    const kept = `the worst ${counted(table.crops.size, trial.noun)}${survey.date && " of this date"}`;
+    const kept = `${trial.finds_objects ? "" : "the worst "}${counted(table.crops.size, trial.noun)}${survey.date && " of this date"}`;
     return wasCut && el("p.note", null, `No close-up: to stay small, this file keeps those of ${kept}.`);
   }
   const caption = el("figcaption", null, "Worst spot");

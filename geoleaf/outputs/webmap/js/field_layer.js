@@ -14,8 +14,8 @@ const LAYERS = [
   { name: "imagery", paint: paintImagery, keys: ["date"] },
   { name: "classes", paint: paintClasses, keys: ["date", "view"], onlyIn: "classes" },
   { name: "fills", paint: paintFills, keys: PLOT_KEYS, onlyIn: "values" },
-  { name: "marks", paint: paintMarks, keys: [...PLOT_KEYS, "showsImages"] },
   { name: "lesions", paint: paintLesions, keys: ["date", "showsLesions"], needs: "lesions" },
+  { name: "marks", paint: paintMarks, keys: [...PLOT_KEYS, "showsImages"] },
 ];
 
 export class FieldLayer {

@@ -16,7 +16,7 @@ export function setUpLesions(map, state) {
     control.querySelector("span").textContent =
       state.showsLesions && !isShown ? "Lesions: zoom in" : "Lesions";
     control.querySelector("input").checked = state.showsLesions;
-    keys.hidden = !isShown;
+    keys.hidden = !isShown || state.view === "classes"; // which has a key of its own
   };
   control.onchange = ({ target }) => state.set({ showsLesions: target.checked });
   state.watch(["date"], () => {
@@ -26,7 +26,7 @@ export function setUpLesions(map, state) {
     control.hidden = !lesions;
     fill(keys, classKeys(state.trial, classes), lesions?.note && el("p.note", null, lesions.note));
   });
-  state.watch(["date", "showsLesions"], follow);
+  state.watch(["date", "showsLesions", "view"], follow);
   map.on("zoomend", follow);
 }
 

@@ -80,6 +80,8 @@ function about({ survey, trait, trial }) {
     el("h2", null, "What was measured"),
     trial.simulated && el("p", null, "This trial is simulated. It is not a real field."),
     el("p", null, el("strong", null, `${trait.label}. `), `${trait.meaning}.`),
+    !trait.has_top &&
+      el("p", null, "It has no upper end, so its colours are scaled to this map's highest value."),
     el("p", null, `${survey.model_line} ${trial.measures} ${survey.score_line}`),
     survey.lesions?.note && el("p", null, survey.lesions.note),
     bullets(flagged),
