@@ -101,13 +101,13 @@ class Detections:
         seen = seen.where(np.lexsort((*seen.boxes.T, *seen.cores.T)))  # the order of arrival must not matter
         tiles = np.unique(seen.cores, axis=0, return_inverse=True)[1]
         groups = matched(tiles, self._pairs(seen, tiles))
-        is_owned = ((seen.centres >= seen.cores[:, :2]) & (seen.centres < seen.cores[:, 2:])).all(axis=1)
-        is_cut = seen.cut.any(axis=1)
+        in_core = (seen.centres >= seen.cores[:, :2]) & (seen.centres < seen.cores[:, 2:])
+        is_owned, is_cut = in_core.sum(axis=1) == 2, seen.cut.sum(axis=1) > 0
         order = np.lexsort((-seen.confidence, ~is_owned, is_cut, groups))
         _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
         best = order[starts]
         found = seen.where(best)
-        for group in np.flatnonzero(is_cut[best] & (sizes > 1)):
+        for group in np.flatnonzero(is_cut[best] & (sizes > 1)).tolist():
             _piece_together(seen.where(order[starts[group] : starts[group] + sizes[group]]), found, group)
         found = found.where(is_owned[best] | (sizes > 1))
         return found.where(np.lexsort(found.boxes[:, :2].T))

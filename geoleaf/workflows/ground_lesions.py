@@ -119,7 +119,8 @@ def _meeting(rasters: Sequence[RasterLesions], starts: np.ndarray, crs: CRS) -> 
     open_rims = [(each, start) for each, start in zip(rasters, starts, strict=False) if len(each.rim.points)]
     if len(open_rims) < 2:
         return np.empty((0, 2), np.int64)
-    plane = ground.local_crs(*open_rims[0][0].rim.points[0], crs)
+    x, y = open_rims[0][0].rim.points[0]
+    plane = ground.local_crs(x, y, crs)
     rims = [
         (Rim(ground.reproject(each.rim.points, crs, plane), each.rim.owners + start), each.reach_m)
         for each, start in open_rims

@@ -94,7 +94,7 @@ def measure_layer(
     if layer.class_file is None:
         path.unlink()
     rows = observation_rows(seen, plots[PLOT_ID], layer.name, card, image.gsd_m)
-    return rows, finder and _on_the_ground(finder, layer, card, plots.crs)
+    return rows, _on_the_ground(finder, layer, card, plots.crs) if finder else None
 
 
 def _on_the_ground(finder: LesionFinder, layer: Layer, card: ModelCard, crs: CRS) -> RasterLesions:

@@ -71,7 +71,9 @@ def tally_table(rows: Sequence[ImageRow], counting: Sequence[ModelCard]) -> pd.D
     counts = [class_count_column(name) for card in counting for name in counted_classes(card)]
     kinds = {LESION_COUNT: "Int64", LESION_DENSITY: "float64", LESION_SIZE: "float64"} if counting else {}
     kinds |= dict.fromkeys(counts, "Int64")
-    records = [{} if row.tally is None else row.tally.astype(float).iloc[0].to_dict() for row in rows]
+    records: list[dict[str, float]] = [
+        {} if row.tally is None else row.tally.astype(float).iloc[0].to_dict() for row in rows
+    ]
     table = pd.DataFrame(records, range(len(rows)), list(kinds), float).astype(kinds)
     if not counting:
         return table
