@@ -14,13 +14,13 @@ from pydantic import BaseModel
 from geoleaf.core.card import ModelClass, Task
 from geoleaf.core.grid import Window
 from geoleaf.core.objects import Detector, Objects, ObjectSample
-from geoleaf.core.scene import ArrayImage, Image
+from geoleaf.core.scene import ArrayImage
 from geoleaf.core.segmenter import Segmenter
 from geoleaf.core.version import __version__
 from geoleaf.engine.measure import measure
 from geoleaf.engine.objects import find_objects
-from geoleaf.engine.regions import Regions
-from geoleaf.engine.resample import at_model_scale
+from geoleaf.engine.regions import Regions, least_area_m2
+from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.engine.runner import Source, Threads
 from geoleaf.labels.object_classes import LESION_ROLES, SharedClasses, renumbered
 from geoleaf.labels.object_shapes import regions
@@ -139,7 +139,7 @@ class ObjectJudge:
         sample = dataclasses.replace(sample, objects=labelled, crowds=crowds)
         return Sighted(sample, found, match(sample, counted), seconds)
 
-    def _find(self, image: Image) -> tuple[Objects, Objects]:
+    def _find(self, image: Resampled) -> tuple[Objects, Objects]:
         """Everything, and what scoring counts. Doubtful objects can sway how a seam's are merged."""
         if not self.model.card.finds_objects:
             found = _regions(image, cast(Segmenter, self._predictor))
@@ -204,13 +204,14 @@ class _Remembering:
         return self._seen[key][self._seen[key].confidence >= (min_confidence or 0)]
 
 
-def _regions(image: Image, segmenter: Segmenter) -> Objects:
+def _regions(image: Resampled, segmenter: Segmenter) -> Objects:
     whole = np.zeros((image.window.height, image.window.width), np.uint8)
 
     def paste(window: Window, classes: np.ndarray) -> None:
         whole[window.slices(image.window)] = classes
 
-    finder, frame = Regions(segmenter.card), np.array([shapely.box(*image.window)])
+    least_px = least_area_m2(segmenter.card) / image.gsd_m**2 if image.gsd_m else 0
+    finder, frame = Regions(segmenter.card, least_px=least_px), np.array([shapely.box(*image.window)])
     measure(Source(image), frame, Threads(segmenter, 1), on_classes=paste, finder=finder)
     lesions, _ = finder.finish()
     # Two regions of one class cannot have the same box: each would cross the other.
