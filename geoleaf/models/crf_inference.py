@@ -20,9 +20,10 @@ def colour_features(rgb: np.ndarray, settings: CrfSettings) -> np.ndarray:
     if settings.space == "lda":
         axes = np.array(settings.axes, np.float32) / np.float32(settings.colour_width)
         return np.einsum("ac,hwc->ahw", axes, rgb.astype(np.float32))
-    bands = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab) if settings.space == "lab" else rgb
-    widths = [settings.lightness_width or settings.colour_width, settings.colour_width, settings.colour_width]
-    return bands.transpose(2, 0, 1) / np.array(widths, np.float32)[:, None, None]
+    if settings.space == "rgb":
+        return rgb.transpose(2, 0, 1) / np.float32(settings.colour_width)
+    widths = np.array([settings.lightness_width, settings.colour_width, settings.colour_width], np.float32)
+    return (cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab) / widths).transpose(2, 0, 1)
 
 
 class Field:

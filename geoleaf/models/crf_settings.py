@@ -42,13 +42,13 @@ class CrfSettings(_Strict):
 
     format_version: int = CRF_FORMAT
     space: ColourSpace = "lab"
-    width_px: float = Field(default=8.0, ge=1, le=MAX_WIDTH_PX)
-    colour_width: ColourWidth = 4.0
-    lightness_width: ColourWidth | None = None
-    """In `lab`, the width along L, if it is not that along a and b."""
+    width_px: float = Field(default=15.0, ge=1, le=MAX_WIDTH_PX)
+    colour_width: ColourWidth = 1.0
+    lightness_width: ColourWidth = 25.0
+    """In `lab`, the width along L. `colour_width` is then that along a and b."""
     axes: tuple[Axis, ...] = Field(default=(), max_length=3)
     """In `lda`, the weights of red, green and blue in each discriminant."""
-    weight: Weight = 3.0
+    weight: Weight = 4.0
     smooth_px: float = Field(default=1.0, ge=0.5, le=16)
     smooth_weight: Weight = 1.0
     iterations: int = Field(default=5, ge=1, le=20)
@@ -58,8 +58,6 @@ class CrfSettings(_Strict):
     def _suits_its_space(self) -> Self:
         if bool(self.axes) != (self.space == "lda"):
             raise ValueError("the space lda needs axes, and no other space takes them")
-        if self.lightness_width is not None and self.space != "lab":
-            raise ValueError("lightness_width is only for the space lab")
         return self
 
     @property

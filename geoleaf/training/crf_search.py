@@ -21,11 +21,9 @@ from geoleaf.training.metrics import DISEASED_ROLES
 
 WIDTHS_PX = (5.0, 15.0, 45.0)
 WEIGHTS = (1.5, 4.0, 10.0)
-_COLOUR_WIDTHS: dict[ColourSpace, list[tuple[float, float | None]]] = {
-    "rgb": [(4, None), (10, None), (25, None)],
-    "lab": [(1, 25), (3, 8), (8, 20)],  # along a and b, then along L
-    "lda": [(0.25, None), (0.7, None), (2, None)],
-}
+_COLOUR_WIDTHS = {"rgb": (4.0, 10.0, 25.0), "lab": (1.0, 3.0, 8.0), "lda": (0.25, 0.7, 2.0)}
+_LIGHTNESS_WIDTHS = (25.0, 8.0, 20.0)
+"""Each goes with one of the colour widths of `lab`. The first pair is the maize leaf blight paper's best."""
 _LEAST_SIDE_PX, _WIDTHS_A_SIDE = 256, 5
 _RING_PX = (10, 50)
 """The band round a lesion that the discriminant sets it against. Nearer pixels may be mislabelled."""
@@ -126,7 +124,7 @@ def kernels(
             axes=axes if space == "lda" else (),
         )
         for space, width_px in itertools.product(spaces, widths_px)
-        for colour_width, lightness_width in _COLOUR_WIDTHS[space]
+        for colour_width, lightness_width in zip(_COLOUR_WIDTHS[space], _LIGHTNESS_WIDTHS, strict=True)
     ]
 
 
@@ -150,7 +148,7 @@ def _counts(probabilities: np.ndarray, cutting: Cutting, card: ModelCard) -> tup
     """Lesion pixels that were found, and pixels that were missed or wrongly called lesion."""
     called = np.isin(card.roles, DISEASED_ROLES)[probabilities.argmax(axis=0)]
     wrong = (cutting.lesion & ~called) | (called & (cutting.sound > 0))
-    return np.count_nonzero(called & cutting.lesion), np.count_nonzero(wrong)
+    return int(np.count_nonzero(called & cutting.lesion)), int(np.count_nonzero(wrong))
 
 
 def _f1(found: int, wrong: int) -> float:

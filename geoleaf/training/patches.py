@@ -49,7 +49,8 @@ class Patches:
         drawn = [self._draw(sample, sound, rng) for sample in samples]
         self._owners = np.repeat(np.arange(len(samples)), [len(labels) for _, labels in drawn])
         self._centres, self._labels = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
-        self._chances = source_chances([samples[owner].source for owner in self._owners], settings.shares)
+        sources = np.array([each.source for each in samples])[self._owners]
+        self._chances = source_chances(sources.tolist(), settings.shares)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -92,4 +93,5 @@ class Patches:
         zoom /= self._geometry.reduction
         # A patch's side is even, so its centre pixel is half a pixel past its middle.
         middle = self._centres[index] + 0.5 - turn @ [0.5, 0.5] / zoom
-        return cut(*self._samples[self._owners[index]].load(), middle, self._geometry.patch_px, zoom, turn)[0]
+        rgb, allowed = self._samples[self._owners[index]].load()
+        return cut(rgb, allowed, middle, self._geometry.patch_px, zoom, turn)[0]

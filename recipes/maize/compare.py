@@ -1,9 +1,9 @@
 """Lesion F1 and CPU time of models on the 50 validation coffee leaves, without a CRF and with one.
 
-    python recipes/maize/compare.py LABELLED leaf=leaf-crf.json coffee-patches=patches-crf.json
+    python recipes/maize/compare.py LABELLED leaf leaf=leaf-crf.json
 
-LABELLED holds coffee_masks. Each other argument is a model and what `--refine` would take, and gives two rows
-of the table in docs/refining.md. Pictures go through the same code as in `geoleaf evaluate`.
+LABELLED holds coffee_masks. Each other argument gives a row of the table in docs/refining.md: a model, alone
+or with what `--refine` would take. Pictures go through the same code as in `geoleaf evaluate`.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from pathlib import Path
 import cv2
 
 from geoleaf.core.sample import Dataset
+from geoleaf.core.threads import in_threads
 from geoleaf.labels.datasets import read_dataset
 from geoleaf.models.crf_settings import CrfSettings, read_refinement
 from geoleaf.models.store import open_model
@@ -26,33 +27,29 @@ _HEADINGS = (
     "Precision",
     "Recall",
     "Severity bias, points",
-    "Seconds a megapixel",
+    "CPU seconds a megapixel",
 )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("labelled", type=Path)
-    parser.add_argument("pairs", nargs="+", metavar="MODEL=REFINE")
+    parser.add_argument("pairs", nargs="+", metavar="MODEL[=REFINE]")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     leaves = read_dataset(given.labelled / "coffee_masks" / "val", _CLASSES, gsd=_GSD)
     print(f"| {' | '.join(_HEADINGS)} |\n|{'---|' * len(_HEADINGS)}")
     for pair in given.pairs:
         model, _, refine = pair.partition("=")
-        for settings in dict.fromkeys([None, read_refinement(refine or None)]):
-            print(f"| {' | '.join(_row(model, settings, leaves))} |", flush=True)
+        print(f"| {' | '.join(_row(model, read_refinement(refine or None), leaves))} |", flush=True)
 
 
 def _row(spec: str, settings: CrfSettings | None, leaves: Dataset) -> list[str]:
     model = open_model(spec)
     judge = Judge(model, model.card.name, leaves.classes, refine=settings)
-    judged, cpu_s, pixels = [], 0.0, 0
-    for sample in leaves.samples:
-        rgb, allowed = sample.load()
-        started = time.process_time()
-        judged.append(judge.judge(sample, rgb, allowed))
-        cpu_s, pixels = cpu_s + time.process_time() - started, pixels + allowed.size
+    loaded, started = [(sample, *sample.load()) for sample in leaves.samples], time.process_time()
+    judged = list(in_threads(lambda each: judge.judge(*each), loaded, None))
+    cpu_s, pixels = time.process_time() - started, sum(allowed.size for *_, allowed in loaded)
     result = judge.summarise(judged)
     lesions = result.scores.per_class["infected"]
     return [

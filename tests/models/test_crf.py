@@ -121,7 +121,6 @@ def test_settings_survive_their_file(tmp_path):
         (None, "no such file"),
         ({"format_version": 2}, "newer geoleaf"),
         ({"space": "lda"}, "needs axes"),
-        ({"space": "rgb", "lightness_width": 3}, "only for the space lab"),
         ({"width_px": 1e6}, "width_px"),
         ({"weight": float("nan")}, "weight"),
         ({"widht_px": 5}, "widht_px"),

@@ -1,3 +1,4 @@
+import functools
 import shutil
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn import functional
 import geoleaf
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard, Network
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import ignore
+from geoleaf.core.events import Progress, ignore
 from geoleaf.core.sample import Sample
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
@@ -131,3 +132,19 @@ def test_a_network_that_cannot_slide_is_refused(network, message, tmp_path):
 def test_the_papers_rate_falls_tenfold_after_ten_of_twenty_epochs():
     rates = [learning_rate(PRESETS["maize-resnet34"], step, 20) for step in range(20)]
     assert rates == pytest.approx([0.003] * 10 + [0.0003] * 10)
+
+
+def test_sgd_resumes_with_its_momentum(tmp_path):
+    network = {"encoder": "tu-test_resnet", "options": {"encoder_depth": 3, "decoder_channels": [8, 8, 8]}}
+    settings = {"network": network, "pretrained": False, "optimiser": "sgd", "chip_px": 32, "batch_size": 2}
+    settings |= {"epochs": 2, "steps_per_epoch": 2}
+    train = functools.partial(geoleaf.train, dataset(map(sample, range(3))), settings=settings, device="cpu")
+
+    def stop(event):
+        if event == Progress("Training", 2, 4):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "broken", progress=stop)
+    folders = train(tmp_path / "broken", resume=True).folder, train(tmp_path / "whole").folder
+    assert len({(folder / "weights.safetensors").read_bytes() for folder in folders}) == 1

@@ -8,6 +8,7 @@ by side in training: what lies past a border is then another patch, and the netw
 
 import math
 from fractions import Fraction
+from typing import Any
 
 import timm
 import torch
@@ -27,7 +28,7 @@ class PatchNetwork(nn.Module):
         assert card.network is not None
         self.geometry = PatchGeometry.of(card.network)
         name = (card.network.encoder or "").removeprefix("tu-")
-        resnet = timm.create_model(name, pretrained=pretrained, num_classes=0)
+        resnet: Any = timm.create_model(name, pretrained=pretrained, num_classes=0)
         if not _is_plain(resnet):
             raise ValueError("a patch classifier's encoder is tu-resnet18 or tu-resnet34")
         stem = [resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool]
@@ -80,9 +81,10 @@ def _unstrided(layer: nn.Conv2d, features: Tensor, spread: int) -> Tensor:
 
 def _is_plain(network: nn.Module) -> bool:
     """Whether its last stage is made of the blocks that `windows` spells out, and of nothing more."""
+    blocks: Any = network.layer4 if isinstance(network, ResNet) else []
     return (
-        isinstance(network, ResNet)
-        and all(type(block) is BasicBlock and block.se is None for block in network.layer4)
-        and isinstance(network.layer4[0].downsample[0], nn.Conv2d)
-        and network.layer4[0].conv1.stride == (2, 2)
+        len(blocks) > 0
+        and all(type(block) is BasicBlock and block.se is None for block in blocks)
+        and isinstance(blocks[0].downsample[0], nn.Conv2d)
+        and blocks[0].conv1.stride == (2, 2)
     )
