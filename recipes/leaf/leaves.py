@@ -54,7 +54,7 @@ class Disease:
             radius_px=max(1.1, leaf_px * log_uniform(rng, 0.008, 0.06)),
             elongation=log_uniform(rng, 2, 7) if rng.random() < 0.2 else 1.0,
             halo=rng.uniform(0.4, 1.0) if rng.random() < 0.5 else 0.0,
-            real=[pick(rng, lesions) for _ in range(6)] if rng.random() < 0.4 else [],
+            real=[pick(rng, lesions) for _ in range(6)] if lesions and rng.random() < 0.4 else [],
         )
 
 

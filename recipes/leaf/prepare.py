@@ -7,12 +7,14 @@ import argparse
 import multiprocessing
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import material
 import numpy as np
 from canopies import Stock, bare_soil, canopy, open_canopy, spotted_plants
+from close_ups import close_ups, on_other_ground
 from material import Photo
 from PIL import Image
 
@@ -27,8 +29,10 @@ _CREDITS = {
     "soils": "simulated in the same way, with thinner canopies over other soils",
     "bare": "the ground of the peanut and fields pictures, some of it repainted",
     "spots": "peanut and fields pictures with painted spots",
+    "rims": "parts of the training pictures of coffee",
+    "grounds": "the training pictures of coffee, recoloured and laid on simulated ground",
 }
-# No set records its scale. These are estimates from leaf size.
+# No set records its scale. These are estimates from leaf size. `rims` has none, so it is never rescaled.
 _GSDS = {
     "coffee": "0.15mm",
     "peanut": "0.5mm",
@@ -37,6 +41,7 @@ _GSDS = {
     "soils": "0.9mm",
     "bare": "0.9mm",
     "spots": "0.9mm",
+    "grounds": "0.9mm",
 }
 
 _stock: Stock
@@ -101,6 +106,7 @@ def _copy(read: Callable[[Path], Photo], path: Path, folder: Path) -> Stock:
     if read is material.coffee:
         stock.leaves.append(material.whole_leaf(photo))
         stock.lesions.extend(material.lesions(photo))
+        _derive(photo, folder.parent.parent)
     elif read is material.peanut:
         stock.ground.append(photo)
         stock.plants.extend(material.plants(photo))
@@ -109,6 +115,16 @@ def _copy(read: Callable[[Path], Photo], path: Path, folder: Path) -> Stock:
         if np.mean((bare := material.with_bare_ground(photo)).labels == material.NON_PLANT) > 0.12:
             stock.soils.append(bare)
     return stock
+
+
+def _derive(photo: Photo, work: Path) -> None:
+    """Write the two sets that are made from one coffee leaf at a time."""
+    rng = np.random.default_rng(int(photo.name))
+    grounds = [replace(on_other_ground(photo, rng), name=f"{photo.name}-{n}") for n in range(2)]
+    for name, views in (("rims", close_ups(photo, rng)), ("grounds", grounds)):
+        for view in views:
+            path = _write_labels(view.labels, work / name / "train", view.name)
+            Image.fromarray(view.rgb).save(path, quality=97, subsampling=0)
 
 
 def _simulate(work: Path, name: str, index: int) -> None:
@@ -130,7 +146,8 @@ def _describe(folder: Path) -> None:
     used: set[int] = set()
     for mask in folder.glob("*/masks/*.png"):
         used |= {value for _, value in Image.open(mask).getcolors()}
-    lines = [f'credit = "{_CREDITS[folder.name]}"', f'gsd = "{_GSDS[folder.name]}"', "[classes]"]
+    scale = [f'gsd = "{_GSDS[folder.name]}"'] if folder.name in _GSDS else []
+    lines = [f'credit = "{_CREDITS[folder.name]}"', *scale, "[classes]"]
     for value in sorted(used):
         names = [name for bit, name in enumerate(CLASSES) if value >> bit & 1]
         lines.append(f'{value} = "{"/".join(names) or "unlabelled"}"')
