@@ -39,7 +39,7 @@ class Loop(ABC):
         self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._chips, self._steps = chips, steps
         self._optimiser = _optimiser(network, self._settings, fused=self._device.type != "mps")
-        self._half = _half_precision(self._device)
+        self._half = _half_precision(self._device, self._settings)
         self._scaler = torch.amp.GradScaler(enabled=self._half == torch.float16)
         self._kept: Tensors = {}
         self._next_save_s = -math.inf
@@ -126,7 +126,8 @@ class Loop(ABC):
         return epoch.model_copy(update={"seconds": round(time.perf_counter() - started, 2)})
 
     def _mixed_precision(self) -> torch.autocast:
-        return torch.autocast("cuda", self._half or torch.float16, enabled=self._half is not None)
+        kind = "cuda" if self._device.type == "cuda" else "cpu"
+        return torch.autocast(kind, self._half or torch.bfloat16, enabled=self._half is not None)
 
     def _descend(self, loss: Tensor) -> None:
         self._optimiser.zero_grad()
@@ -159,7 +160,7 @@ def _optimiser(network: nn.Module, settings: CommonSettings, *, fused: bool) -> 
     return kind(groups, lr=settings.learning_rate, fused=fused or None)
 
 
-def _half_precision(device: torch.device) -> torch.dtype | None:
+def _half_precision(device: torch.device, settings: CommonSettings) -> torch.dtype | None:
     if device.type != "cuda":
-        return None
+        return torch.bfloat16 if device.type == "cpu" and settings.cpu_bfloat16 else None
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16

@@ -101,6 +101,7 @@ class CommonSettings(_Strict):
     learning_rate: PositiveFloat = 0.001
     weight_decay: Amount = 0.0
     schedule: Literal["constant", "cosine", "step"] = "constant"
+    cpu_bfloat16: bool = False
 
     geometry: Geometry = Geometry()
     colour: Colour = Colour()

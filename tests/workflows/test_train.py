@@ -80,6 +80,12 @@ def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(tmp_pat
     assert weights(tmp_path / "broken") != weights(tmp_path / "whole")
 
 
+def test_bfloat16_on_a_cpu_follows_full_precision_closely(tmp_path):
+    full, mixed = (train(tmp_path / f"{on}", {"cpu_bfloat16": on}).record.epochs for on in (False, True))
+    assert mixed[-1].train_loss != full[-1].train_loss
+    assert mixed[-1].train_loss == pytest.approx(full[-1].train_loss, rel=0.05)
+
+
 def test_a_damaged_checkpoint_is_refused(tmp_path):
     (tmp_path / "checkpoint.safetensors").write_bytes(b"half a file")
     with pytest.raises(GeoleafError, match="damaged"):
