@@ -19,16 +19,17 @@ def default_workers() -> int:
 
 
 def in_threads(
-    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None
+    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None, *, ahead: int | None = None
 ) -> Generator[Result, None, None]:
-    """As `map`, with only a few results ever waiting to be taken."""
+    """As `map`, with only `ahead` results ever waiting to be taken: three for each worker, unless given."""
     workers = workers or default_workers()
+    ahead = 3 * workers if ahead is None else ahead
     pool = ThreadPoolExecutor(workers)
     running: deque[Future[Result]] = deque()
     try:
         for job in jobs:
             running.append(pool.submit(work, job))
-            if len(running) > 3 * workers:
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -16,7 +16,7 @@ from geoleaf.core import ground
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID, with_flag
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, tracked
+from geoleaf.core.events import Listener
 from geoleaf.core.grid import Grid
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
@@ -26,9 +26,10 @@ from geoleaf.scenes.frames.first_placement import FlightOptions
 from geoleaf.scenes.frames.flight import Flight, Frame, PlacedFrame
 from geoleaf.scenes.frames.pieces import ERROR_SHARE, PlotCutter
 from geoleaf.scenes.orthomosaic import open_orthomosaic
-from geoleaf.scenes.sorting import Inputs, reason_from
+from geoleaf.scenes.sorting import Inputs
 from geoleaf.traits.views import combine_frames
 from geoleaf.workflows import picture_tables as tables
+from geoleaf.workflows.decoding_ahead import decoded_ahead
 from geoleaf.workflows.frame_lesions import FrameLesions
 from geoleaf.workflows.frame_views import FrameViews
 from geoleaf.workflows.ground_lesions import count_in_plots, lesion_layer
@@ -85,10 +86,12 @@ class FrameSurvey:
         tolerances_m = cutter.tolerances_m if len(cutter.shapes) else [ERROR_SHARE * _USUAL_PLOT_WIDTH_M]
         frames = self._place(float(np.max(tolerances_m)), bench)
         views, usual_m = FrameViews(self.plots, cutter, card), float(np.median(tolerances_m))
-        measuring = tracked(frames, "Segmenting frames", len(frames), bench.progress)
-        with tempfile.TemporaryDirectory(dir=bench.folder) as scratch:
+        with (
+            tempfile.TemporaryDirectory(dir=bench.folder) as scratch,
+            decoded_ahead(Frame, frames, "Segmenting frames", bench) as decoded,
+        ):
             sightings = FrameLesions(cutter if len(self.plots) else None, card, Path(scratch))
-            rows = [_measure(frame, views, sightings, usual_m, bench) for frame in measuring]
+            rows = [_measure(placed, frame, views, sightings, usual_m, bench) for placed, frame in decoded]
             crs = self.plots.crs or ground.LONLAT
             placed = (
                 sightings.finish(self._flight.plane, crs, bench.progress) if bench.choice.counting else None
@@ -157,7 +160,12 @@ class FrameSurvey:
 
 
 def _measure(
-    placed: PlacedFrame, views: FrameViews, sightings: FrameLesions, usual_tolerance_m: float, bench: Bench
+    placed: PlacedFrame,
+    frame: Frame | str,
+    views: FrameViews,
+    sightings: FrameLesions,
+    usual_tolerance_m: float,
+    bench: Bench,
 ) -> ImageRow:
     picture, placement = placed.picture, placed.placement
     row = ImageRow(picture.name, picture.date, notes=[placed.note] if placed.note else [])
@@ -167,10 +175,8 @@ def _measure(
     pieces, is_unsure = views.pieces_of(placement, usual_tolerance_m)
     if is_unsure:
         row.flag("position_uncertain")
-    try:
-        frame = Frame(placed)
-    except GeoleafError as error:
-        row.flag("unreadable", reason_from(error, picture.path))
+    if isinstance(frame, str):
+        row.flag("unreadable", frame)
         return row
     shapes = placement.project(pieces.shapes) if placement else pieces.shapes
     if reading := read_picture(frame, shapes, row, bench):

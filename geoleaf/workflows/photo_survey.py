@@ -16,7 +16,7 @@ from geoleaf.core import ground
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, tracked
+from geoleaf.core.events import Listener, Notice
 from geoleaf.core.observation import Observations
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
@@ -27,6 +27,7 @@ from geoleaf.scenes.photos.photo import Photo, ScaleOptions, ScaleReport
 from geoleaf.scenes.sorting import Inputs, reason_from
 from geoleaf.workflows import photo_values as values
 from geoleaf.workflows import picture_tables as tables
+from geoleaf.workflows.decoding_ahead import decoded_ahead
 from geoleaf.workflows.model_choice import model_for
 from geoleaf.workflows.picture_reading import NO_SHAPES, ImageRow, overlay_file, read_picture
 from geoleaf.workflows.survey import Bench, Findings, ImageFacts, SurveyOptions
@@ -48,6 +49,9 @@ class _Job:
     def expected_gsd_m(self) -> float | None:
         """Before the photo is searched for a marker or a block."""
         return self.scale.gsd_m or self.scale.gsd_by_distance_m(self.picture)
+
+    def photo(self) -> Photo:
+        return Photo(self.picture, self.scale, self.match.plot_id)
 
 
 class PhotoSurvey:
@@ -130,17 +134,22 @@ class PhotoSurvey:
 
     def _measure_all(self, scales: dict[str, ScaleReport], bench: Bench) -> list[ImageRow]:
         """Where most poles hold an object, one that seems to hold none is masked too, in a second pass."""
-        jobs = tracked(self._jobs, "Segmenting photos", len(self._jobs), bench.progress)
-        rows = {job.picture.name: self._measure(job, scales, bench) for job in jobs}
+
+        def measure(jobs: list[_Job], stage: str) -> dict[str, ImageRow]:
+            with decoded_ahead(_Job.photo, jobs, stage, bench) as decoded:
+                return {job.picture.name: self._measure(job, photo, scales, bench) for job, photo in decoded}
+
+        rows = measure(self._jobs, "Segmenting photos")
         bare = {name for name, each in scales.items() if each.pole == "bare"}
         if 0 < len(bare) <= sum(each.pole == "held" for each in scales.values()):
             again = [job for job in self._jobs if job.picture.name in bare]
-            for job in tracked(again, "Masking poles", len(again), bench.progress):
-                expecting = replace(job, scale=replace(job.scale, expects_pole=True))
-                rows[job.picture.name] = self._measure(expecting, scales, bench)
+            expecting = [replace(job, scale=replace(job.scale, expects_pole=True)) for job in again]
+            rows |= measure(expecting, "Masking poles")
         return list(rows.values())
 
-    def _measure(self, job: _Job, scales: dict[str, ScaleReport], bench: Bench) -> ImageRow:
+    def _measure(
+        self, job: _Job, photo: Photo | str, scales: dict[str, ScaleReport], bench: Bench
+    ) -> ImageRow:
         picture, match = job.picture, job.match
         row = ImageRow(picture.name, picture.date, match.plot_id, position_source=job.position_source)
         for flag in match.flags:
@@ -151,10 +160,8 @@ class PhotoSurvey:
             row.flag("no_model", _why_no_model(job.part, bench.choice.cards))
             return row
         bench = replace(bench, in_use=number)
-        try:
-            photo = Photo(picture, job.scale, match.plot_id)
-        except GeoleafError as error:
-            row.flag("unreadable", reason_from(error, picture.path))
+        if isinstance(photo, str):
+            row.flag("unreadable", photo)
             return row
         scales[picture.name] = photo.scale
         reading = read_picture(photo, NO_SHAPES, row, bench)

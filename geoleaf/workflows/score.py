@@ -11,6 +11,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
+from geoleaf.core.threads import default_workers
 from geoleaf.core.units import format_length
 from geoleaf.engine.regions import SPECK_M, least_area_m2
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
@@ -116,7 +117,8 @@ def score(
         )
         with journal.timing("measure"):
             pictures = MapPictures(shapes, chosen.card)
-            findings = survey.measure(Bench(chosen, runners, pictures, staged, journal))
+            bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers())
+            findings = survey.measure(bench)
         table, input_columns, image_table = _tables(findings, chosen, found_day, given_day)
         record = RunRecord(
             title=folder.resolve().name,

@@ -136,6 +136,7 @@ class Bench:
     pictures: MapPictures
     folder: Path
     progress: Listener
+    workers: int
     in_use: int = 0
     """The position of the model that the image at hand goes to."""
 

@@ -108,6 +108,17 @@ def test_every_file_in_a_messy_folder_is_scored_or_listed(tmp_path, cli, rule_mo
     assert len(geoleaf.inspect(folder, model=rule_model).images) == len(table)
 
 
+def test_decoding_ahead_changes_no_row(tmp_path, score_painted):
+    for number in range(9):
+        cameras.save(tmp_path / "photos" / f"{number}.png", leaves(100 - 10 * number, 10 * number))
+    cut = tmp_path / "photos" / "4.png"
+    cut.write_bytes(cut.read_bytes()[:-60])
+    alone, ahead = (by_image(score_painted(tmp_path / "photos", workers=n)) for n in (1, 8))
+    pd.testing.assert_frame_equal(alone, ahead)
+    assert "unreadable" in ahead.loc["4.png", "flags"]
+    assert ahead["severity_pct"].dropna().tolist() == pytest.approx([0, 10, 20, 30, 50, 60, 70, 80])
+
+
 def test_a_folder_with_no_readable_picture_is_refused(tmp_path, score_painted):
     (tmp_path / "a.jpg").write_text("no")
     with pytest.raises(geoleaf.GeoleafError, match=r"No image could be scored.\s+a.jpg: it is not a JPEG"):
