@@ -10,6 +10,7 @@ import contextlib
 import time
 from pathlib import Path
 
+import geopandas as gpd
 import measuring
 import numpy as np
 import pandas as pd
@@ -18,24 +19,44 @@ from large_trial import LargeTrial, large_trial
 
 from geoleaf.core.grid import Window
 from geoleaf.core.threads import in_threads
+from geoleaf.engine.plan import plan_tiles
+from geoleaf.engine.spans import spans_of
 from geoleaf.engine.tile import core_size
 from geoleaf.models.onnx_backend import CPU, OnnxSegmenter, open_session
 from geoleaf.models.store import Model, open_model
+from geoleaf.scenes.orthomosaic import open_orthomosaic
 
-_NETWORK_TILES = 80
+_MOST_TILES = 300
 
 
-def bare_network_seconds(model: Model, trial: LargeTrial) -> float:
-    """For the plots' pixels alone, at the rate of whole tiles with their halos already in memory."""
+def bare_network_seconds(model: Model, trial: LargeTrial) -> tuple[float, float]:
+    """For the tiles that the plots call for, and for the plots' pixels packed into whole tiles.
+
+    Tiles are already in memory, and nothing is done with the scores. A sample of them is timed.
+    """
     segmenter = OnnxSegmenter(model.onnx_path, model.card, [CPU], normalise=False)
-    session, shape = open_session(model.onnx_path, [CPU]), segmenter.tile_shape
-    tile = {"rgb": np.random.default_rng(0).random((1, 3, shape.height, shape.width), np.float32)}
-    for count in (4, _NETWORK_TILES):  # the first round warms up
+    session, rng = open_session(model.onnx_path, [CPU]), np.random.default_rng(0)
+    sizes, whole = rng.permutation(_tile_sizes(segmenter, trial)), segmenter.tile_shape
+    noise = rng.random(3 * whole.height * whole.width, np.float32)
+
+    def run(size: np.ndarray) -> None:
+        session.run(None, {"rgb": noise[: 3 * size.prod()].reshape(1, 3, *size)})
+
+    for sample in (sizes[:4], sizes[:_MOST_TILES]):  # the first round warms up
         start = time.perf_counter()
-        for _ in in_threads(lambda _: session.run(None, tile), range(count), None):
-            pass
-    seconds_per_core = (time.perf_counter() - start) / _NETWORK_TILES
-    return seconds_per_core * trial.plot_megapixels * 1e6 / np.prod(core_size(segmenter))
+        list(in_threads(run, sample, None))
+    seconds_per_px = (time.perf_counter() - start) / sample.prod(axis=1).sum()
+    least_px = trial.plot_megapixels * 1e6 * whole.height * whole.width / np.prod(core_size(segmenter))
+    return seconds_per_px * sizes.prod(axis=1).sum(), seconds_per_px * least_px
+
+
+def _tile_sizes(segmenter: OnnxSegmenter, trial: LargeTrial) -> np.ndarray:
+    """Each is cut down to its plots, and has a halo."""
+    ortho, card = open_orthomosaic(trial.ortho), segmenter.card
+    tiles = plan_tiles(ortho.window, ortho.to_pixels(gpd.read_file(trial.plots)), core_size(segmenter))
+    covered = [spans_of(tile.shapes, tile.core) for tile in tiles]
+    windows = [each.window.grown(card.halo_px).snapped(card.stride_px) for each in covered if len(each.row)]
+    return np.array([(window.height, window.width) for window in windows])
 
 
 def bare_decode_seconds(trial: LargeTrial) -> float:
@@ -79,7 +100,8 @@ def main() -> None:
     cost = measuring.score(trial.ortho, trial.plots, run, "--model", args.model, "--device", "cpu")
     print(f"geoleaf score: {cost.seconds:.1f} s, peak {cost.peak_gb:.2f} GB")
     network, decode = bare_network_seconds(model, trial), bare_decode_seconds(trial)
-    print(f"bare network: {network:.1f} s; the command reaches {network / cost.seconds:.0%} of its rate")
+    for name, seconds in zip(("the same tiles", "the plots' pixels alone"), network, strict=True):
+        print(f"bare network, {name}: {seconds:.1f} s; the command reaches {seconds / cost.seconds:.0%}")
     print(f"bare decode: {decode:.1f} s, {decode / cost.seconds:.0%} of the command's time", flush=True)
     if args.geoai:
         compare_with_geoai(args.geoai, model, trial, run, cost.seconds)
