@@ -38,7 +38,9 @@ class Cutting(NamedTuple):
     lesion: np.ndarray
     """True where the label allows only diseased classes."""
     sound: np.ndarray
-    """The label where it allows no diseased class, and 0 elsewhere."""
+    """The label where it allows a sound class and no infected one, and 0 elsewhere."""
+    may_be_dead: np.ndarray
+    """True where the label allows a dead class, as "anything but a lesion" does."""
 
 
 class Trial(NamedTuple):
@@ -55,8 +57,11 @@ def cut_sample(
 ) -> Cutting | None:
     """Round a random lesion pixel or, in a picture with none, any sound one. None if it has neither."""
     rgb, allowed = sample.load()
-    diseased = sum(1 << k for k, each in enumerate(classes) if each.role in DISEASED_ROLES)
-    lesion, sound = (allowed > 0) & (allowed & diseased == allowed), allowed * (allowed & diseased == 0)
+    infected, dead = (
+        sum(1 << k for k, each in enumerate(classes) if each.role == role) for role in ("infected", "dead")
+    )
+    lesion = (allowed > 0) & (allowed & (infected | dead) == allowed)
+    sound = allowed * (~lesion & (allowed & infected == 0))
     places = np.flatnonzero(lesion if lesion.any() else sound)
     if not len(places):
         return None
@@ -74,7 +79,8 @@ def cut_sample(
             (y0, x0), (window.y1, window.x1), image.step[::-1], allowed.shape, strict=True
         )
     )
-    return Cutting(*_seen(image, window, segmenter), lesion[rows][:, columns], sound[rows][:, columns])
+    labels = (each[rows][:, columns] for each in (lesion, sound, allowed & dead > 0))
+    return Cutting(*_seen(image, window, segmenter), *labels)
 
 
 def _seen(image: Image, window: Window, segmenter: Segmenter) -> tuple[np.ndarray, np.ndarray]:
@@ -146,8 +152,10 @@ def plain_f1(cuttings: Sequence[Cutting], card: ModelCard) -> float:
 
 def _counts(probabilities: np.ndarray, cutting: Cutting, card: ModelCard) -> tuple[int, int]:
     """Lesion pixels that were found, and pixels that were missed or wrongly called lesion."""
-    called = np.isin(card.roles, DISEASED_ROLES)[probabilities.argmax(axis=0)]
-    wrong = (cutting.lesion & ~called) | (called & (cutting.sound > 0))
+    classes = probabilities.argmax(axis=0)
+    called = np.isin(card.roles, DISEASED_ROLES)[classes]
+    is_allowed = np.equal(card.roles, "dead")[classes] & cutting.may_be_dead
+    wrong = (cutting.lesion & ~called) | (called & ~is_allowed & (cutting.sound > 0))
     return int(np.count_nonzero(called & cutting.lesion)), int(np.count_nonzero(wrong))
 
 

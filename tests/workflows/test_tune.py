@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from geoleaf.core.card import BUILT_IN_CLASSES
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Notice
-from geoleaf.core.sample import Sample
+from geoleaf.core.sample import Dataset, Sample
 from geoleaf.models.crf_settings import read_refinement
 from geoleaf.training.crf_search import Cutting, discriminants
 from geoleaf.workflows.tune import tune
-from tests.support.painted import colour_model
+from tests.support.painted import COLOURS, colour_model
 from tests.support.speckled import speckled
 from tests.support.spotted import CLASSES, dataset
 
@@ -55,13 +56,22 @@ def test_labels_stay_over_their_cutting_and_a_crf_that_cannot_help_is_said_to(gs
         assert any(isinstance(each, Notice) and "without --refine" in each.message for each in events)
 
 
+def test_masks_of_lesions_alone_count_false_lesions_and_allow_dead_leaves(model, tmp_path):
+    rgb = np.zeros((20, 40, 3), np.uint8)
+    rgb[:], rgb[:, :20], rgb[:, 30:] = COLOURS[1], COLOURS[2], COLOURS[3]
+    allowed = np.full((20, 40), 0b1011, np.uint16)
+    allowed[:, :10] = 0b0100
+    alone = Dataset("alone", BUILT_IN_CLASSES, (Sample("a", "a", lambda: (rgb, allowed)),))
+    assert tune(model, alone, tmp_path / "crf.json", spaces="rgb", widths="5").f1_plain == 2 / 3
+
+
 def test_the_discriminant_ignores_light_that_varies_within_both_groups():
     rng, lesion = np.random.default_rng(0), np.zeros((90, 90), bool)
     lesion[30:60, 30:60] = True
     rgb = (
         100 + rng.normal(0, 20, (90, 90, 1)) + rng.normal(0, 3, (90, 90, 3)) + lesion[..., None] * [30, 0, 0]
     )
-    (axis,) = discriminants([Cutting(rgb.astype(np.uint8), None, lesion, (~lesion).astype(np.uint16))])
+    (axis,) = discriminants([Cutting(rgb.astype(np.uint8), None, lesion, (~lesion).astype(np.uint16), None)])
     assert axis / axis[0] == pytest.approx([1, -0.5, -0.5], abs=0.06)
     assert (rgb @ axis)[lesion].std() == pytest.approx(1, abs=0.12)
 
