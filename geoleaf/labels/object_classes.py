@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from geoleaf.core.card import NOT_MEASURED, ROLES, ModelCard, ModelClass
+from geoleaf.core.card import NOT_MEASURED, ROLES, ModelCard, ModelClass, Role
 from geoleaf.core.class_roles import role_of
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.objects import ObjectDataset, Objects
@@ -24,6 +24,7 @@ BACKGROUND = ModelClass(name="background", role="non_plant")
 LESION_ROLES = ("infected", "dead")
 _NO_OBJECT = {*BACKGROUND_NAMES, *UNLABELLED_NAMES, "non plant", "transparent"}
 _MAY_BE_SOUND = re.compile(r"\b(no|non|not|normal|negative|none|other|unknown)\b|^un(infected|diseased)")
+_SOUND_OR_NOT = re.compile(r"\b(free|clean|asymptomatic|symptomless)\b|^\w+ lea(f|ves)$")
 
 
 def given_meaning(label: Label, given: ClassMap) -> Meaning | None:
@@ -32,17 +33,26 @@ def given_meaning(label: Label, given: ClassMap) -> Meaning | None:
 
 
 def own_classes(labels: Iterable[Label], given: ClassMap) -> dict[str, ModelClass]:
-    """A class for each name that the user's map leaves open, by its plain form.
-
-    People box what ails a plant, so a name that implies no role, such as `Tungro`, is a disease.
-    """
+    """A class for each name that the user's map leaves open and whose role is clear, by its plain form."""
     names = sorted({each.name for each in labels if each.name and given_meaning(each, given) is None})
     found: dict[str, ModelClass] = {}
     for name in names:
-        role, key = role_of(name), plain(name)
-        if key not in _NO_OBJECT and (role or not _MAY_BE_SOUND.search(key.replace("-", " "))):
-            found.setdefault(key, ModelClass(name=key if key in ROLES else name, role=role or "infected"))
+        if (key := plain(name)) not in _NO_OBJECT and (role := _object_role(name)):
+            found.setdefault(key, ModelClass(name=key if key in ROLES else name, role=role))
     return found
+
+
+def _object_role(name: str) -> Role | None:
+    """People box what ails a plant, so a name that implies no role, such as `Tungro`, is a disease.
+
+    But `Apple leaf` and `disease free` may be sound, and `water-soaked` and `soil-borne mosaic` are plant.
+    """
+    role, words = role_of(name), plain(name).replace("-", " ")
+    if role is None:
+        return None if _MAY_BE_SOUND.search(words) or _SOUND_OR_NOT.search(words) else "infected"
+    if role == "non_plant":
+        return role if role_of(words.rstrip("0123456789 ").rpartition(" ")[2]) == role else None
+    return None if role == "infected" and "free" in words.split() else role
 
 
 def is_no_object(label: Label) -> bool:

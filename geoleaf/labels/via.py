@@ -16,6 +16,8 @@ from geoleaf.labels.outlines import Coordinate, Drawing, Outline, Part, Schema, 
 UNNAMED = "region"
 """The label of a region that has no attribute, as is usual in a project with one class."""
 _CLASS_ATTRIBUTES = ("class", "label", "category", "type", "name", "names")
+_DEMO_ATTRIBUTE, _DEMO_DEFAULTS = "image_quality", ("unknown", "not_defined")
+"""Projects that began as VIA's demo have these on every region, beside the class that the user gave."""
 
 
 class _Polygon(Schema):
@@ -89,9 +91,9 @@ def matches(content: Any) -> bool:
 def drawings(content: Any, keep_blank: bool = False) -> list[Drawing]:
     """VIA lists every picture that was opened, so one with no region may be not yet labelled."""
     pictures = [_Picture.model_validate(each) for each in _pictures(content)]
-    attribute = _class_attribute(
-        {key for each in pictures for region in each.listed for key in region.values}
-    )
+    values = {pair for each in pictures for region in each.listed for pair in region.values.items()}
+    filled_in = {key for key, text in values if key != _DEMO_ATTRIBUTE and text not in _DEMO_DEFAULTS}
+    attribute = _class_attribute(filled_in or {key for key, _ in values})
     return [
         Drawing(each.filename, None, [_outline(region, attribute) for region in each.listed])
         for each in pictures

@@ -127,6 +127,9 @@ SAME_LEAF = {
     "via 2": via(via_regions()),
     "via 1": via(dict(enumerate(via_regions()))),
     "via project": {"_via_settings": {}, "_via_img_metadata": via(via_regions())},
+    "via demo": via(
+        via_regions(lambda name: {"name": name, "type": "unknown", "image_quality": {"good": True}})
+    ),
     "via ticked boxes": via(via_regions(lambda name: {"Class": {name: True, "x": False}, "note": "blurred"})),
     "labelbox": labelbox(labelbox_objects()),
     "older labelbox": [

@@ -14,7 +14,8 @@ from PIL import ExifTags, Image
 from scipy import ndimage
 
 from geoleaf.core.errors import GeoleafError
-from geoleaf.labels.object_classes import joined_classes, objects_in_classes
+from geoleaf.labels.entries import Label
+from geoleaf.labels.object_classes import joined_classes, objects_in_classes, own_classes
 from geoleaf.labels.object_shapes import regions, upright
 from geoleaf.labels.objects import read_objects
 from geoleaf.labels.pictures import turned_upright
@@ -260,6 +261,14 @@ def test_names_are_kept_merged_or_left_out(tmp_path):
         ("dead leaf", "dead", 1),
         ("Tungro", "infected", 2),
     }
+
+
+def test_a_name_that_could_be_sound_or_diseased_must_be_given_a_class():
+    clear = {"Apple Scab Leaf": "infected", "rust leaf": "infected", "bare soil": "non_plant"}
+    clear |= {"healthy leaf": "healthy", "weed_2": "non_plant"}
+    unclear = ["Apple leaf", "Disease Free leaves", "asymptomatic", "water-soaked", "Soil-borne mosaic"]
+    found = own_classes(map(Label, [*clear, *unclear]), {})
+    assert {each.name: each.role for each in found.values()} == clear
 
 
 def test_data_sets_join_by_class_name(tmp_path):
