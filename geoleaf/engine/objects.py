@@ -69,7 +69,7 @@ class Detections:
             self.add_objects(tile.core, result.objects)
 
     def add_objects(self, core: Window, objects: Objects) -> None:
-        objects = objects[_area(_common(objects.boxes, np.array(core.grown(_JITTER_PX)))) > 0]
+        objects = objects[box_areas(_common(objects.boxes, np.array(core.grown(_JITTER_PX)))) > 0]
         view = np.array(view_of(core, self._image, self._card))
         cut = (np.abs(objects.boxes - view) <= _CUT_WITHIN_PX) & (view != self._image)
         outlines = np.full(len(objects), None) if objects.outlines is None else objects.outlines
@@ -122,7 +122,7 @@ class Detections:
         # Boxes are compared only where both tiles could see them.
         views = seen.cores[pairs] + _OUTWARD * (self._card.margin_px + 1)
         boxes = _common(grown[pairs], _common(*views))
-        shared, areas = _area(_common(*boxes)), _area(boxes)
+        shared, areas = box_areas(_common(*boxes)), box_areas(boxes)
         overlap = shared / np.maximum(areas.sum(axis=0) - shared, 1e-9)
         runs_on = (seen.cut[pairs] & ((views[::-1] - views) * _OUTWARD > 0)).any(axis=2)
         is_fragment = runs_on.all(axis=0) | (runs_on & (shared >= _FRAGMENT_SHARE * areas)).any(axis=0)
@@ -161,5 +161,5 @@ def _common(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.minimum(one * _OUTWARD, other * _OUTWARD) * _OUTWARD
 
 
-def _area(boxes: np.ndarray) -> np.ndarray:
+def box_areas(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)

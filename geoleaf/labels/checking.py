@@ -60,7 +60,8 @@ def requested(path: str | Path, classes: ClassText | None, gsd: str | float | No
         raise GeoleafError(f"{place} does not exist. Give the folder that holds the pictures and labels.")
     described = parse_class_map(description.classes, f"The classes of {path}")
     typed = parse_class_map(classes or {}, "--classes")
-    return Request(place, description, described, typed, _gsd_m(description.gsd if gsd is None else gsd))
+    gsd_m = parse_gsd_m(description.gsd if gsd is None else gsd, "The data set's gsd")
+    return Request(place, description, described, typed, gsd_m)
 
 
 def name_of(root: Path) -> str:
@@ -135,8 +136,8 @@ def turns_of(root: Path, checked: Sequence[Checked], progress: Listener) -> list
     return [c.picture.orientation if as_stored.get(c.name, True in seen) else 1 for c in checked]
 
 
-def _gsd_m(gsd: str | float | None) -> float | None:
-    gsd_m = None if gsd is None else parse_length_m(gsd, "The data set's gsd")
+def parse_gsd_m(gsd: str | float | None, what: str) -> float | None:
+    gsd_m = None if gsd is None else parse_length_m(gsd, what)
     if gsd_m is not None and not gsd_m > 0:
-        raise GeoleafError(f"The data set's gsd is {gsd}. Give the ground size of a pixel, such as 0.27mm.")
+        raise GeoleafError(f"{what} is {gsd}. Give the ground size of a pixel, such as 0.27mm.")
     return gsd_m

@@ -8,6 +8,7 @@ import shapely
 
 from geoleaf.core.card import ModelClass
 from geoleaf.core.objects import Objects, ObjectSample
+from geoleaf.engine.objects import box_areas
 
 MATCH_IOU = 0.5
 CONFUSION_CONFIDENCE = 0.5
@@ -77,12 +78,8 @@ def _partners(labelled: Objects, found: Objects) -> tuple[np.ndarray, np.ndarray
 
 
 def _iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    shared = _area(np.hstack([np.maximum(first, second)[:, :2], np.minimum(first, second)[:, 2:]]))
-    return shared / (_area(first) + _area(second) - shared)
-
-
-def _area(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).clip(min=0).prod(axis=1)
+    shared = box_areas(np.hstack([np.maximum(first, second)[:, :2], np.minimum(first, second)[:, 2:]]))
+    return shared / (box_areas(first) + box_areas(second) - shared)
 
 
 def _shapes(objects: Objects) -> np.ndarray:

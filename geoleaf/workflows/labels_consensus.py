@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.threads import in_threads
-from geoleaf.core.units import parse_length_m
 from geoleaf.core.version import __version__
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.records import read_record, write_record
+from geoleaf.labels.checking import parse_gsd_m
 from geoleaf.labels.two_step import masks, tables
 from geoleaf.labels.two_step.agreement import Compared, Rules, Verdict, compare, judge
 from geoleaf.labels.two_step.answers import Answer
@@ -90,7 +90,8 @@ def labels_consensus(
         trusted=_names(trust),
         rejected=_names(reject),
     )
-    folder, gsd_m, read = Path(output), _gsd_m(gsd), [_read_batch(each) for each in record.batches]
+    folder, gsd_m = Path(output), parse_gsd_m(gsd, "--gsd")
+    read = [_read_batch(each) for each in record.batches]
     pictures = relocated(joined(read), None if images is None else Path(images))
     lesions = [lesion for each in pictures for lesion in each.lesions]
     given = read_answers(record.answers, {each.id for each in lesions}, progress)
@@ -173,13 +174,6 @@ def _paths(given: Paths, what: str) -> list[Path]:
 def _names(given: str | Iterable[str]) -> list[str]:
     texts = [given] if isinstance(given, str) else map(str, given)
     return sorted({name.strip() for text in texts for name in text.split(",")} - {""})
-
-
-def _gsd_m(gsd: str | float | None) -> float | None:
-    gsd_m = None if gsd is None else parse_length_m(gsd, "--gsd")
-    if gsd_m is not None and not gsd_m > 0:
-        raise GeoleafError(f"--gsd is {gsd}. Give the ground size of a pixel, such as 0.27mm.")
-    return gsd_m
 
 
 def _read_batch(folder: Path) -> Batch:

@@ -7,7 +7,7 @@ import typer
 
 from geoleaf.cli import options
 from geoleaf.cli.console import running
-from geoleaf.core.errors import listing
+from geoleaf.core.errors import GeoleafError, listing
 
 
 def register(app: typer.Typer) -> None:
@@ -93,6 +93,8 @@ def consensus(
     with running(progress) as console:
         from geoleaf.workflows.labels_consensus import labels_consensus
 
+        if missing := [path for path in inputs if not path.exists()]:
+            raise GeoleafError(f"There is no {listing(missing)}. Give the batch's folder and its answers.")
         found = labels_consensus(
             [path for path in inputs if path.is_dir()],
             [path for path in inputs if not path.is_dir()],

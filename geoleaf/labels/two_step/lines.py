@@ -67,7 +67,11 @@ def _named(cells: pd.DataFrame, header: list[str], path: Path) -> pd.DataFrame:
     last = max(place for place, name in enumerate(header) if name)
     _refuse_extra_numbers(body.iloc[:, last + 1 :], path)
     others = [name for name in header if name and plain(name) not in Line._fields]
-    image = find_column(others, _IMAGE_NAMES) or (others[0] if len(others) == 1 else None)
+    image = find_column(others, _IMAGE_NAMES)
+    if len(others) > 1:
+        others = [n for n in others if any(is_picture(Path(cell)) for cell in body.iloc[:, header.index(n)])]
+    if image is None and len(others) == 1:
+        image = others[0]
     if image is None:
         raise GeoleafError(f"{path} has no column named image. {_EXPECTED}")
     wanted, names = [plain(image), *Line._fields], [plain(name) for name in header]

@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path, PureWindowsPath
 
+import shapely
+
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, tracked
 from geoleaf.core.threads import in_threads
 from geoleaf.labels.drawings import Pictures
 from geoleaf.labels.entries import PICTURE_SUFFIXES, Size, files_below, is_picture
+from geoleaf.labels.object_shapes import upright
 from geoleaf.labels.pictures import PictureFacts, check_picture
 from geoleaf.labels.two_step.batch import Line, MarkedPicture
 from geoleaf.labels.two_step.lines import LineTable, Row
@@ -130,14 +133,6 @@ def _placed(row: Row, facts: PictureFacts, ignore_exif: bool, source: Path) -> L
                 f"{source}, row {row.number}: ({x:g}, {y:g}) is outside {row.picture}, which is {size} "
                 f"pixels. Use the picture at the size that the lines were drawn on{hint}."
             )
-        ends += _upright(*inside, orientation, facts.size)
-    return Line(*ends).normal()
-
-
-def _upright(x: float, y: float, orientation: int, upright: Size) -> list[float]:
-    if orientation >= 5:
-        x, y = y, x
-    return [
-        upright.width - x if orientation in (2, 3, 6, 7) else x,
-        upright.height - y if orientation in (3, 4, 7, 8) else y,
-    ]
+        ends.append(inside)
+    turned = upright(shapely.points(ends), orientation, facts.size)
+    return Line(*shapely.get_coordinates(turned).ravel().tolist()).normal()

@@ -22,6 +22,7 @@ def read(tmp_path, text):
         "\ufeffa.jpg;10;20,5;30;40\r\n\r\nb.jpg;0,0;0;0;0\r\n",
         "Blight, 2026\n\n,X1,X2,Y1,Y2,File name\n1,10,30,20.5,40,a.jpg\n2,0,0,0,0,b.jpg\n",
         "Blight\na.jpg\t10\t20.5\t30\t40\nb.jpg\t0\t0\t0\t0",
+        " ,Label,x1,y1,x2,y2,Length\n1,a.jpg,10,20.5,30,40,28\n2,b.jpg,0,0,0,0,0\n",
         "Foto,x1,y1,x2,y2\na.jpg,10,20.5,30,40\nFoto,x1,y1,x2,y2\nb.jpg,0,0,0,0\n",
     ],
 )
