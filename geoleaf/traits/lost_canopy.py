@@ -9,7 +9,7 @@ import pandas as pd
 from geoleaf.core.columns import has_flag
 from geoleaf.core.lesion_measures import lesion_measures, part_column
 from geoleaf.traits import published
-from geoleaf.traits.fractions import NO_CANOPY_BELOW, reference_cover
+from geoleaf.traits.fractions import LOW_COVER_SHARE, NO_CANOPY_BELOW, reference_cover
 
 _SHARES = ("healthy_frac", "infected_frac", "dead_frac")
 NEEDED_COLUMNS = ("plant_frac", *_SHARES)
@@ -36,6 +36,11 @@ def loss_from_peak(plant_frac: np.ndarray, seen_whole: np.ndarray) -> np.ndarray
     emerged = np.fmax.accumulate(plant_frac, axis=1) >= NO_CANOPY_BELOW
     loss = np.where(plant_frac < NO_CANOPY_BELOW, 1.0, 1 - plant_frac / np.maximum(peak, NO_CANOPY_BELOW))
     return np.where(emerged, loss, np.nan)
+
+
+def is_poor_stand(plant_frac: pd.Series, loss: pd.Series) -> pd.Series:
+    """Which plots would be thin on this date even with all the canopy that they ever had."""
+    return plant_frac < (1 - loss) * LOW_COVER_SHARE * reference_cover(plant_frac)
 
 
 def total_severity_pct(severity_pct: pd.Series, loss: pd.Series) -> pd.Series:
@@ -71,9 +76,13 @@ def counting_lost_leaves(
     return pd.Series(worst, table.index, float).where(loss.notna())
 
 
+def is_recomputed(trait: str) -> bool:
+    """Whether `counting_lost_leaves` goes by how much was lost. Other traits become the trial's worst."""
+    return trait in ("severity_pct", "score", "healthy_frac", "dead_frac")
+
+
 def correction_in_words(trait: str) -> str:
     """What `counting_lost_leaves` does to a trait."""
-    is_recomputed = trait in ("severity_pct", "score", "healthy_frac", "dead_frac")
-    return (
-        "counts the canopy that they lack as dead" if is_recomputed else "is taken as the worst in the trial"
-    )
+    if is_recomputed(trait):
+        return "counts the canopy that they lack as dead"
+    return "is taken as the worst in the trial"

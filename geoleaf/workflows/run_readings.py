@@ -75,8 +75,11 @@ def _values(path: Path, run: Run, trait: str, progress: Listener) -> tuple[pd.Se
     never_emerged = has_flag(plots["flags"], "no_canopy") & plots["defoliation"].isna()
     if values.isna().all() and not has_flag(plots["flags"], "no_canopy").any():
         raise GeoleafError(f"The run in {path} has no {trait} for any plot. Choose another --trait.")
-    thin = lost_canopy.is_thin(plots["flags"]) | (plots["defoliation"] > 1 - LOW_COVER_SHARE)
-    thin &= plots["defoliation"].notna() & lost_canopy.misses_lost_leaves(trait, plots)
+    thin = lost_canopy.is_thin(plots["flags"])
+    if not lost_canopy.is_recomputed(trait):
+        thin &= ~lost_canopy.is_poor_stand(plots["plant_frac"], plots["defoliation"])
+    thin |= plots["defoliation"] > 1 - LOW_COVER_SHARE
+    thin &= (plots["defoliation"] > 0) & lost_canopy.misses_lost_leaves(trait, plots)
     if thin.any():
         rises, plots = rises_with_disease(trait, run.record) is not False, plots.assign(**{trait: values})
         values = values.mask(

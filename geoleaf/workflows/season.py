@@ -78,6 +78,7 @@ def season(
     )
     first = next((run.record for run in runs.values()), None)
     known, rises = _scale_and_direction(trait, options.scale, first, rows, journal)
+    _report_thin_at_first(rows, trait, first, journal)
     plots = _plot_table(rows, details, trait, known, journal)
     record = SeasonRecord(
         title=output.resolve().name,
@@ -222,6 +223,17 @@ def _scale_of(trait: str, values: pd.Series, rises: bool, progress: Listener) ->
     return None
 
 
+def _report_thin_at_first(rows: pd.DataFrame, trait: str, run: RunRecord | None, progress: Listener) -> None:
+    earliest = rows.drop_duplicates(PLOT_ID)
+    if (thin := earliest[PLOT_ID][has_flag(earliest["flags"], "low_cover")]).empty:
+        return
+    if trait in ("plant_frac", "green_cover") or (trait == "score" and run and run.calibration):
+        effect = f"Their {trait} counts that against them, even if they are only poor stands."
+    else:
+        effect = "They are taken to be poor stands; any leaves that they had lost by then are not counted."
+    progress(Notice(f"{len(thin):,} plots were thin on the first date: {listing(thin)}. {effect}"))
+
+
 def _plot_table(
     rows: pd.DataFrame, details: pd.DataFrame, trait: str, scale: Scale | None, progress: Listener
 ) -> pd.DataFrame:
@@ -234,13 +246,6 @@ def _plot_table(
     theirs = details.set_axis(free_names(details.columns, [PLOT_ID, *SEASON_COLUMNS]), axis=1)
     table = theirs.rename_axis(PLOT_ID).reset_index().assign(trait=trait).join(curves)
     table["flags"] = [";".join(dict.fromkeys(filter(None, ";".join(each).split(";")))) for each in flags]
-    if (thin := has_flag(pd.Series(flags[:, 0]), "low_cover")).any():
-        progress(
-            Notice(
-                f"{thin.sum():,} plots were thin on the first date: {listing(table[PLOT_ID][thin])}. They "
-                "are taken to be poor stands; any leaves that they had lost by then are not counted."
-            )
-        )
     if (empty := table["audpc"].isna()).any():
         progress(
             Notice(

@@ -194,3 +194,17 @@ def test_audpc_equals_the_authors_on_potato_late_blight(data, tmp_path):
     assert len(ours) == 395
     np.testing.assert_array_equal(ours["audpc"], authors["AUDPC"])
     np.testing.assert_allclose(ours["raudpc"], authors["relative"], atol=5.1e-5)
+
+
+def test_a_poor_stand_is_not_taken_as_the_worst_but_a_plot_that_became_thin_is(tmp_path):
+    ids = ["clean", "spotted", "poor stand", "stunted", "thinned"]
+    covers = ([0.5, 0.5, 0.2, 0.3, 0.5], [0.8, 0.8, 0.19, 0.3, 0.3])
+    runs = [
+        save(make_run(measured([0, 0.4, 0, 0, 0], 0, cover), date=date, ids=ids), tmp_path / date)
+        for date, cover in zip(DATES[:2], covers, strict=True)
+    ]
+    season = geoleaf.season(runs, tmp_path / "infected", trait="infected_frac")
+    np.testing.assert_allclose(season.plots["audpc"], [0, 4, 0, 0, 2])
+    assert "taken to be poor stands" in season.record.notices[-1]
+    cover = geoleaf.season(runs, tmp_path / "cover", trait="green_cover")
+    assert "green_cover counts that against them" in cover.record.notices[-1]
