@@ -184,7 +184,7 @@ class PhotoSurvey:
         tables.report(rows, "no_plot", "in no plot's values", progress, how)
         tables.report(rows, "position_uncertain", "in no plot's values", progress, how)
         tables.report(rows, "sources_disagree", "should be checked", progress)
-        how = "Add --gsd or --distance, or photograph a `geoleaf marker`."
+        how = "Add --gsd, or --distance if the tags give a focal length, or photograph a `geoleaf marker`."
         tables.report(rows, "no_scale", "scored with no known scale", progress, how)
 
     def _facts(self, job: _Job) -> ImageFacts:
