@@ -18,7 +18,7 @@ from geoleaf.labels.yolo_settings import YAML_SUFFIXES, SettingsFinder
 
 _FORMATS = (
     "geoleaf reads objects from COCO, Pascal VOC XML, YOLO, LabelMe, VIA 1 and 2 and Labelbox, and from "
-    "images/ beside masks/."
+    "images/ beside masks/. YOLO's text files must lie beside their pictures, or in labels/ beside images/."
 )
 
 

@@ -111,9 +111,10 @@ def _drawn_classes(
             meanings[label] = frozenset()
     if unclear := [label for label, meaning in meanings.items() if meaning is None or len(meaning) > 1]:
         keys = sorted({(label.keys or [""])[0] for label in unclear})
+        how = "Say" if all(label.name for label in unclear) else "Add a list of names (data.yaml), or say"
         raise GeoleafError(
-            f"{sources[unclear[0]]}: nothing gives the objects labelled {listing(keys)} one class. Add a "
-            f'list of names such as data.yaml, or say it as in --classes "{keys[0]}=rust:infected". '
+            f"{sources[unclear[0]]}: nothing gives the objects labelled {listing(keys)} one class. {how} "
+            f'whether they are diseased, as in --classes "{keys[0]}=rust:infected". '
             "The role after the colon may also be healthy or dead, and =unlabelled leaves a label out."
         )
     _announce(root, own, progress)

@@ -170,6 +170,13 @@ def test_a_doubtful_yolo_folder_is_refused(tmp_path, name, text, fact):
         read_objects(tmp_path)
 
 
+def test_yolo_files_that_lie_apart_from_their_pictures_are_told_where_to_go(tmp_path):
+    labels.as_yolo(tmp_path, THINGS)
+    (tmp_path / "images").rename(tmp_path / "photos")
+    with pytest.raises(GeoleafError, match="in labels/ beside images/"):
+        read_objects(tmp_path)
+
+
 def test_a_point_is_no_object_unless_left_out(tmp_path):
     labels.as_labelme(tmp_path, THINGS)
     content = json.loads((tmp_path / "b.json").read_text())
