@@ -57,6 +57,14 @@ def test_lesions_are_rings_in_their_places_once_zoomed_in(open_map, screen):
     assert not shown.layer("lesions")[0].any() and shown.page.is_hidden("#lesion-keys")
 
 
+def test_the_scale_bar_fits_at_the_deepest_zoom(open_map):
+    shown = open_map(counted([1, 3000]))
+    shown.page.evaluate("() => { geoleaf.map.setZoom(geoleaf.map.getMaxZoom(), { animate: false }); }")
+    shown.settle()
+    bar = shown.page.locator(".leaflet-control-scale-line")
+    assert bar.inner_text().endswith(("cm", "mm")) and 35 < bar.bounding_box()["width"] < 110
+
+
 def test_a_semantic_run_opens_on_severity_and_its_rings_have_the_lesions_size(open_map):
     run = counted([1, 0, 5], cover=np.array([0.8, 0.8, 0.1]))
     run.lesions.loc[0, "area_mm2"] = np.pi * 200**2

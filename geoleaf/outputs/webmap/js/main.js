@@ -17,6 +17,7 @@ import { setUpLegend } from "./legend.js";
 import { setUpLesions } from "./lesion_controls.js";
 import { setUpLocate } from "./locate.js";
 import { setUpPrint } from "./print.js";
+import { addScaleBar } from "./scale_bar.js";
 import { setUpSearch } from "./search.js";
 import { State } from "./state.js";
 import { setUpSummary } from "./summary.js";
@@ -39,7 +40,7 @@ export function start(map, basemap) {
   map.invalidateSize();
   setUpCamera(map, state);
   const field = new FieldLayer(map, state);
-  if (!state.trial.is_diagram) L.control.scale({ imperial: false }).addTo(map);
+  if (!state.trial.is_diagram) addScaleBar(map);
   setUpLesions(map, state);
   setUpLocate(map, state);
   setUpKeyboard(map, state);

@@ -6,6 +6,7 @@ import { formatLength } from "./format.js";
 import { toLatLng } from "./geometry.js";
 import { classKeys } from "./legend.js";
 import { paintClasses, paintFills, paintImagery, paintMarks } from "./paint_field.js";
+import { roundLengthM } from "./scale_bar.js";
 
 const PAPER = { width: 1800, height: 1100, density: 1.4, margin: 70 };
 
@@ -41,9 +42,7 @@ function paintForPaper(state) {
 
 function paintScaleBar(context, view) {
   const stretch = 1 / Math.cos((toLatLng([view.west, view.north]).lat * Math.PI) / 180);
-  const mostM = view.width / 6 / view.scale / stretch;
-  const power = 10 ** Math.floor(Math.log10(mostM));
-  const lengthM = power * [5, 2, 1].find((step) => step * power <= mostM);
+  const lengthM = roundLengthM(view.width / 6 / view.scale / stretch);
   const length = lengthM * stretch * view.scale;
   const label = `${formatLength(lengthM)}   N ↑`;
   context.font = "26px system-ui, sans-serif";
