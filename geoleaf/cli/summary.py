@@ -26,7 +26,8 @@ def run_summary(run: Run) -> str:
             f"Severity runs from {values.min():.1f}% to {values.max():.1f}%, median {values.median():.1f}%."
         )
     if run.lesions is not None:
-        classes = run.lesions["class"].value_counts()
+        counted = run.lesions[run.lesions["plot_id"].notna()] if noun == "plots" else run.lesions
+        classes = counted["class"].value_counts()
         found = ", ".join(f"{count:,} {name}" for name, count in classes.items())
         lines.append(f"Counted: {found}." if found else "No lesions were found.")
     if flags := Counter(flag for text in table["flags"] for flag in text.split(";") if flag):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validato
 Role = Literal["non_plant", "healthy", "infected", "dead"]
 Task = Literal["semantic", "instance", "detect"]
 ROLES: tuple[Role, ...] = ("non_plant", "healthy", "infected", "dead")
+DISEASED_ROLES: tuple[Role, ...] = ("infected", "dead")
 NOT_MEASURED = 255
 """The value, in a class map, of a pixel that has no class."""
 

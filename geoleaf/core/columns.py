@@ -48,6 +48,7 @@ FLAGS = {
     "no_scale": "The size of the image's pixels on the ground is unknown.",
     "too_coarse": "The image's pixels are too large for the model.",
     "no_model": "None of the models is for the plant part that the image shows.",
+    "parts_differ": "Its photos show an unusual mix of plant parts. Compare plots on one part at a time.",
     "blurred": "The image is blurred.",
     "badly_exposed": "The image is too dark or too bright.",
     "false_colour": "The image looks near-infrared, which the models cannot read.",

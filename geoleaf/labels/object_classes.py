@@ -21,7 +21,6 @@ from geoleaf.labels.classes import (
 from geoleaf.labels.entries import Label
 
 BACKGROUND = ModelClass(name="background", role="non_plant")
-LESION_ROLES = ("infected", "dead")
 _NO_OBJECT = {*BACKGROUND_NAMES, *UNLABELLED_NAMES, "non plant", "transparent"}
 _MAY_BE_SOUND = re.compile(r"\b(no|non|not|normal|negative|none|other|unknown)\b|^un(infected|diseased)")
 _SOUND_OR_NOT = re.compile(r"\b(free|clean|asymptomatic|symptomless)\b|^\w+ lea(f|ves)$")

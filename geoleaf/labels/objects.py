@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from geoleaf.core.card import ModelClass
+from geoleaf.core.card import DISEASED_ROLES, ModelClass
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.objects import ObjectDataset, Objects, ObjectSample
@@ -29,7 +29,7 @@ from geoleaf.labels.datasets import meanings_of
 from geoleaf.labels.drawings import DrawnEntry, faults_of
 from geoleaf.labels.entries import Entry, Label
 from geoleaf.labels.groups import group_names, without_leaks
-from geoleaf.labels.object_classes import BACKGROUND, LESION_ROLES
+from geoleaf.labels.object_classes import BACKGROUND
 from geoleaf.labels.object_formats import find_object_entries
 from geoleaf.labels.object_shapes import Shape, label_of, regions, shape_of, upright
 from geoleaf.labels.pictures import check_picture, read_picture
@@ -149,10 +149,10 @@ def _from_masks(root: Path, entries: Sequence[Entry], request: Request, progress
     checked = check_all(root, entries, check_pixels, progress)
     labels = {label for each in checked for label in each.pixels}
     given = request.class_map(labels)
-    own = {key: c for key, c in object_classes.own_classes(labels, given).items() if c.role in LESION_ROLES}
+    own = {key: c for key, c in object_classes.own_classes(labels, given).items() if c.role in DISEASED_ROLES}
     _announce(root, own, progress)
     meanings = meanings_of(root, checked, {key: frozenset([c]) for key, c in own.items()} | given, progress)
-    lesions = {c for m in meanings.values() for c in m if len(m) == 1 and c.role in LESION_ROLES}
+    lesions = {c for m in meanings.values() for c in m if len(m) == 1 and c.role in DISEASED_ROLES}
     if not lesions:
         present = listing(sorted({describe(meaning) for meaning in meanings.values()}))
         raise GeoleafError(

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy import linalg
 
-from geoleaf.core.card import ModelCard, ModelClass
+from geoleaf.core.card import DISEASED_ROLES, ModelCard, ModelClass
 from geoleaf.core.grid import Window
 from geoleaf.core.sample import Sample
 from geoleaf.core.scene import ArrayImage, Image
@@ -17,7 +17,6 @@ from geoleaf.engine.resample import at_model_scale
 from geoleaf.models.crf import tile_probabilities
 from geoleaf.models.crf_inference import Field
 from geoleaf.models.crf_settings import ColourSpace, CrfSettings
-from geoleaf.training.metrics import DISEASED_ROLES
 
 WIDTHS_PX = (5.0, 15.0, 45.0)
 WEIGHTS = (1.5, 4.0, 10.0)
@@ -58,7 +57,7 @@ def cut_sample(
     """Round a random lesion pixel or, in a picture with none, any sound one. None if it has neither."""
     rgb, allowed = sample.load()
     infected, dead = (
-        sum(1 << k for k, each in enumerate(classes) if each.role == role) for role in ("infected", "dead")
+        sum(1 << k for k, each in enumerate(classes) if each.role == role) for role in DISEASED_ROLES
     )
     lesion = (allowed > 0) & (allowed & (infected | dead) == allowed)
     sound = allowed * (~lesion & (allowed & infected == 0))

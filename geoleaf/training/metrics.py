@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoleaf.core.card import NOT_MEASURED, ModelClass, Role
+from geoleaf.core.card import DISEASED_ROLES, NOT_MEASURED, ModelClass, Role
 
 PLANT_ROLES: tuple[Role, ...] = ("healthy", "infected", "dead")
-DISEASED_ROLES: tuple[Role, ...] = ("infected", "dead")
 
 
 @dataclass(frozen=True)

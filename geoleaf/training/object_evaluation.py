@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from pydantic import BaseModel
 
-from geoleaf.core.card import ModelClass, Task
+from geoleaf.core.card import DISEASED_ROLES, ModelClass, Task
 from geoleaf.core.grid import Window
 from geoleaf.core.objects import Detector, Objects, ObjectSample
 from geoleaf.core.scene import ArrayImage
@@ -22,7 +22,7 @@ from geoleaf.engine.objects import find_objects
 from geoleaf.engine.regions import Regions, least_area_m2
 from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.engine.runner import Source, Threads
-from geoleaf.labels.object_classes import LESION_ROLES, SharedClasses, renumbered
+from geoleaf.labels.object_classes import SharedClasses, renumbered
 from geoleaf.labels.object_shapes import regions
 from geoleaf.models.backends import open_predictor
 from geoleaf.models.crf_settings import CrfSettings
@@ -175,7 +175,7 @@ class ObjectJudge:
         )
 
     def _picture(self, name: str, matching: Matching) -> PictureCounts:
-        is_lesion = np.array([each.role in LESION_ROLES for each in self.classes])
+        is_lesion = np.array([each.role in DISEASED_ROLES for each in self.classes])
         is_counted = is_lesion if is_lesion.any() else ~is_lesion
         return PictureCounts(
             name=name,

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geoleaf.core.card import ModelClass
+from geoleaf.core.card import DISEASED_ROLES, ModelClass
 from geoleaf.models.patch_geometry import PatchGeometry
 from geoleaf.training.chips import Chips, cut, random_move, random_zoom, scoring_zoom, source_chances
-from geoleaf.training.metrics import DISEASED_ROLES
 from geoleaf.training.pool import Surveyed
 from geoleaf.training.settings import Settings
 

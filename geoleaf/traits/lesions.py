@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geoleaf.core.card import ModelCard
+from geoleaf.core.card import DISEASED_ROLES, ModelCard
 from geoleaf.core.columns import (
     LESION_COUNT,
     LESION_DENSITY,
@@ -20,8 +20,6 @@ from geoleaf.core.observation import Lesions
 
 QUADRAT_M = 0.25
 BOX_COLUMNS = ["x0_px", "y0_px", "x1_px", "y1_px"]
-LESION_ROLES = ("infected", "dead")
-"""A detector may also find healthy leaves or weeds, which are counted by class and are not lesions."""
 _DECIMALS = 4
 
 
@@ -60,8 +58,8 @@ def lesion_rows(
 
 def tally(rows: pd.DataFrame, owners: np.ndarray, seen_m2: np.ndarray, card: ModelCard) -> pd.DataFrame:
     """The counts of each plot or picture in `seen_m2`. `owners` gives each lesion's position there."""
-    size, is_lesion = len(seen_m2), rows["role"].isin(LESION_ROLES).to_numpy()
-    sees_lesions = any(role in LESION_ROLES for role in card.roles)
+    size, is_lesion = len(seen_m2), rows["role"].isin(DISEASED_ROLES).to_numpy()
+    sees_lesions = any(role in DISEASED_ROLES for role in card.roles)
     count = np.bincount(owners[is_lesion], minlength=size) * (1.0 if sees_lesions else np.nan)
     medians = rows["area_mm2"][is_lesion].groupby(owners[is_lesion]).median().reindex(range(size))
     columns = {
@@ -130,5 +128,5 @@ def over_photos(
         each[incidence_column(name)] = each[class_count_column(name)].clip(upper=1)
     table = each.groupby(plots.to_numpy()).mean().reindex(plot_ids)
     if rows is not None:
-        table[LESION_SIZE] = rows[rows["role"].isin(LESION_ROLES)].groupby(PLOT_ID)["area_mm2"].median()
+        table[LESION_SIZE] = rows[rows["role"].isin(DISEASED_ROLES)].groupby(PLOT_ID)["area_mm2"].median()
     return table.round(_DECIMALS).reset_index(drop=True)

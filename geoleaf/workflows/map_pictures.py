@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geoleaf.core.card import ModelCard
+from geoleaf.core.card import DISEASED_ROLES, ModelCard
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.observation import Observations
 from geoleaf.core.scene import Image
@@ -66,7 +66,7 @@ class MapPictures:
             return np.zeros(0)
         roles = np.array(self._card.roles)
         if self._card.finds_objects:  # it sees no canopy
-            return counts[:, np.isin(roles, ("infected", "dead"))].sum(axis=1) / counts.sum(axis=1)
+            return counts[:, np.isin(roles, DISEASED_ROLES)].sum(axis=1) / counts.sum(axis=1)
         plant = counts[:, roles != "non_plant"].sum(axis=1)
         severity = (plant - counts[:, roles == "healthy"].sum(axis=1)) / np.maximum(plant, 1)
         cover = plant / counts.sum(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.card import ModelCard
-from geoleaf.core.columns import LESION_COUNT, PLOT_ID, has_flag
+from geoleaf.core.columns import LESION_COUNT, PLOT_ID, has_flag, with_flag
 from geoleaf.plots.manifest import part_key
 from geoleaf.traits.fractions import DECIMALS, count_columns
 from geoleaf.traits.lesions import counted_classes, over_photos, where_known
@@ -18,6 +18,7 @@ from geoleaf.workflows.model_choice import ModelChoice
 from geoleaf.workflows.picture_reading import ImageRow
 
 _BY_PART = ("severity_pct", LESION_COUNT)
+_MIX_TOLERANCE = 0.11
 
 
 def choose_photos(rows: Sequence[ImageRow]) -> None:
@@ -81,7 +82,15 @@ def plot_values(
             table = groups.mean().reindex(plot_ids).round(DECIMALS - 2)
             table.insert(0, "n_images", groups.size().reindex(plot_ids, fill_value=0))
             measured = measured.join(table.add_prefix(_prefix(card)).reset_index(drop=True))
+        photos = measured[[_prefix(card) + "n_images" for card in cards]]
+        measured["flags"] = with_flag(measured["flags"], "parts_differ", _has_unusual_mix(photos))
     return measured
+
+
+def _has_unusual_mix(photos: pd.DataFrame) -> pd.Series:
+    """Which plots, given their numbers of photos of each part. Their pooled columns are not comparable."""
+    shares = photos.div(photos.sum(axis=1), axis=0)
+    return ((shares - shares.median()).abs() > _MIX_TOLERANCE).any(axis=1)
 
 
 def part_lesion_columns(choice: ModelChoice) -> dict[str, str]:

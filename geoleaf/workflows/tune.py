@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from geoleaf.core.card import DISEASED_ROLES
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.sample import Dataset, Sample
@@ -21,7 +22,6 @@ from geoleaf.models.crf_settings import COLOUR_SPACES, MAX_WIDTH_PX, ColourSpace
 from geoleaf.models.store import Model, open_model
 from geoleaf.training import crf_search
 from geoleaf.training.crf_search import Cutting, Trial
-from geoleaf.training.metrics import DISEASED_ROLES
 from geoleaf.workflows.scribbles import scribble_dataset
 
 MAX_PICTURES, MAX_WIDTHS = 500, 20

@@ -334,6 +334,17 @@ def test_inspect_takes_the_options_of_score(tmp_path, cli):
     assert "is for drone frames" in cli("inspect", far, "--dsm", tmp_path / "dsm.tif").output
 
 
+def test_a_plot_with_another_mix_of_parts_is_flagged(tmp_path, score_painted):
+    models = [blobs.model_folder(tmp_path / part, name=part, part=part) for part in ("leaf", "stem")]
+    shown = {"0101": ["leaf", "stem"], "0102": ["leaf", "leaf"], "0103": ["stem", "leaf"]}
+    rows = [(f"{plot}-{n}.png", plot, part) for plot, parts in shown.items() for n, part in enumerate(parts)]
+    for name, _, _ in rows:
+        photo(tmp_path / "photos" / name, 1, 1)
+    pd.DataFrame(rows, columns=["image", "plot_id", "part"]).to_csv(tmp_path / "list.csv", index=False)
+    run = score_painted(tmp_path / "photos", model=models, manifest=tmp_path / "list.csv", gsd="1cm")
+    assert list(run.plots["flags"]) == ["", "parts_differ", ""]
+
+
 def test_two_models_for_one_part_are_refused(tmp_path):
     photo(tmp_path / "photos/a.png")
     with pytest.raises(GeoleafError, match="name no plant part"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.card import ModelCard
+from geoleaf.core.card import DISEASED_ROLES, ModelCard
 from geoleaf.core.columns import LESION_COUNT, MEASURED
 from geoleaf.core.lesion_measures import (
     LesionMeasure,
@@ -77,7 +77,7 @@ def _survey_traits(record: RunRecord, tables: Sequence[pd.DataFrame]) -> list[Tr
 def _class_shares(card: ModelCard) -> list[Trait]:
     """Diseases first. To a model that knows no healthy leaf, the background is only what is not lesion."""
     traits = []
-    for each in sorted(card.classes, key=lambda each: each.role not in ("infected", "dead")):
+    for each in sorted(card.classes, key=lambda each: each.role not in DISEASED_ROLES):
         if (
             each.role == "non_plant"
             and each == card.classes[0]
