@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geoleaf.core.card import DISEASED_ROLES, ModelClass
-from geoleaf.models.patch_geometry import PatchGeometry
+from geoleaf.models.patch_geometry import STEP_PX, PatchGeometry
 from geoleaf.training.chips import Chips, cut, random_move, random_zoom, scoring_zoom, source_chances
 from geoleaf.training.pool import Surveyed
 from geoleaf.training.settings import Settings
@@ -58,7 +58,8 @@ class Patches:
         rng, settings = np.random.default_rng([self._settings.seed, step]), self._settings
         chosen = rng.choice(len(self), settings.batch_size, p=self._chances)
         moves = [random_move(random_zoom(self._gsd_m(i), settings, rng), settings, rng) for i in chosen]
-        return self._batch(chosen, moves)
+        # A network learns to find the centre by the patch's borders if they stay put, and scoring has none.
+        return self._batch(chosen, moves, margin_px=STEP_PX * int(rng.integers(3)))
 
     def fixed(self, most: int) -> Chips:
         """The same patches each time, as they lie in their pictures."""
@@ -84,13 +85,16 @@ class Patches:
     def _gsd_m(self, index: int) -> float | None:
         return self._samples[self._owners[index]].sample.gsd_m
 
-    def _batch(self, chosen: np.ndarray, moves: Sequence[tuple[float, np.ndarray]]) -> Chips:
-        patches = [self._patch(index, *move) for index, move in zip(chosen, moves, strict=True)]
+    def _batch(
+        self, chosen: np.ndarray, moves: Sequence[tuple[float, np.ndarray]], margin_px: int = 0
+    ) -> Chips:
+        side_px = self._geometry.patch_px + 2 * margin_px
+        patches = [self._patch(index, side_px, *move) for index, move in zip(chosen, moves, strict=True)]
         return np.stack(patches), self._labels[chosen, None, None].astype(np.int32)
 
-    def _patch(self, index: int, zoom: float, turn: np.ndarray) -> np.ndarray:
+    def _patch(self, index: int, side_px: int, zoom: float, turn: np.ndarray) -> np.ndarray:
         zoom /= self._geometry.reduction
         # A patch's side is even, so its centre pixel is half a pixel past its middle.
         middle = self._centres[index] + 0.5 - turn @ [0.5, 0.5] / zoom
         rgb, allowed = self._samples[self._owners[index]].load()
-        return cut(rgb, allowed, middle, self._geometry.patch_px, zoom, turn)[0]
+        return cut(rgb, allowed, middle, side_px, zoom, turn)[0]

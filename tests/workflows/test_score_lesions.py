@@ -286,7 +286,7 @@ def test_each_photo_goes_to_the_model_for_its_part(tmp_path, cli, rule_model):
 
 
 def test_a_calibration_does_not_cross_between_plain_and_refined(tmp_path, score_painted, unwritten):
-    write_record(CrfSettings(colour_width=1000, weight=50), tmp_path / "blunt.json")
+    write_record(CrfSettings(colour_width=1000, lightness_width=1000, weight=50), tmp_path / "blunt.json")
     field = spotted_plots(tmp_path)
     plain, refined = (score_painted(refine=each, **field) for each in (None, tmp_path / "blunt.json"))
     assert refined.plots["infected_frac"][0] < plain.plots["infected_frac"][0] / 2
