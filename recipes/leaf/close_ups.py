@@ -1,4 +1,4 @@
-"""Views of the coffee leaves where mistakes are made: the rims of lesions and of the leaf."""
+"""Views of the coffee leaves where mistakes are made: at rims, on other ground, and from afar."""
 
 import cv2
 import leaves
@@ -6,7 +6,7 @@ import numpy as np
 from brushes import Colours, Rng, blurred, clouds, log_uniform, mix, pick
 from material import HEALTHY, INFECTED, NON_PLANT, Photo, Piece, grown
 
-_SIDE_PX = 224
+_SIDE_PX, _SHEET_PX = 224, 256
 _RIM_PX_PER_VIEW = 220
 _LEAF_RIM_WEIGHT = 0.35
 _GROUNDS = [
@@ -50,6 +50,20 @@ def on_other_ground(photo: Photo, rng: Rng) -> Photo:
     rgb *= 1 + rng.standard_normal((*labels.shape, 1), np.float32) * rng.uniform(0, 0.05)
     labels[outside] = NON_PLANT
     return Photo(photo.name, (rgb.clip(0, 1) * 255).round().astype(np.uint8), labels)
+
+
+def sheet(photos: list[Photo], rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Leaves side by side, as a camera further away sees them. One alone would fill little of a chip."""
+    shrink, (height, width) = log_uniform(rng, 2.3, 10), photos[0].labels.shape
+    size = round(width / shrink), round(height / shrink)
+    across, down = (-(-_SHEET_PX // side) for side in size)
+    rows = [[pick(rng, photos) for _ in range(across)] for _ in range(down)]
+
+    def joined(part: str, how: int) -> np.ndarray:
+        small = [[cv2.resize(getattr(each, part), size, interpolation=how) for each in row] for row in rows]
+        return np.vstack([np.hstack(row) for row in small])
+
+    return joined("rgb", cv2.INTER_AREA), joined("labels", cv2.INTER_NEAREST_EXACT)
 
 
 def _rim(mask: np.ndarray) -> np.ndarray:

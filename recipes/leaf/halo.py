@@ -2,8 +2,8 @@
 
 python recipes/leaf/halo.py LABELLED MODEL
 
-Sixteen field photos are the plots. They are scored in cores of 256 pixels, a third of the usual side, and
-in one piece.
+Sixteen field photos are the plots. They are scored in one piece, in the usual cores of 768 pixels, and in
+cores of 256, which put several seams through every plot.
 """
 
 import argparse
@@ -41,9 +41,10 @@ def main() -> None:
         plots = classify(image, segmenter).reshape(_ACROSS, _SIDE_PX, _ACROSS, _SIDE_PX)
         return 100 * (plots >= 2).sum(axis=(1, 3)) / (plots >= 1).sum(axis=(1, 3))
 
-    for halo_px in (16, 32, 48, 64):
-        moved = np.abs(severity_pct(halo_px, 256) - severity_pct(halo_px, 2048))
-        print(f"halo {halo_px} px: severity moves by up to {moved.max():.2f} points")
+    for halo_px in (32, 48, 64, 80):
+        whole = severity_pct(halo_px, 2048)
+        usual, small = (np.abs(severity_pct(halo_px, core_px) - whole).max() for core_px in (768, 256))
+        print(f"halo {halo_px} px: severity moves by up to {usual:.2f} points, and {small:.2f} in small cores")
 
 
 if __name__ == "__main__":

@@ -14,12 +14,13 @@ import cv2
 import material
 import numpy as np
 from canopies import Stock, bare_soil, canopy, open_canopy, spotted_plants
-from close_ups import close_ups, on_other_ground
+from close_ups import close_ups, on_other_ground, sheet
 from material import Photo
 from PIL import Image
 
 CLASSES = ("non_plant", "healthy", "infected", "dead")
 _SIMULATED = {"canopies": canopy, "soils": open_canopy, "bare": bare_soil, "spots": spotted_plants}
+_SHEETS = 1200
 _CREDITS = {
     "coffee": "Esgario, Krohling and Ventura, github.com/esgario/lara2018; MIT",
     "peanut": "Tran and Phan 2023, IEEE Access 11, github.com/ptdkhoa/Peanut-dataset; CC BY-SA 4.0",
@@ -30,9 +31,10 @@ _CREDITS = {
     "bare": "the ground of the peanut and fields pictures, some of it repainted",
     "spots": "peanut and fields pictures with painted spots",
     "rims": "parts of the training pictures of coffee",
+    "sheets": "the training pictures of coffee, reduced and laid side by side",
     "grounds": "the training pictures of coffee, recoloured and laid on simulated ground",
 }
-# No set records its scale. These are estimates from leaf size. `rims` has none, so it is never rescaled.
+# No set records its scale. These are estimates from leaf size. A set with none is never rescaled.
 _GSDS = {
     "coffee": "0.15mm",
     "peanut": "0.5mm",
@@ -88,6 +90,7 @@ def prepare(labelled: Path, work: Path, counts: dict[str, int]) -> None:
         pool.starmap(
             _simulate, [(work, name, n) for name in _SIMULATED for n in range(counts[name])], chunksize=8
         )
+    _write_sheets(sets["coffee"][1], work / "sheets" / "train")
     for name in _CREDITS:
         _describe(work / name)
 
@@ -125,6 +128,14 @@ def _derive(photo: Photo, work: Path) -> None:
         for view in views:
             path = _write_labels(view.labels, work / name / "train", view.name)
             Image.fromarray(view.rgb).save(path, quality=97, subsampling=0)
+
+
+def _write_sheets(paths: list[Path], folder: Path) -> None:
+    photos = [material.coffee(path) for n, path in enumerate(paths) if _split(n, len(paths)) == "train"]
+    rng = np.random.default_rng(0)
+    for index in range(_SHEETS):
+        rgb, labels = sheet(photos, rng)
+        Image.fromarray(rgb).save(_write_labels(labels, folder, f"{index:05d}"), quality=97, subsampling=0)
 
 
 def _simulate(work: Path, name: str, index: int) -> None:
