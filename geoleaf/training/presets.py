@@ -93,7 +93,7 @@ _MAIZE = Settings(
     optimiser="sgd",
     learning_rate=0.003,
     schedule="step",
-    class_weights={"non_plant": 0.36, "healthy": 0.36, "infected": 1.0, "dead": 1.0},
+    class_weights={"non_plant": 1.0, "healthy": 1.0, "infected": 0.36, "dead": 0.36},
     geometry=Geometry(flip_horizontal=0.5, flip_vertical=0.5, warp=1, zoom=(0.75, 1.33), rotation_deg=90),
 )
 

@@ -44,7 +44,9 @@ def main() -> None:
     for halo_px in (32, 48, 64, 80):
         whole = severity_pct(halo_px, 2048)
         usual, small = (np.abs(severity_pct(halo_px, core_px) - whole).max() for core_px in (768, 256))
-        print(f"halo {halo_px} px: severity moves by up to {usual:.2f} points, and {small:.2f} in small cores")
+        print(
+            f"halo {halo_px} px: severity moves by up to {usual:.2f} points, and {small:.2f} in small cores"
+        )
 
 
 if __name__ == "__main__":

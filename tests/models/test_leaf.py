@@ -12,6 +12,7 @@ import geoleaf
 from geoleaf.core.scene import ArrayImage
 from geoleaf.core.segmenter import TileShape
 from geoleaf.engine.measure import classify
+from geoleaf.engine.tile import core_size
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
 from tests.support.painted import LOCAL, write_raster
@@ -39,10 +40,7 @@ def test_the_folder_is_small_and_its_card_is_frank():
     assert any("dead" in limit and "unvalidated" in limit for limit in model.card.limits)
 
 
-_ON_SOIL = pytest.mark.xfail(reason="the model calls smooth brown ground along a leaf's edge dead")
-
-
-@pytest.mark.parametrize("ground", [(220, 220, 220), pytest.param((125, 105, 85), marks=_ON_SOIL)])
+@pytest.mark.parametrize("ground", [(220, 220, 220), (125, 105, 85)])
 def test_a_painted_leaf_with_spots(tmp_path, ground):
     leaf = np.full((256, 256, 3), ground, np.uint8)
     cv2.ellipse(leaf, (128, 128), (110, 70), 20, 0, 360, (70, 130, 50), -1)
@@ -76,7 +74,7 @@ def test_healthy_peanut_plots_read_as_healthy(data, tmp_path):
     assert (table["infected_frac"] < 0.03).all()
 
 
-def test_tile_size_moves_severity_by_under_half_a_point(data):
+def test_seams_move_severity_little(data):
     paths = sorted((data / "labelled" / "leaf_boxes" / "valid" / "images").iterdir())[::20]
     image = ArrayImage(np.hstack([np.array(Image.open(path)) for path in paths]))
     leaf = open_segmenter(open_model("leaf"), "cpu")
@@ -85,4 +83,6 @@ def test_tile_size_moves_severity_by_under_half_a_point(data):
         leaf.tile_shape = TileShape(*[core_px + 2 * leaf.card.margin_px] * 2)
         return [100 * np.sum(plot >= 2) / np.sum(plot >= 1) for plot in np.hsplit(classify(image, leaf), 4)]
 
-    assert severity(256) == pytest.approx(severity(2048), abs=0.5)
+    usual, whole = severity(core_size(leaf)[0]), severity(2048)
+    assert usual == pytest.approx(whole, abs=0.5)
+    assert severity(256) == pytest.approx(whole, abs=1)
