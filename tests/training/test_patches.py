@@ -60,12 +60,12 @@ def test_a_patch_is_centred_on_its_label_however_it_is_turned(reduction):
     mass = patches[..., 0].astype(float)
     centres = np.einsum("nyx,ayx->na", mass, np.indices(mass.shape[1:])) / mass.sum((1, 2))[:, None]
     assert np.abs(centres - mass.shape[1] / 2).max() < 1
+    assert np.abs(centres.mean(axis=0) - mass.shape[1] / 2).max() < 0.2
 
 
 def test_a_patchs_borders_move_from_step_to_step():
     patches = patches_of([sample(0)], small(64, 1, batch_size=2))
     assert {patches[step][0].shape[1] for step in range(20)} == {64, 96, 128}
-    assert np.abs(centres.mean(axis=0) - 32).max() < 0.2
 
 
 def test_only_sure_lesions_are_sampled_as_lesions_and_unlabelled_pixels_never():
