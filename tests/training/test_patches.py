@@ -52,8 +52,8 @@ def test_poisson_disk_samples_keep_apart_and_leave_no_room(seed, spacing_px, sha
 
 @pytest.mark.parametrize("reduction", [1, 2])
 def test_a_patch_is_centred_on_its_label_however_it_is_turned(reduction):
-    rgb, allowed = np.zeros((200, 220, 3), np.uint8), np.zeros((200, 220), np.uint16)
-    rgb[86:95, 116:125], allowed[90, 120] = 255, 0b100
+    rgb, allowed = np.zeros((600, 620, 3), np.uint8), np.zeros((600, 620), np.uint16)
+    rgb[286:295, 316:325], allowed[290, 320] = 255, 0b100
     changes = small(64 * reduction, reduction, batch_size=64)
     patches, labels = patches_of([Sample("a", "a", lambda: (rgb, allowed))], changes)[0]
     assert labels.shape == (64, 1, 1) and (labels == 0b100).all()
