@@ -11,8 +11,8 @@ import geopandas as gpd
 import numpy as np
 
 import geoleaf
-from geoleaf.scenes.simulation import simulate_trial
-from geoleaf.scenes.simulation.field import PLOT_WIDTH_M, RANGE_PITCH_M
+from geoleaf.simulation import simulate_trial
+from geoleaf.simulation.field import PLOT_WIDTH_M, RANGE_PITCH_M
 
 SEEDS = range(4)
 WRONG_M = 0.2

@@ -18,7 +18,7 @@ from geoleaf.core.segmenter import Segmenter
 from geoleaf.engine.measure import classify
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
-from geoleaf.scenes.simulation import simulate_trial
+from geoleaf.simulation import simulate_trial
 from tests.support.daylight import LIGHTS, SAMPLES, YELLOW_SOYBEAN, score_sample
 
 

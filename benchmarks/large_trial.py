@@ -10,7 +10,7 @@ import rasterio
 import rasterio.windows
 from affine import Affine
 
-from geoleaf.scenes.simulation import simulate_trial
+from geoleaf.simulation import simulate_trial
 
 _MARGIN_M = 0.45
 """Round each block of plots, which leaves about 55% of the raster inside them."""

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from geoleaf.workflows.trial import load_trial
+from geoleaf.plots.trial import load_trial
 
 COLUMNS = 250
 

@@ -17,7 +17,7 @@ import geoleaf
 from geoleaf.outputs.field_map import write_field_map
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.outputs.webmap import write_map
-from geoleaf.scenes.simulation import simulate_trial
+from geoleaf.simulation import simulate_trial
 from tests.support.browser import SCREENS, MapPage, chromium
 from tests.support.map_runs import make_run, page_data
 

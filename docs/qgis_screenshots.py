@@ -8,7 +8,7 @@ import geopandas as gpd
 import numpy as np
 from PIL import Image
 
-from geoleaf.scenes.simulation import simulate_trial
+from geoleaf.simulation import simulate_trial
 from tests.support import qgis_desktop
 
 IMAGES = Path(__file__).with_name("images")

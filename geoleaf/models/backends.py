@@ -9,7 +9,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.objects import Detector
 from geoleaf.core.segmenter import Segmenter
-from geoleaf.models.crf_settings import CrfSettings
+from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.models.store import Model
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -40,7 +40,7 @@ def open_predictor(
         segmenter = open_segmenter(model, device, progress)
         if refinement is None:
             return segmenter
-        from geoleaf.models.crf import refined
+        from geoleaf.models.crf.segmenter import refined
 
         return refined(segmenter, refinement)
     _check_name(device)

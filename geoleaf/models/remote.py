@@ -12,7 +12,7 @@ from geoleaf.core.objects import Detector
 from geoleaf.core.segmenter import Segmenter
 from geoleaf.core.version import __version__
 from geoleaf.models.backends import open_predictor
-from geoleaf.models.crf_settings import CrfSettings
+from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.models.store import BUILT_IN_FOLDER, Model, open_model
 
 _OPENING = threading.Lock()

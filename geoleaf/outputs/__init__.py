@@ -1,1 +1,1 @@
-"""Everything a command writes: tables, the GeoPackage, class rasters, maps and reports."""
+"""The files that commands write: tables, the GeoPackage, class rasters and maps."""

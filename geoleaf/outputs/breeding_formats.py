@@ -9,8 +9,8 @@ import pandas as pd
 
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.outputs.excel import write_sheet
 from geoleaf.outputs.tables import write_csv
-from geoleaf.outputs.workbook import write_sheet
 
 _NOT_IN_FIELD_BOOK_HEADERS = re.compile(r'[/?<>*|"]')
 _ONTOLOGY_ID = re.compile(r"[A-Za-z][\w.-]*:\w+")

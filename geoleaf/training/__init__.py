@@ -1,1 +1,1 @@
-"""Fitting networks and judging them."""
+"""Fitting, teaching and evaluating models."""

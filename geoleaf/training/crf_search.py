@@ -14,9 +14,9 @@ from geoleaf.core.sample import Sample
 from geoleaf.core.scene import ArrayImage, Image
 from geoleaf.core.segmenter import Segmenter
 from geoleaf.engine.resample import at_model_scale
-from geoleaf.models.crf import tile_probabilities
-from geoleaf.models.crf_inference import Field
-from geoleaf.models.crf_settings import ColourSpace, CrfSettings
+from geoleaf.models.crf.inference import Field
+from geoleaf.models.crf.segmenter import tile_probabilities
+from geoleaf.models.crf.settings import ColourSpace, CrfSettings
 
 WIDTHS_PX = (5.0, 15.0, 45.0)
 WEIGHTS = (1.5, 4.0, 10.0)

@@ -16,8 +16,8 @@ from geoleaf.engine.measure import classify
 from geoleaf.engine.resample import at_model_scale
 from geoleaf.labels.classes import bits, classes_of, translation
 from geoleaf.models.backends import open_segmenter
-from geoleaf.models.crf import refined
-from geoleaf.models.crf_settings import CrfSettings
+from geoleaf.models.crf.segmenter import refined
+from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.models.store import Model
 from geoleaf.training.metrics import Scores, Tally
 from geoleaf.traits.agreement import Agreement, agreement

@@ -18,16 +18,16 @@ from geoleaf.core.scene import Pixels
 from geoleaf.core.units import format_length, parse_length_m
 from geoleaf.outputs.geopackage import write_layer
 from geoleaf.outputs.layout_picture import Backdrop, draw_alignment
+from geoleaf.outputs.plot_files import picture_path, staged_plots
 from geoleaf.plots.cells import Cells, cells_of, grid_angle
 from geoleaf.plots.placement import refuse_if_apart
 from geoleaf.plots.polygons import PlotSource
 from geoleaf.plots.reference_fit import fit_to_reference
 from geoleaf.plots.rigid import MOST_TURN_DEG, Fit, Move, Unsettled
 from geoleaf.plots.row_fit import fit_to_rows
+from geoleaf.plots.trial import load_layout
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
-from geoleaf.workflows.field_view import crop_in, grid_around, view
-from geoleaf.workflows.plot_files import picture_path, staged_plots
-from geoleaf.workflows.trial import load_layout
+from geoleaf.survey.field_view import crop_in, grid_around, view
 
 _USUAL_DRIFT_M = 3.0
 _PLOTS_BEYOND_DRIFT = 2.6

@@ -9,32 +9,32 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.columns import PLOT_ID, free_names, has_flag
-from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.run import RUN_FILE, Run
-from geoleaf.files.atomic import staged_file, staged_folder, written_files
-from geoleaf.files.records import write_record
-from geoleaf.outputs.run_folder import write_run
-from geoleaf.outputs.tables import write_csv
-from geoleaf.traits.agreement import agreement
-from geoleaf.traits.calibration import OUTSIDE, Calibration, Canopies
-from geoleaf.traits.cross_validation import LEAST_PLOTS, Comparison, compare
-from geoleaf.traits.plots_to_rate import plots_to_rate
-from geoleaf.traits.scales import PERCENT, Scale, parse_scale, usual_scale
-from geoleaf.workflows import calibration_report
-from geoleaf.workflows.journal import Journal
-from geoleaf.workflows.own_folder import refuse_to_replace_inputs
-from geoleaf.workflows.ratings import RatingOptions, read_ratings
-from geoleaf.workflows.score_tables import ScoreTable, as_list
-from geoleaf.workflows.scoring_scale import (
+from geoleaf.breeding.ratings import RatingOptions, read_ratings
+from geoleaf.breeding.score_tables import ScoreTable, as_list
+from geoleaf.breeding.scoring_scale import (
     CALIBRATION_FILE,
     ScoringScale,
     calibrated,
     open_calibration,
     working_gsd_mm,
 )
-from geoleaf.workflows.table_run import read_run_or_table
+from geoleaf.breeding.table_run import read_run_or_table
+from geoleaf.core.columns import PLOT_ID, free_names, has_flag
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.journal import Journal
+from geoleaf.core.run import RUN_FILE, Run
+from geoleaf.files.atomic import staged_file, staged_folder, written_files
+from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.files.records import write_record
+from geoleaf.outputs.run_folder import write_run
+from geoleaf.outputs.tables import write_csv
+from geoleaf.reports import calibration as calibration_report
+from geoleaf.traits.agreement import agreement
+from geoleaf.traits.calibration import OUTSIDE, Calibration, Canopies
+from geoleaf.traits.cross_validation import LEAST_PLOTS, Comparison, compare
+from geoleaf.traits.plots_to_rate import plots_to_rate
+from geoleaf.traits.scales import PERCENT, Scale, parse_scale, usual_scale
 
 TO_RATE_FILE = "plots_to_rate.csv"
 _OWN_FILES = {CALIBRATION_FILE, *calibration_report.FILES}

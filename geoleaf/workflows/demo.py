@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from geoleaf.breeding.season.folder import Season
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Event, Listener, Progress, ignore, tracked
 from geoleaf.core.run import RUN_FILE, Run
-from geoleaf.scenes.simulation import simulate_trial
-from geoleaf.scenes.simulation.field import CHECKS
+from geoleaf.reports.genotypes import Genotypes
+from geoleaf.simulation import simulate_trial
+from geoleaf.simulation.field import CHECKS
 from geoleaf.workflows.calibrate import Calibrated, calibrate
 from geoleaf.workflows.export import export
 from geoleaf.workflows.genotypes import genotypes
-from geoleaf.workflows.genotypes_report import Genotypes
 from geoleaf.workflows.score import score
 from geoleaf.workflows.season import season
-from geoleaf.workflows.season_folder import Season
 
 TRIAL, EARLIER, CALIBRATED, SEASON, GENOTYPES = "trial", "earlier", "calibrated", "season", "genotypes"
 WORKBOOK = "exports/scores.xlsx"

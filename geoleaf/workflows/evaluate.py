@@ -16,14 +16,15 @@ from geoleaf.files.records import write_record
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
 from geoleaf.labels.objects import read_objects
-from geoleaf.models.crf_settings import CrfSettings, read_refinement
+from geoleaf.models.crf.settings import CrfSettings, read_refinement
 from geoleaf.models.store import open_model
+from geoleaf.reports.evaluation import write_report
+from geoleaf.reports.object_evaluation import write_object_report
 from geoleaf.training.evaluation import Evaluation, Judge, Judged, ModelResult
-from geoleaf.training.object_evaluation import ObjectEvaluation, ObjectJudge
-from geoleaf.workflows.evaluation_of_objects import evaluate_objects
-from geoleaf.workflows.evaluation_report import write_report
-from geoleaf.workflows.evaluation_setup import Recorder, chosen_split, model_names, split_cautions
-from geoleaf.workflows.scribbles import scribble_dataset
+from geoleaf.training.evaluation_setup import Recorder, chosen_split, model_names, split_cautions
+from geoleaf.training.objects.evaluation import ObjectEvaluation, ObjectJudge
+from geoleaf.training.objects.evaluation_job import evaluate_objects
+from geoleaf.training.scribbles import scribble_dataset
 
 METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
 
@@ -84,7 +85,8 @@ def evaluate(
                 ObjectJudge, refine=refinement, min_confidence=min_confidence, device=device
             )
             finders = [judge(model, name, dataset.classes) for model, name in pairs]
-            evaluation = evaluate_objects(finders, dataset, split, report, listen)
+            evaluation, sighted = evaluate_objects(finders, dataset, split, listen)
+            write_object_report(evaluation, finders, sighted, report)
         else:
             judges = [Judge(model, name, dataset.classes, refinement) for model, name in pairs]
             evaluation = _evaluate_pixels(judges, dataset, split, report, listen)

@@ -8,6 +8,10 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from geoleaf.breeding import lesion_values
+from geoleaf.breeding.score_tables import ScoreTable, as_list
+from geoleaf.breeding.season.folder import SEASON_RECORD, Season, is_season, read_outlines, read_season
+from geoleaf.breeding.table_run import read_run_or_table
 from geoleaf.core.columns import FLAGS, LESION_COUNT, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
@@ -17,12 +21,8 @@ from geoleaf.files import names, tables
 from geoleaf.files.atomic import staged_file, written_files
 from geoleaf.outputs import breeding_formats
 from geoleaf.outputs.breeding_formats import Upload
+from geoleaf.reports.workbook import write_results_workbook
 from geoleaf.traits import lost_canopy
-from geoleaf.workflows import lesion_values
-from geoleaf.workflows.export_workbook import write_results_workbook
-from geoleaf.workflows.score_tables import ScoreTable, as_list
-from geoleaf.workflows.season_folder import SEASON_RECORD, Season, is_season, read_outlines, read_season
-from geoleaf.workflows.table_run import read_run_or_table
 
 SUFFIXES = {"xlsx": (".xlsx",), "breedbase": (".xlsx", ".csv"), "fieldbook": (".csv",), "brapi": (".json",)}
 _PLOT_NAME_NAMES = ("observationunit_name", "plot_name")

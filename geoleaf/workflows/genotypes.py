@@ -7,23 +7,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from geoleaf.breeding import lesion_values, trial_design
+from geoleaf.breeding.score_tables import ScoreTable, as_list, refuse_several_trials
+from geoleaf.breeding.scoring_scale import rises_with_disease
+from geoleaf.breeding.season.folder import SEASON_FILE, is_season, read_season
+from geoleaf.breeding.trial_design import DesignColumns
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, Progress, ignore
+from geoleaf.core.journal import Journal
 from geoleaf.core.lesion_measures import BLIND_TO_CANOPY
 from geoleaf.files.atomic import staged_folder
+from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.outputs.run_folder import read_run
+from geoleaf.reports.genotypes import SUMMARY_RECORD, Genotypes, Summary, write_genotypes
 from geoleaf.traits.design import Design, DesignError, design_of
 from geoleaf.traits.genotype_means import GenotypeMeans, genotype_means
 from geoleaf.traits.lost_canopy import correction_in_words, is_thin
-from geoleaf.workflows import lesion_values, trial_plots
-from geoleaf.workflows.genotypes_report import SUMMARY_RECORD, Genotypes, Summary, write_genotypes
-from geoleaf.workflows.journal import Journal
-from geoleaf.workflows.own_folder import refuse_to_replace_inputs
-from geoleaf.workflows.score_tables import ScoreTable, as_list, refuse_several_trials
-from geoleaf.workflows.scoring_scale import rises_with_disease
-from geoleaf.workflows.season_folder import SEASON_FILE, is_season, read_season
-from geoleaf.workflows.trial_plots import DesignColumns
 
 _LESS_IS_BETTER = re.compile("audp|severity|incidence|infect|defoliat|loss", re.IGNORECASE)
 _MORE_IS_BETTER = re.compile(
@@ -66,19 +66,19 @@ def genotypes(
     refuse_to_replace_inputs([path], output, SUMMARY_RECORD)
     opened = _open(path, trait, journal)
     table, trait_column = opened.table.where(as_list(where)).with_trait(trait)
-    columns = trial_plots.find_design(
+    columns = trial_design.find_design(
         table, DesignColumns(genotype, rep, block, row, column), spatial=spatial
     )
     if path.is_file():
         refuse_several_trials(table, table.text(str(columns.genotype)), allowed=vars(columns).values())
     values = _values(table, trait_column, thin_plots, opened.is_low_best is not False, journal)
-    plots = trial_plots.plot_values(table, values, columns, journal)
+    plots = trial_design.plot_values(table, values, columns, journal)
     measured = plots.dropna(subset="value")
     if measured.empty:
         fix = "Calibrate the run first" if trait_column == "score" else "Choose another --trait"
         raise GeoleafError(f"{path} has no value of '{trait}' for any plot with a genotype. {fix}.")
-    found_checks = trial_plots.find_checks(table, measured, as_list(checks))
-    layout = trial_plots.layout_of(table, measured, columns)
+    found_checks = trial_design.find_checks(table, measured, as_list(checks))
+    layout = trial_design.layout_of(table, measured, columns)
     with staged_folder(output, SUMMARY_RECORD, overwrite=overwrite) as staged:
         journal(Progress("Fitting the model", 0, 1))
         try:
@@ -141,14 +141,14 @@ def _open(path: Path, trait: str, progress: Listener) -> _Source:
 
 def _values(table: ScoreTable, trait: str, thin_plots: str, rises: bool, progress: Listener) -> pd.Series:
     """One date cannot tell defoliation from a poor stand. Taking it as disease promotes no bad line."""
-    values, thin = lesion_values.over_whole_plots(table, trait, progress), trial_plots.thin_plots(table)
+    values, thin = lesion_values.over_whole_plots(table, trait, progress), trial_design.thin_plots(table)
     lesion_values.report_limits(table, [trait], progress)
     if not thin.any() or values.isna().all():
         return values
     if thin_plots == "omit":
         progress(Notice(f"{thin.sum():,} thin or bare plots are left out, as --thin-plots omit asks."))
         return values.mask(thin)
-    values, changed = trial_plots.with_lost_leaves(table, trait, values, rises=rises)
+    values, changed = trial_design.with_lost_leaves(table, trait, values, rises=rises)
     if changed.any():
         ids = f" ({listing(table.text(PLOT_ID)[changed])})" if PLOT_ID in table.cells else ""
         progress(

@@ -7,9 +7,9 @@ from pathlib import Path
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, ignore
 from geoleaf.plots.polygons import PlotSource
-from geoleaf.workflows.model_choice import ModelSpec, choose_models
-from geoleaf.workflows.survey import ImageFacts, SurveyOptions
-from geoleaf.workflows.surveys import open_survey, open_trial
+from geoleaf.survey.model_choice import ModelSpec, choose_models
+from geoleaf.survey.opening import open_survey, open_trial
+from geoleaf.survey.protocol import ImageFacts, SurveyOptions
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.threads import in_threads
 from geoleaf.core.version import __version__
 from geoleaf.files.atomic import staged_folder
+from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.files.records import read_record, write_record
 from geoleaf.labels.checking import parse_gsd_m
 from geoleaf.labels.two_step import masks, tables
@@ -22,11 +23,10 @@ from geoleaf.labels.two_step.batch import BATCH_FILE, Batch, Lesion, MarkedPictu
 from geoleaf.labels.two_step.marking import relocated
 from geoleaf.labels.two_step.results import read_answers
 from geoleaf.labels.two_step.screening import Standing, Worker, screen
-from geoleaf.outputs.report import REPORT_FILE
 from geoleaf.outputs.tables import write_csv
-from geoleaf.workflows.agreement_report import write_report
+from geoleaf.reports.label_agreement import write_report
+from geoleaf.reports.page import REPORT_FILE
 from geoleaf.workflows.labels_tasks import CONSENSUS_FILE, PICTURES_AT_ONCE
-from geoleaf.workflows.own_folder import refuse_to_replace_inputs
 
 Paths = str | Path | Iterable[str | Path]
 

@@ -9,13 +9,13 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import staged_folder
+from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.files.records import write_record
 from geoleaf.labels.two_step import label_studio, mturk
 from geoleaf.labels.two_step.batch import BATCH_FILE, CROP_FOLDER, MAX_PADDING_PX, Batch
 from geoleaf.labels.two_step.crops import write_crops
 from geoleaf.labels.two_step.lines import read_lines
 from geoleaf.labels.two_step.marking import marked_pictures
-from geoleaf.workflows.own_folder import refuse_to_replace_inputs
 
 CONSENSUS_FILE = "consensus.json"
 PICTURES_AT_ONCE = 2

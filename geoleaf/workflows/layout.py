@@ -11,9 +11,9 @@ from geoleaf.core import ground
 from geoleaf.core.events import Listener, ignore
 from geoleaf.outputs.geopackage import write_layer
 from geoleaf.outputs.layout_picture import Backdrop, draw_layout
+from geoleaf.outputs.plot_files import picture_path, staged_plots
 from geoleaf.plots.placement import refuse_if_apart
-from geoleaf.workflows.plot_files import picture_path, staged_plots
-from geoleaf.workflows.trial import load_layout, with_field_book
+from geoleaf.plots.trial import load_layout, with_field_book
 
 _BACKDROP_SIDE_PX = 2400
 
@@ -63,7 +63,7 @@ def _backdrop(
 ) -> Backdrop:
     # Imported here, because a layout without imagery needs neither GDAL's raster side nor a model.
     from geoleaf.scenes.orthomosaic import open_orthomosaic
-    from geoleaf.workflows.field_view import grid_around, view
+    from geoleaf.survey.field_view import grid_around, view
 
     ortho = open_orthomosaic(path, bands, near=plots)
     refuse_if_apart(plots, {str(path): ortho.grid})

@@ -7,8 +7,10 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 
+from geoleaf.breeding.scoring_scale import ScoringScale, calibrated, open_calibration
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.journal import Journal
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
 from geoleaf.core.threads import default_workers
@@ -20,18 +22,16 @@ from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
 from geoleaf.outputs.webmap import check_basemap
 from geoleaf.plots.polygons import PlotSource
 from geoleaf.scenes.dates import parse_date
+from geoleaf.survey.map_pictures import MapPictures
+from geoleaf.survey.model_choice import ModelChoice, ModelSpec, choose_models
+from geoleaf.survey.opening import open_survey, open_trial
+from geoleaf.survey.photos.values import part_lesion_columns
+from geoleaf.survey.protocol import Bench, Findings, SurveyOptions
+from geoleaf.survey.running import Machines, fingerprint, open_runners
 from geoleaf.traits import published
 from geoleaf.traits.fractions import count_columns
 from geoleaf.traits.lesions import lesion_columns
 from geoleaf.traits.plot_table import plot_table
-from geoleaf.workflows.journal import Journal
-from geoleaf.workflows.map_pictures import MapPictures
-from geoleaf.workflows.model_choice import ModelChoice, ModelSpec, choose_models
-from geoleaf.workflows.photo_values import part_lesion_columns
-from geoleaf.workflows.running import Machines, fingerprint, open_runners
-from geoleaf.workflows.scoring_scale import ScoringScale, calibrated, open_calibration
-from geoleaf.workflows.survey import Bench, Findings, SurveyOptions
-from geoleaf.workflows.surveys import open_survey, open_trial
 
 
 def score(

@@ -10,28 +10,10 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.columns import LESIONS, PLOT_ID, free_names, has_flag, with_flag
-from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.lesion_measures import LesionMeasure, is_blind_to_canopy
-from geoleaf.core.run import Run, RunRecord
-from geoleaf.files.atomic import staged_folder
-from geoleaf.outputs import palette
-from geoleaf.outputs.geopackage import Style, write_layer, write_styles
-from geoleaf.outputs.qgis_style import trait_style
-from geoleaf.outputs.report import REPORT_FILE
-from geoleaf.outputs.run_folder import MAP_FILE, read_run
-from geoleaf.outputs.webmap import write_season_map
-from geoleaf.traits.progress import Curve, summarise
-from geoleaf.traits.scales import PERCENT, Scale, parse_scale
-from geoleaf.workflows import lesion_values
-from geoleaf.workflows.journal import Journal
-from geoleaf.workflows.own_folder import refuse_to_replace_inputs
-from geoleaf.workflows.readings import Readings, joined
-from geoleaf.workflows.run_readings import Runs, open_runs, run_readings, usual_trait
-from geoleaf.workflows.score_tables import ScoreTable, as_list
-from geoleaf.workflows.scoring_scale import rises_with_disease, trait_scale
-from geoleaf.workflows.season_folder import (
+from geoleaf.breeding import lesion_values
+from geoleaf.breeding.score_tables import ScoreTable, as_list
+from geoleaf.breeding.scoring_scale import rises_with_disease, trait_scale
+from geoleaf.breeding.season.folder import (
     SEASON_COLUMNS,
     SEASON_GEOPACKAGE,
     SEASON_RECORD,
@@ -40,8 +22,26 @@ from geoleaf.workflows.season_folder import (
     SeasonRecord,
     write_season,
 )
-from geoleaf.workflows.season_report import write_season_report
-from geoleaf.workflows.table_readings import TableOptions, table_readings
+from geoleaf.breeding.season.readings import Readings, joined
+from geoleaf.breeding.season.run_readings import Runs, open_runs, run_readings, usual_trait
+from geoleaf.breeding.season.table_readings import TableOptions, table_readings
+from geoleaf.core.columns import LESIONS, PLOT_ID, free_names, has_flag, with_flag
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.journal import Journal
+from geoleaf.core.lesion_measures import LesionMeasure, is_blind_to_canopy
+from geoleaf.core.run import Run, RunRecord
+from geoleaf.files.atomic import staged_folder
+from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.outputs import palette
+from geoleaf.outputs.geopackage import Style, write_layer, write_styles
+from geoleaf.outputs.qgis_style import trait_style
+from geoleaf.outputs.run_folder import MAP_FILE, read_run
+from geoleaf.outputs.webmap import write_season_map
+from geoleaf.reports.page import REPORT_FILE
+from geoleaf.reports.season import write_season_report
+from geoleaf.traits.progress import Curve, summarise
+from geoleaf.traits.scales import PERCENT, Scale, parse_scale
 
 MOST_DAYS_BETWEEN_DATES = 180
 MOST_READINGS = 5_000_000

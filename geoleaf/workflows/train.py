@@ -23,11 +23,11 @@ from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, buil
 from geoleaf.training import history, pool
 from geoleaf.training.chips import scoring_zoom
 from geoleaf.training.history import Record, TrainingRecord
+from geoleaf.training.objects import train_job as train_objects
 from geoleaf.training.objects.settings import task_of_preset
 from geoleaf.training.presets import preset_named, teaching
 from geoleaf.training.settings import CommonSettings, Settings, read_changes
-from geoleaf.workflows import train_objects
-from geoleaf.workflows.train_job import NOTHING_HELD_OUT, Job, Source, run_to_end, unique_names
+from geoleaf.training.train_job import NOTHING_HELD_OUT, Job, Source, run_to_end, unique_names
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _OUTPUTS = [CARD_FILE, WEIGHTS_FILE, history.RECORD_FILE, history.TABLE_FILE, history.CHART_FILE]
@@ -218,7 +218,7 @@ def _scribbles(
     bands: str | None,
     progress: Listener,
 ) -> Dataset:
-    from geoleaf.workflows.scribbles import scribble_dataset
+    from geoleaf.training.scribbles import scribble_dataset
 
     return scribble_dataset(ortho, labels, card, classes=classes, bands=bands, progress=progress)
 

@@ -18,11 +18,11 @@ from geoleaf.files.records import write_record
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
 from geoleaf.models.backends import open_segmenter
-from geoleaf.models.crf_settings import COLOUR_SPACES, MAX_WIDTH_PX, ColourSpace, CrfSettings, Tuning
+from geoleaf.models.crf.settings import COLOUR_SPACES, MAX_WIDTH_PX, ColourSpace, CrfSettings, Tuning
 from geoleaf.models.store import Model, open_model
 from geoleaf.training import crf_search
 from geoleaf.training.crf_search import Cutting, Trial
-from geoleaf.workflows.scribbles import scribble_dataset
+from geoleaf.training.scribbles import scribble_dataset
 
 MAX_PICTURES, MAX_WIDTHS = 500, 20
 _LEAST_GAIN = 0.005

@@ -15,7 +15,7 @@ import cv2
 from geoleaf.core.sample import Dataset
 from geoleaf.core.threads import in_threads
 from geoleaf.labels.datasets import read_dataset
-from geoleaf.models.crf_settings import CrfSettings, read_refinement
+from geoleaf.models.crf.settings import CrfSettings, read_refinement
 from geoleaf.models.store import open_model
 from geoleaf.training.evaluation import Judge
 

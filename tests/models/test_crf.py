@@ -13,10 +13,10 @@ from geoleaf.core.segmenter import TileShape
 from geoleaf.engine.measure import classify
 from geoleaf.files.records import write_record
 from geoleaf.models.backends import open_segmenter
-from geoleaf.models.crf import refined, tile_probabilities
-from geoleaf.models.crf_inference import Field, colour_features
-from geoleaf.models.crf_lattice import Lattice
-from geoleaf.models.crf_settings import CrfSettings, read_refinement
+from geoleaf.models.crf.inference import Field, colour_features
+from geoleaf.models.crf.lattice import Lattice
+from geoleaf.models.crf.segmenter import refined, tile_probabilities
+from geoleaf.models.crf.settings import CrfSettings, read_refinement
 from geoleaf.models.store import open_model
 from tests.support.painted import colour_model
 from tests.support.speckled import speckled

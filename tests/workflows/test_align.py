@@ -8,7 +8,7 @@ from affine import Affine
 
 import geoleaf
 from geoleaf import GeoleafError
-from geoleaf.scenes.simulation import simulate_trial
+from geoleaf.simulation import simulate_trial
 from geoleaf.workflows import align as workflow
 from tests.support.layouts import X0, Y0, rectangle, write_layout
 from tests.support.row_crops import DEAD, GREEN, SOIL, YELLOW, RowCrop, error_m

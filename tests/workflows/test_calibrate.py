@@ -7,8 +7,8 @@ import pytest
 
 import geoleaf
 from geoleaf import GeoleafError
+from geoleaf.breeding.scoring_scale import calibrated, open_calibration
 from geoleaf.outputs.run_folder import read_run
-from geoleaf.workflows.scoring_scale import calibrated, open_calibration
 from tests.support.runs import CARD, make_run, measured, peanut, random_shares, read_csv, save
 
 THIN, BARE, UNSEEN, EXTREME = 32, 33, 34, 35

@@ -7,7 +7,7 @@ import pytest
 
 import geoleaf
 from geoleaf import GeoleafError
-from geoleaf.workflows.evaluation_report import worst_pictures
+from geoleaf.reports.evaluation import worst_pictures
 from tests.support.labelled import NUMBERS, leaf, mask_folder
 from tests.support.painted import COLOURS, colour_model
 

@@ -13,7 +13,7 @@ from geoleaf.files.records import write_record
 from geoleaf.labels.object_classes import BACKGROUND, SharedClasses
 from geoleaf.labels.object_shapes import regions
 from geoleaf.models.store import CARD_FILE, WEIGHTS_FILE
-from geoleaf.training import object_evaluation
+from geoleaf.training.objects import evaluation as object_evaluation
 from tests.support.labelled import NUMBERS, leaf, mask_folder, save
 from tests.support.object_labels import save_text, voc_xml
 from tests.support.painted import COLOURS, colour_model

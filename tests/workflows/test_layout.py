@@ -9,7 +9,7 @@ from PIL import Image
 
 import geoleaf
 from geoleaf.core import ground
-from geoleaf.workflows.trial import load_trial
+from geoleaf.plots.trial import load_trial
 from tests.support.layouts import rectangle, write_layout
 from tests.support.row_crops import YELLOW, RowCrop
 

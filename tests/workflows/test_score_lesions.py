@@ -14,9 +14,10 @@ import geoleaf
 from geoleaf import GeoleafError
 from geoleaf.core.events import Progress
 from geoleaf.files.records import write_record
-from geoleaf.models.crf_settings import CrfSettings
+from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.outputs.run_folder import read_run, write_run
-from geoleaf.workflows import running, score
+from geoleaf.survey import running
+from geoleaf.workflows import score
 from tests.support import blobs, cameras, painted, runs
 from tests.support.cameras import Shot
 

@@ -9,7 +9,7 @@ import pytest
 
 import geoleaf
 from geoleaf import GeoleafError
-from geoleaf.workflows.run_readings import _refuse_other_field, _refuse_other_measurement
+from geoleaf.breeding.season.run_readings import _refuse_other_field, _refuse_other_measurement
 from tests.support.runs import make_run, measured, read_csv, save
 
 NAN = np.nan

@@ -6,7 +6,7 @@ from geoleaf.core.card import BUILT_IN_CLASSES
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Notice
 from geoleaf.core.sample import Dataset, Sample
-from geoleaf.models.crf_settings import read_refinement
+from geoleaf.models.crf.settings import read_refinement
 from geoleaf.training.crf_search import Cutting, discriminants
 from geoleaf.workflows.tune import tune
 from tests.support.painted import COLOURS, colour_model

@@ -55,8 +55,8 @@ def calibrate(
 ) -> None:
     """Put a run's scores on your own rating scale, with intervals."""
     with running(progress) as console:
-        from geoleaf.outputs.report import REPORT_FILE
         from geoleaf.outputs.run_folder import MAP_FILE, PLOTS_FILE
+        from geoleaf.reports.page import REPORT_FILE
         from geoleaf.workflows import calibrate as workflow
 
         result = workflow.calibrate(

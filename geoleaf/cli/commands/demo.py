@@ -21,7 +21,7 @@ def demo(
 ) -> None:
     """Simulate a trial, and take it from images to a ranking of its genotypes."""
     with running(progress) as console:
-        from geoleaf.outputs.report import REPORT_FILE
+        from geoleaf.reports.page import REPORT_FILE
         from geoleaf.workflows import demo as workflow
 
         result = workflow.demo(output, overwrite=overwrite, progress=console.listen)

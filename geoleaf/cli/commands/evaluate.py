@@ -11,7 +11,7 @@ from geoleaf.cli.console import running
 
 if TYPE_CHECKING:
     from geoleaf.training.evaluation import ModelResult
-    from geoleaf.training.object_evaluation import ObjectModelResult
+    from geoleaf.training.objects.evaluation import ObjectModelResult
 
 Classes = Annotated[
     str | None,

@@ -57,9 +57,9 @@ def genotypes(
 ) -> None:
     """Adjusted genotype means, ranks and heritability. Usual column names are found unaided."""
     with running(progress) as console:
-        from geoleaf.outputs.report import REPORT_FILE
+        from geoleaf.reports.genotypes import GENOTYPES_FILE, SUMMARY_RECORD
+        from geoleaf.reports.page import REPORT_FILE
         from geoleaf.workflows import genotypes as workflow
-        from geoleaf.workflows.genotypes_report import GENOTYPES_FILE, SUMMARY_RECORD
 
         result = workflow.genotypes(
             source,

@@ -11,8 +11,8 @@ from geoleaf.cli.console import running
 from geoleaf.core.units import format_length
 
 if TYPE_CHECKING:
+    from geoleaf.survey.protocol import ImageFacts
     from geoleaf.workflows.inspect import Inspection
-    from geoleaf.workflows.survey import ImageFacts
 
 
 def register(app: typer.Typer) -> None:

@@ -37,10 +37,10 @@ def season(
 ) -> None:
     """Disease progress over dates: AUDPC, AUDPS and infection rate for each plot."""
     with running(progress) as console:
-        from geoleaf.outputs.report import REPORT_FILE
+        from geoleaf.breeding.season.folder import SEASON_FILE
         from geoleaf.outputs.run_folder import MAP_FILE
+        from geoleaf.reports.page import REPORT_FILE
         from geoleaf.workflows import season as workflow
-        from geoleaf.workflows.season_folder import SEASON_FILE
 
         result = workflow.season(
             sources,

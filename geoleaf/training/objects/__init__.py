@@ -1,1 +1,1 @@
-"""Training models that find objects: Mask R-CNN, Faster R-CNN and SSD."""
+"""Training and evaluating models that find objects: Mask R-CNN, Faster R-CNN and SSD."""

@@ -18,8 +18,8 @@ from geoleaf.training import colour
 from geoleaf.training.chips import steps_per_epoch
 from geoleaf.training.history import Epoch
 from geoleaf.training.loop import Loop
-from geoleaf.training.object_metrics import COCO_MAX_DETECTIONS, Kind, coco_scores
 from geoleaf.training.objects.chips import Chip, RandomChips, tiles_of
+from geoleaf.training.objects.metrics import COCO_MAX_DETECTIONS, Kind, coco_scores
 from geoleaf.training.objects.pool import Picture
 from geoleaf.training.objects.settings import ObjectRecord, ObjectSettings
 

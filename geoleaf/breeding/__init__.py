@@ -1,0 +1,1 @@
+"""Users' trait tables, ratings, trial designs, scoring scales and seasons."""

@@ -1,0 +1,1 @@
+"""A season's readings, from runs or tables, and the folder that stores them."""

@@ -1,0 +1,215 @@
+"""A season's readings from runs, which must be of one field and measured in one way."""
+
+import itertools
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from geoleaf.breeding import lesion_values
+from geoleaf.breeding.score_tables import ScoreTable
+from geoleaf.breeding.scoring_scale import rises_with_disease, score_scale, working_gsd_mm
+from geoleaf.breeding.season.folder import TOTAL_SEVERITY
+from geoleaf.breeding.season.readings import Readings
+from geoleaf.core import ground
+from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, free_names, has_flag
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, Notice
+from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure, lesion_measures
+from geoleaf.core.run import Run, RunRecord
+from geoleaf.outputs.run_folder import read_run
+from geoleaf.traits import lost_canopy
+from geoleaf.traits.calibration import MOST_GSD_RATIO
+from geoleaf.traits.fractions import LOW_COVER_SHARE
+
+MOST_DRIFT_M = 5.0
+"""How far a whole layout may move between flights, whose positions are rarely exact."""
+_LEAST_COVERAGE_FOR_A_PEAK = 0.5
+_ADDED_COLUMNS = ["defoliation", TOTAL_SEVERITY]
+
+Runs = dict[Path, Run]
+
+
+def open_runs(paths: list[Path]) -> Runs:
+    """The runs in order of date, each with `defoliation` and `total_severity_pct` added to its plots."""
+    runs = {path: read_run(path, lesions=False) for path in paths}
+    runs = dict(sorted(runs.items(), key=lambda item: _days(*item).median()))
+    for pair in itertools.combinations(runs.items(), 2):
+        _refuse_other_measurement(dict(pair))
+    for pair in itertools.pairwise(runs.items()):
+        _refuse_other_field(dict(pair))
+    return _with_defoliation(runs) if runs else runs
+
+
+def usual_trait(runs: Runs) -> str:
+    """Total severity, unless the model counts lesions and cannot give it."""
+    tables = [run.plots for run in runs.values()]
+    return leading_measure(tables) if any(map(is_blind_to_canopy, tables)) else TOTAL_SEVERITY
+
+
+def run_readings(runs: Runs, trait: str, progress: Listener) -> list[Readings]:
+    if trait == "score":
+        _refuse_other_scores(runs)
+    _refuse_other_counts(runs, trait)
+    readings, counted = [], 0
+    for path, run in runs.items():
+        values, changed = _values(path, run, trait, progress)
+        rows = run.plots[[PLOT_ID, "defoliation", "flags"]].assign(day=_days(path, run), value=values)
+        details = pd.DataFrame(run.plots).set_index(PLOT_ID)[run.record.input_columns]
+        readings.append(Readings(path, rows, details))
+        counted += changed
+    if counted:
+        how = lost_canopy.correction_in_words(trait)
+        progress(Notice(f"For {counted:,} readings of thin or bare plots, {trait} {how}."))
+    for path, run in list(runs.items())[-1:]:
+        lesion_values.report_limits(ScoreTable(path, run.plots), [trait], progress)
+    return readings
+
+
+def _values(path: Path, run: Run, trait: str, progress: Listener) -> tuple[pd.Series, int]:
+    """The trait, and on how many plots it was corrected for leaves that are gone."""
+    plots = pd.DataFrame(run.plots).drop(columns="geometry")
+    values = lesion_values.over_whole_plots(ScoreTable(path, plots), trait, progress)
+    never_emerged = has_flag(plots["flags"], "no_canopy") & plots["defoliation"].isna()
+    if values.isna().all() and not has_flag(plots["flags"], "no_canopy").any():
+        raise GeoleafError(f"The run in {path} has no {trait} for any plot. Choose another --trait.")
+    thin = lost_canopy.is_thin(plots["flags"])
+    if not lost_canopy.is_recomputed(trait):
+        thin &= ~lost_canopy.is_poor_stand(plots["plant_frac"], plots["defoliation"])
+    thin |= plots["defoliation"] > 1 - LOW_COVER_SHARE
+    thin &= (plots["defoliation"] > 0) & lost_canopy.misses_lost_leaves(trait, plots)
+    if thin.any():
+        rises, plots = rises_with_disease(trait, run.record) is not False, plots.assign(**{trait: values})
+        values = values.mask(
+            thin, lost_canopy.counting_lost_leaves(trait, plots, plots["defoliation"], rises=rises)
+        )
+    return values.mask(never_emerged), int(thin.sum())
+
+
+def _days(path: Path, run: Run) -> pd.Series:
+    days = ScoreTable(path, run.plots).day_numbers("date")
+    if days.isna().all():
+        raise GeoleafError(f"The run in {path} has no date. Score its images again with --date.")
+    return days.fillna(days.median() // 1)
+
+
+def _with_defoliation(runs: Runs) -> Runs:
+    def by_date(column: str) -> pd.DataFrame:
+        each = [run.plots.set_index(PLOT_ID)[column] for run in runs.values()]
+        return pd.concat(each, axis=1, ignore_index=True).astype(float)
+
+    cover = by_date("plant_frac")
+    glimpsed = (by_date("coverage") < _LEAST_COVERAGE_FOR_A_PEAK).to_numpy()
+    losses = pd.DataFrame(lost_canopy.loss_from_peak(cover.to_numpy(), ~glimpsed), cover.index)
+    extended = {}
+    for number, (path, run) in enumerate(runs.items()):
+        ours = [name for name in run.plots if name not in run.record.input_columns]
+        theirs = free_names(run.record.input_columns, ours + _ADDED_COLUMNS)
+        plots = run.plots.rename(columns=dict(zip(run.record.input_columns, theirs, strict=True)))
+        loss = plots[PLOT_ID].map(losses[number]).astype(float)
+        total = lost_canopy.total_severity_pct(plots["severity_pct"], loss)
+        plots = plots.assign(defoliation=loss.round(6), **{TOTAL_SEVERITY: total.round(4)})
+        record = run.record.model_copy(update={"input_columns": theirs})
+        extended[path] = replace(run, record=record, plots=plots)
+    return extended
+
+
+def _refuse_other_measurement(pair: Runs) -> None:
+    (first_path, first), (second_path, second) = pair.items()
+    if first.record.model_sha256 != second.record.model_sha256:
+        models = [f"'{run.record.model.name}' ({run.record.model_sha256[:12]})" for run in (first, second)]
+        raise GeoleafError(
+            f"{first_path} was measured by the model {models[0]} and {second_path} by {models[1]}, so a "
+            "change between them need not be disease. Score every date with the same --model, --refine "
+            "and --min-confidence."
+        )
+    one, other = working_gsd_mm(first), working_gsd_mm(second)
+    if one and other and max(one / other, other / one) > MOST_GSD_RATIO:
+        raise GeoleafError(
+            f"{first_path} was measured at a GSD of {one:.3g} mm and {second_path} at {other:.3g} mm, more "
+            f"than {MOST_GSD_RATIO} times apart, so a change between them need not be disease. Leave one "
+            "out, or export its images at the other's resolution and score them again."
+        )
+
+
+def _refuse_other_counts(runs: Runs, trait: str) -> None:
+    """Counts agree only if the same objects count, and over the same thing."""
+    records = {path: run.record for path, run in runs.items()}
+    measure = next((lesion_measures(each.lesion_columns).get(trait) for each in records.values()), None)
+    levels = {_least_confidences(record): path for path, record in records.items()}
+    if len(levels) > 1:
+        raise GeoleafError(
+            f"{listing(levels.values())} count objects from different confidences up, so a change between "
+            "them need not be disease. Score every date with the same --min-confidence."
+        )
+    widths = {record.settings.get("min_lesion_m"): path for path, record in records.items()}
+    if measure and len(widths) > 1:
+        raise GeoleafError(
+            f"{listing(widths.values())} were scored with different least sizes of lesion, so a change in "
+            f"{trait} need not be disease. Give every date the same --min-lesion, or give none."
+        )
+    kinds = {record.kind == "photo": path for path, record in records.items()}
+    if measure and measure.kind in ("count", "incidence") and len(kinds) > 1:
+        raise GeoleafError(
+            f"In {kinds[True]}, {trait} is taken over photos, and in {kinds[False]} over whole plots, so "
+            f"the two cannot be compared. Use --trait {LESION_DENSITY}, or leave one out."
+        )
+
+
+def _least_confidences(record: RunRecord) -> frozenset[tuple[str | None, float]]:
+    cards = [each.card for each in record.models] or [record.model]
+    return frozenset((card.part, card.min_confidence) for card in cards if card.finds_objects)
+
+
+def _refuse_other_scores(runs: Runs) -> None:
+    bases = {}
+    for path, run in runs.items():
+        if run.plots["score"].isna().all():
+            raise GeoleafError(f"The run in {path} has no scores. Calibrate it first, or leave out --trait.")
+        basis = "calibrated" if run.record.calibration else "published"
+        bases[f"{basis}, {score_scale(run.record).describe()}"] = path
+    if len(bases) > 1:
+        each = "; ".join(f"{path}: {basis}" for basis, path in bases.items())
+        raise GeoleafError(
+            f"The runs' scores are not on one scale ({each}). Give every run the same calibration with "
+            "`geoleaf calibrate RUN --apply FILE`."
+        )
+
+
+def _refuse_other_field(pair: Runs) -> None:
+    """Plots must keep their places relative to each other, and the field must stay where it is."""
+    both = " and ".join(map(str, pair))
+    first, second = (run.plots.set_index(PLOT_ID).geometry for run in pair.values())
+    shared = first.index.intersection(second.index)
+    if shared.empty:
+        raise GeoleafError(f"{both} have no plot id in common. Score every date with the same plots.")
+    shared = shared[first[shared].notna() & second[shared].notna()]
+    if first.crs is None or second.crs is None or shared.empty:
+        return
+    before = ground.in_metres(first[shared])
+    places, later = (
+        each.centroid.get_coordinates().to_numpy() for each in (before, second[shared].to_crs(before.crs))
+    )
+    drift = np.median(later - places, axis=0)
+    if not np.hypot(*drift) <= MOST_DRIFT_M:
+        raise GeoleafError(
+            f"The plots of {both} have the same ids but lie {np.hypot(*drift):,.0f} m apart, so they are "
+            "different fields. Make a season for each."
+        )
+    # Turning a layout moves its far ends, but leaves each plot with the neighbours it had.
+    settled = _turned_onto(later, places)
+    if (moved := KDTree(places).query(settled)[0] < np.hypot(*(settled - places).T) - 1e-3).any():
+        raise GeoleafError(
+            f"In {both}, {moved.sum():,} plots are in different places, such as '{shared[moved][0]}'. "
+            "Score every date with the same layout and numbering."
+        )
+
+
+def _turned_onto(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The points after the shift, and the turn of at most 5 degrees, that best lays them on the targets."""
+    ours, theirs = ((each - each.mean(axis=0)) @ [1, 1j] for each in (points, targets))
+    angle = np.clip(np.angle(np.vdot(ours, theirs)), -np.radians(5), np.radians(5))
+    turned = ours * np.exp(1j * angle)
+    return np.column_stack([turned.real, turned.imag]) + targets.mean(axis=0)

@@ -1,0 +1,1 @@
+"""The conditional random field (CRF) that refines a segmenter's answer."""

@@ -1,0 +1,66 @@
+"""A segmenter whose answer is another's, refined by a CRF."""
+
+import threading
+
+import numpy as np
+
+from geoleaf.core.grid import Window
+from geoleaf.core.segmenter import Segmenter, TileShape
+from geoleaf.models.crf.inference import Field
+from geoleaf.models.crf.settings import CrfSettings
+
+_CORE_PX = 768
+_MOST_PIXELS_AT_ONCE = 4_000_000
+"""Over all threads. A pixel takes 150 to 300 bytes while it is refined."""
+
+
+def refined(segmenter: Segmenter, settings: CrfSettings | None) -> Segmenter:
+    return segmenter if settings is None else CrfSegmenter(segmenter, settings)
+
+
+class CrfSegmenter:
+    """Its halo is the model's and the CRF's reach together, so the CRF hears only well-founded answers."""
+
+    def __init__(self, inner: Segmenter, settings: CrfSettings) -> None:
+        self._inner, self._settings, self.device = inner, settings, inner.device
+        self.card = inner.card.model_copy(update={"halo_px": inner.card.halo_px + settings.reach_px})
+        side = _CORE_PX + 2 * self.card.margin_px
+        self.tile_shape = TileShape(side, side)
+        self._turns = threading.Semaphore(max(1, _MOST_PIXELS_AT_ONCE // side**2))
+
+    def segment(self, rgb: np.ndarray) -> np.ndarray:
+        return self.probabilities(rgb).argmax(axis=0).astype(np.uint8)
+
+    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+        """The rim that is only the model's context is left as the model gave it."""
+        whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
+        inside = whole.grown(-self._inner.card.halo_px)
+        with self._turns:
+            result = tile_probabilities(self._inner, rgb)
+            if not inside.is_empty:
+                rows, columns = inside.slices(whole)
+                field = Field(rgb[rows, columns], self._settings)
+                result[:, rows, columns] = field.refine(result[:, rows, columns])
+        return result
+
+    def rest(self) -> None:
+        self._inner.rest()
+
+
+def tile_probabilities(segmenter: Segmenter, rgb: np.ndarray) -> np.ndarray:
+    """A model's probabilities for a tile with its halo, in parts if the model takes only one size."""
+    shape, margin = segmenter.tile_shape, segmenter.card.margin_px
+    if not shape.fixed:
+        return segmenter.probabilities(rgb)
+    height, width = rgb.shape[:2]
+    result = np.empty((len(segmenter.card.classes), height, width), np.float32)
+    for y in range(0, max(1, height - 2 * margin), shape.height - 2 * margin):
+        for x in range(0, max(1, width - 2 * margin), shape.width - 2 * margin):
+            part = rgb[y : y + shape.height, x : x + shape.width]
+            rows, columns = part.shape[:2]
+            padded = np.pad(part, ((0, shape.height - rows), (0, shape.width - columns), (0, 0)), "symmetric")
+            # Each part overwrites the far halo of those before it, and never their cores.
+            top, left = margin if y else 0, margin if x else 0
+            answer = segmenter.probabilities(padded)[:, top:rows, left:columns]
+            result[:, y + top : y + rows, x + left : x + columns] = answer
+    return result

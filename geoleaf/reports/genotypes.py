@@ -1,0 +1,118 @@
+"""The files of a genotype analysis: its tables, its summary and its report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from pydantic import BaseModel
+
+from geoleaf.breeding.trial_design import DesignColumns
+from geoleaf.core.version import __version__
+from geoleaf.files.records import write_record
+from geoleaf.outputs.tables import write_csv
+from geoleaf.reports import genotype_figures as figures
+from geoleaf.reports.page import REPORT_FILE, SIMULATED, Report
+from geoleaf.traits.design import Layout
+
+SUMMARY_FORMAT = 1
+SUMMARY_RECORD, GENOTYPES_FILE, RESIDUALS_FILE = "summary.json", "genotypes.csv", "residuals.csv"
+_OUTLIER_DEVIATIONS = 3.5
+
+
+class Summary(BaseModel):
+    """The contents of `summary.json`."""
+
+    format_version: int = SUMMARY_FORMAT
+    geoleaf_version: str = __version__
+    source: str
+    trait: str
+    best: Literal["low", "high"]
+    columns: DesignColumns
+    spatial: bool
+    n_plots: int
+    n_missing: int
+    n_genotypes: int
+    checks: list[str]
+    mean: float
+    heritability: float
+    variances: dict[str, float]
+    effective_dimensions: dict[str, float]
+    mean_difference_se: float
+    simulated: bool = False
+    notices: list[str] = []
+
+
+@dataclass(frozen=True)
+class Genotypes:
+    """`table` is genotypes.csv, best first. `plots` is residuals.csv, with the value used for each plot."""
+
+    summary: Summary
+    table: pd.DataFrame
+    plots: pd.DataFrame
+
+
+def write_genotypes(result: Genotypes, layout: Layout, folder: Path) -> None:
+    summary = result.summary
+    write_csv(result.table, folder / GENOTYPES_FILE)
+    write_csv(result.plots, folder / RESIDUALS_FILE)
+    write_record(summary, folder / SUMMARY_RECORD)
+    report = Report(f"Genotype means: {summary.trait}", f"From {Path(summary.source).name}.")
+    for notice in [SIMULATED] * summary.simulated + summary.notices:
+        report.warning(notice)
+    report.facts(
+        {
+            "Heritability": summary.heritability,
+            "Genotypes": summary.n_genotypes,
+            "Plots": summary.n_plots,
+            "Plots without a value": summary.n_missing,
+            "Trial mean": f"{summary.mean:.4g}",
+            "Standard error of a difference": f"{summary.mean_difference_se:.3g}",
+        }
+    )
+    _add_ranking(report, result)
+    _add_field(report, result, layout)
+    _add_model(report, summary)
+    report.write(folder / REPORT_FILE)
+
+
+def _add_ranking(report: Report, result: Genotypes) -> None:
+    table, summary = result.table, result.summary
+    report.heading("Ranking")
+    report.text(
+        f"Rank 1 has the {summary.best}est BLUP. A BLUE is a genotype's mean, adjusted for where its plots "
+        "lay; a BLUP also shrinks it towards the trial's mean, and is the one to select on. Two BLUEs "
+        f"less than about {2 * summary.mean_difference_se:.3g} apart may differ by chance."
+    )
+    report.figure(figures.ranking(table.dropna(subset="blup"), summary.trait), "BLUPs with 95% intervals.")
+    shown = ["rank", "genotype", "n_plots", "blup", "blup_se", "blue", "blue_se"]
+    shown += ["diff_from_checks", "diff_from_checks_se", "is_check"] * bool(summary.checks)
+    shown += ["n_thin"] * bool(table["n_thin"].any())
+    digits = 1 if summary.mean_difference_se > 10 else 2 if summary.mean_difference_se > 0.1 else 4
+    report.table(table[shown], f"{GENOTYPES_FILE} has every genotype and column.", digits)
+
+
+def _add_field(report: Report, result: Genotypes, layout: Layout) -> None:
+    plots, columns = result.plots.dropna(subset="value"), result.summary.columns
+    if layout.rows is not None and layout.columns is not None:
+        report.heading("The field")
+        figure = figures.field(plots, layout.rows, layout.columns, str(columns.row), str(columns.column))
+        report.figure(figure, "The trend is what the model removes. Residuals should show no pattern.")
+    report.heading("Residuals")
+    report.figure(figures.residuals(plots), "The spread should be even, and the points near the line.")
+    far = plots[plots["residual"].abs() > _OUTLIER_DEVIATIONS * plots["residual"].std()]
+    if len(far):
+        report.table(
+            far.drop(columns="trend").replace("", None).dropna(axis=1, how="all"),
+            f"Plots over {_OUTLIER_DEVIATIONS} standard deviations from the model. They are kept.",
+            digits=2,
+        )
+
+
+def _add_model(report: Report, summary: Summary) -> None:
+    used = ", ".join(f"'{name}' as the {role}" for role, name in vars(summary.columns).items() if name)
+    trend = "a smooth trend over rows and columns" if summary.spatial else "no spatial trend"
+    report.heading("The model")
+    report.text(f"Fitted by REML, with {used}, and {trend}. Heritability is Cullis's.")
+    terms = {"variance": summary.variances, "effective parameters": summary.effective_dimensions}
+    report.table(pd.DataFrame(terms).rename_axis("term").reset_index(), digits=4)

@@ -1,0 +1,134 @@
+"""A report as one HTML file that needs no network, in which every string given stays text."""
+
+import base64
+import io
+import numbers
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Literal
+
+import jinja2
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from PIL import Image
+
+from geoleaf.core.version import __version__
+
+REPORT_FILE = "report.html"
+SIMULATED = "The images are simulated. These figures say nothing about any real crop."
+MARK, ACCENT, INK = "#5f8f7b", "#d94f1e", "#1d2421"
+"""Colours for a figure's data, for what should stand out in it, and for its guide lines."""
+
+MOST_TABLE_ROWS = 200
+_MOST_VECTOR_MARKS = 1500
+_FIGURE_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "geoleaf"}
+
+
+@dataclass(frozen=True)
+class _Cell:
+    text: str
+    is_number: bool = False
+
+
+@dataclass(frozen=True)
+class _Block:
+    kind: Literal["heading", "text", "warning", "bullets", "facts", "table", "image"]
+    text: str = ""
+    rows: tuple[tuple[_Cell, ...], ...] = ()
+    source: str = ""
+
+
+class Report:
+    """Add blocks in reading order, then `write`."""
+
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self._title, self._subtitle = title, subtitle
+        self._blocks: list[_Block] = []
+
+    def heading(self, text: str) -> None:
+        self._blocks.append(_Block("heading", text))
+
+    def text(self, text: str) -> None:
+        self._blocks.append(_Block("text", text))
+
+    def warning(self, text: str) -> None:
+        self._blocks.append(_Block("warning", text))
+
+    def bullets(self, items: Iterable[str]) -> None:
+        self._blocks.append(_Block("bullets", rows=tuple((_Cell(item),) for item in items)))
+
+    def facts(self, facts: Mapping[str, object], digits: int = 2) -> None:
+        """Headline figures, each under its name."""
+        rows = tuple((_Cell(name), _cell(value, digits)) for name, value in facts.items())
+        self._blocks.append(_Block("facts", rows=rows))
+
+    def table(self, frame: pd.DataFrame, caption: str = "", digits: int = 3) -> None:
+        """A table without its index. A long one is cut short, and its caption says so."""
+        shown = frame.head(MOST_TABLE_ROWS)
+        if len(shown) < len(frame):
+            caption = f"{caption} The first {len(shown)} of {len(frame):,} rows.".strip()
+        is_number = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+        header = tuple(map(_Cell, map(str, frame.columns), is_number))
+        body = [tuple(_cell(value, digits) for value in row) for row in shown.itertuples(index=False)]
+        self._blocks.append(_Block("table", caption, (header, *body)))
+
+    def figure(self, figure: Figure, caption: str = "") -> None:
+        """A matplotlib figure. Its text is drawn literally, so log axes need a plain tick formatter."""
+        self._blocks.append(_Block("image", caption, source=_data_url("svg+xml", _as_svg(figure))))
+
+    def picture(self, rgb: np.ndarray, caption: str = "") -> None:
+        """A picture: uint8, shaped (height, width, 3)."""
+        encoded = io.BytesIO()
+        Image.fromarray(rgb).save(encoded, "JPEG", quality=88, subsampling=0)
+        self._blocks.append(_Block("image", caption, source=_data_url("jpeg", encoded.getvalue())))
+
+    def write(self, path: Path) -> None:
+        source = resources.files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
+        template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        page = template.render(
+            title=self._title, subtitle=self._subtitle, blocks=self._blocks, version=__version__
+        )
+        path.write_text(page, encoding="utf-8")
+
+
+def new_figure(width_in: float = 8.0, height_in: float = 4.0) -> Figure:
+    """An empty figure that needs no display and no pyplot."""
+    return Figure(figsize=(width_in, height_in), layout="constrained")
+
+
+def _cell(value: object, digits: int) -> _Cell:
+    if pd.isna(value) is True:
+        return _Cell("")
+    if isinstance(value, bool | np.bool_):
+        return _Cell("yes" if value else "no")
+    if isinstance(value, numbers.Integral):
+        return _Cell(f"{int(value):,}", True)
+    if isinstance(value, numbers.Real):
+        return _Cell(f"{float(value):z,.{digits}f}", True)
+    return _Cell(str(value))
+
+
+def _as_svg(figure: Figure) -> bytes:
+    """Text is left for the browser to draw, which has fonts for scripts that matplotlib's lack."""
+    with mpl.rc_context(_FIGURE_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for text in figure.findobj(Text):
+            text.set_parse_math(False)
+        for axes in figure.axes:
+            for marks in axes.collections:
+                if max(len(marks.get_paths()), len(np.asarray(marks.get_offsets()))) > _MOST_VECTOR_MARKS:
+                    marks.set_rasterized(True)
+        drawn = io.BytesIO()
+        figure.savefig(drawn, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Type")))
+    # XML has no way to write control characters.
+    return drawn.getvalue().translate(None, bytes(set(range(32)) - set(b"\t\n\r")))
+
+
+def _data_url(image_type: str, content: bytes) -> str:
+    return f"data:image/{image_type};base64,{base64.b64encode(content).decode('ascii')}"

@@ -1,0 +1,168 @@
+"""What goes into the workbook of a run or a season."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from geoleaf.breeding.score_tables import ScoreTable
+from geoleaf.breeding.scoring_scale import trait_scale
+from geoleaf.breeding.season.folder import PROGRESS_COLUMNS, SEASON_COLUMNS, Season
+from geoleaf.breeding.trial_design import position_columns, positions
+from geoleaf.core import ground
+from geoleaf.core.columns import FLAGS, MEASURED, PLOT_ID, has_flag
+from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import Listener, Notice
+from geoleaf.core.lesion_measures import (
+    BLIND_TO_CANOPY,
+    is_blind_to_canopy,
+    leading_measure,
+    lesion_measures,
+    part_column,
+    plant_parts,
+)
+from geoleaf.core.run import Run
+from geoleaf.outputs import palette
+from geoleaf.outputs.excel import HeatMap, write_workbook
+from geoleaf.traits.lost_canopy import misses_lost_leaves
+
+_MOST_HEAT_MAP_CELLS, _MOST_HEAT_MAP_COLUMNS = 200_000, 2_000
+
+
+def write_results_workbook(
+    results: Run | Season, outlines: gpd.GeoSeries | None, trait: str | None, path: Path, progress: Listener
+) -> None:
+    """`outlines` has the plots' index. `trait` is that of the heat map."""
+    plots = pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore")
+    sheets: dict[str, pd.DataFrame | HeatMap] = {"plots": plots}
+    if heat := _heat_map(results, ScoreTable(path, plots), outlines, trait or _main_trait(plots)):
+        sheets["heat map"] = heat
+    else:
+        progress(Notice("There is no heat map: it needs rows and columns, or outlines that lie on a grid."))
+    if isinstance(results, Season):
+        sheets["progress"] = results.progress
+    elif results.images is not None:
+        sheets["images"] = pd.DataFrame(results.images).drop(columns="geometry")
+    sheets["data dictionary"] = _dictionary(results, plots)
+    record = results.record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns"})
+    sheets["provenance"] = pd.DataFrame(_flattened(record), columns=["item", "value"])
+    write_workbook(sheets, path)
+
+
+def _main_trait(plots: pd.DataFrame) -> str:
+    counted = [leading_measure([plots])] if lesion_measures(plots) else []
+    usual = [
+        name for name in ("raudpc", "audpc", "score", "severity_pct", *counted, "plant_frac") if name in plots
+    ]
+    return next((name for name in usual if pd.to_numeric(plots[name], errors="coerce").count()), usual[0])
+
+
+def _heat_map(
+    results: Run | Season, table: ScoreTable, outlines: gpd.GeoSeries | None, trait: str
+) -> HeatMap | None:
+    for found in (_places_by_columns(table), _places_by_outlines(outlines)):
+        if found is None:
+            continue
+        places, axes = found
+        size = places.nunique()
+        if (
+            places.duplicated().any()
+            or size.prod() > _MOST_HEAT_MAP_CELLS
+            or size.max() > _MOST_HEAT_MAP_COLUMNS
+        ):
+            continue
+        values = table.numbers(trait)
+        # A value that counts lost leaves is shown as it is, whatever the plot's flags.
+        flags = table.text("flags").where(values.isna() | misses_lost_leaves(trait, table.cells), "")
+        cells = places.assign(plot_id=table.text(PLOT_ID), value=values, flags=flags)
+        is_blind = is_blind_to_canopy(table.cells) or BLIND_TO_CANOPY in results.record.notices
+        return HeatMap(f"{trait}, {axes}", cells, _ramp(results, trait, values), sees_canopy=not is_blind)
+    return None
+
+
+def _ramp(results: Run | Season, trait: str, values: pd.Series) -> palette.Ramp:
+    if trait == "raudpc":
+        return palette.ramp_for(trait, span=(0, 1))
+    if isinstance(results, Run):
+        measures = lesion_measures(results.record.lesion_columns, results.record.model)
+        if trait in measures:
+            return palette.lesion_ramp(measures[trait], values.to_numpy(float))
+    if isinstance(results, Run) and (scale := trait_scale(trait, results.record)):
+        return palette.ramp_for(trait, span=(scale.healthy, scale.worst))
+    ends = (values.min(), values.max()) if values.nunique() > 1 else (0, 1)
+    falls = (
+        isinstance(results, Season) and not results.record.rises_with_disease and trait != "infection_rate"
+    )
+    return palette.ramp_for("score", span=ends[::-1] if falls else ends)  # as a score, for even steps
+
+
+def _places_by_columns(table: ScoreTable) -> tuple[pd.DataFrame, str] | None:
+    row, column = position_columns(table)
+    if row is None or column is None:
+        return None
+    try:
+        places = pd.DataFrame({"down": positions(table, row), "across": positions(table, column)})
+    except GeoleafError:
+        return None
+    return places, f"with '{row}' down and '{column}' across"
+
+
+def _places_by_outlines(outlines: gpd.GeoSeries | None) -> tuple[pd.DataFrame, str] | None:
+    """Rows and columns along the plots' own sides, turned by at most 45 degrees from north up."""
+    if outlines is None or outlines.crs is None or outlines.isna().any() or outlines.is_empty.any():
+        return None
+    shapes = ground.in_metres(outlines)
+    corners = shapes.minimum_rotated_rectangle().get_coordinates().to_numpy() @ [1, 1j]
+    if len(corners) != 5 * len(shapes):
+        return None
+    corners = corners.reshape(-1, 5)
+    # A rectangle is the same after a quarter turn, so its direction is averaged at four times the angle.
+    turn = np.exp(-1j * np.angle(np.sum(np.diff(corners) ** 4)) / 4)
+    corners = corners[:, :4] * turn
+    lines = {"down": _lines(-corners.imag), "across": _lines(corners.real)}
+    return pd.DataFrame(lines, outlines.index), "as the plots lie, with north nearest the top"
+
+
+def _lines(corners: np.ndarray) -> np.ndarray:
+    """A number for each line of plots: a new one starts where centres jump by half a plot."""
+    centres = corners.mean(axis=1)
+    order = np.argsort(centres)
+    starts = np.diff(centres[order], prepend=-np.inf) > np.median(np.ptp(corners, axis=1)) / 2
+    return np.cumsum(starts)[np.argsort(order)]
+
+
+def _dictionary(results: Run | Season, plots: pd.DataFrame) -> pd.DataFrame:
+    meanings = {PLOT_ID: "The plot's id, as text", "severity_sd": "Spread of severity over the plot's images"}
+    for part in plant_parts(plots):
+        meanings |= {
+            part_column(part, name): f"{MEASURED[name]}, for the part {part}"
+            for name in ("n_images", "severity_pct")
+        }
+    meanings |= dict.fromkeys(results.record.input_columns, "From the layout or the field book, unchanged")
+    meanings |= MEASURED | results.record.lesion_columns if isinstance(results, Run) else SEASON_COLUMNS
+    rows = [("plots", name, meanings.get(name, "Share of the model's class of that name")) for name in plots]
+    if isinstance(results, Season):
+        rows += [("progress", name, meaning) for name, meaning in PROGRESS_COLUMNS.items()]
+    rows += [
+        ("flag", flag, meaning) for flag, meaning in FLAGS.items() if has_flag(plots["flags"], flag).any()
+    ]
+    return pd.DataFrame(rows, columns=["in", "name", "meaning"])[["name", "meaning", "in"]]
+
+
+def _flattened(record: Mapping[str, object], prefix: str = "") -> list[tuple[str, object]]:
+    rows: list[tuple[str, object]] = []
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            rows += _flattened(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and any(isinstance(each, str | dict) for each in value):
+            rows += [(prefix + key, _as_text(each)) for each in value]
+        elif value not in ([], "", None):
+            rows.append((prefix + key, _as_text(value)))
+    return rows
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Turning images, plots and a model into a run."""

@@ -1,0 +1,138 @@
+"""A survey made of orthomosaics."""
+
+import datetime
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoleaf.core.card import ModelCard
+from geoleaf.core.columns import PLOT_ID, with_flag
+from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import Listener, Notice
+from geoleaf.models.store import built_in_for
+from geoleaf.plots.ground_grid import ground_grid
+from geoleaf.plots.placement import refuse_if_apart
+from geoleaf.plots.polygons import buffered
+from geoleaf.scenes.dates import survey_date
+from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
+from geoleaf.scenes.overlap import refuse_repeat_flights
+from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
+from geoleaf.survey.orthomosaics.layers import Layer, measure_layer, stack_layers
+from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
+from geoleaf.survey.protocol import Bench, Findings, ImageFacts, SurveyOptions
+from geoleaf.traits.fractions import combine_orthomosaics
+
+
+class OrthoSurvey:
+    def __init__(
+        self, rasters: Mapping[str, Path], trial: gpd.GeoDataFrame | None, options: SurveyOptions
+    ) -> None:
+        self._trial, self._options = trial, options
+        self._orthos = {name: open_orthomosaic(path, options.bands, trial) for name, path in rasters.items()}
+        self._grids = {name: ortho.grid for name, ortho in self._orthos.items()}
+        self._layers: list[Layer] = []
+        self.auto_model = built_in_for(max(max(ortho.pixel_size_m) for ortho in self._orthos.values()))
+
+    @property
+    def plots(self) -> gpd.GeoDataFrame:
+        return self._plots_and_cell_m[0]
+
+    @property
+    def files(self) -> list[str]:
+        return [layer.class_file for layer in self._layers if layer.class_file]
+
+    @property
+    def sources(self) -> list[Path]:
+        return [file for ortho in self._orthos.values() for file in ortho.files]
+
+    def check(self) -> datetime.date | None:
+        day = survey_date((ortho.path, ortho.date) for ortho in self._orthos.values())
+        refuse_repeat_flights(list(self._orthos.values()))
+        if self._trial is not None:
+            refuse_if_apart(self._trial, self._grids)
+        return day
+
+    def working_gsd_m(self, card: ModelCard) -> float | None:
+        self._layers = stack_layers(self._orthos, card)
+        return max(layer.image.gsd_m or 0 for layer in self._layers)
+
+    def facts(self) -> list[ImageFacts]:
+        return [_facts(name, ortho, self._trial) for name, ortho in self._orthos.items()]
+
+    def measure(self, bench: Bench) -> Findings:
+        plots, cell_m = self._plots_and_cell_m
+        results = [
+            measure_layer(layer, [each for each in self._layers if each is not layer], plots, bench)
+            for layer in self._layers
+        ]
+        observations = pd.concat([rows for rows, _ in results], ignore_index=True)
+        if observations.empty:
+            raise GeoleafError(
+                f"Every pixel that was to be scored is missing or transparent in {', '.join(self._orthos)}. "
+                "Check that the plots lie on the imagery."
+            )
+        if self._trial is None:
+            plots = plots[plots[PLOT_ID].isin(observations[PLOT_ID])]
+        measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.card)
+        lesions = None
+        if rasters := [found for _, found in results if found]:
+            placed = across_rasters(rasters, plots.crs, bench.card)
+            if len(rasters) > 1:  # a speck at a raster's edge was kept in case it went on in the next
+                placed = placed.where(
+                    np.flatnonzero(~(placed.rows["area_mm2"] < 1e6 * bench.least_lesion_m2))
+                )
+            lesions, measured = count_in_plots(
+                placed, plots, measured, bench.card, all_inside=not bench.card.finds_objects
+            )
+        return Findings(
+            plots,
+            self._with_row_check(measured, bench.progress),
+            observations,
+            inputs=[layer.describe() for layer in self._layers],
+            settings={"cell_m": cell_m},
+            simulated=any(ortho.simulated for ortho in self._orthos.values()),
+            lesions=lesions,
+        )
+
+    @functools.cached_property
+    def _plots_and_cell_m(self) -> tuple[gpd.GeoDataFrame, float | None]:
+        """The trial's plots after the buffer, or else a ground grid and its cell size."""
+        if self._trial is None:
+            return ground_grid(list(self._grids.values()), self._options.cell_m)
+        return buffered(self._trial, self._options.buffer_m), None
+
+    def _with_row_check(self, measured: pd.DataFrame, progress: Listener) -> pd.DataFrame:
+        if self._trial is None or not layout_misses_rows(list(self._orthos.values()), self._trial):
+            return measured
+        progress(
+            Notice(
+                "The plots' edges run through the crop rows, so values may belong to a neighbour. "
+                "Move the layout onto this flight with `geoleaf align`, and score again."
+            )
+        )
+        return measured.assign(flags=with_flag(measured["flags"], "off_rows", measured["n_images"] > 0))
+
+
+def _facts(name: str, ortho: Orthomosaic, plots: gpd.GeoDataFrame | None) -> ImageFacts:
+    encoding, crs = ortho.encoding, ortho.grid.crs
+    bands = f"{ortho.band_count} x {ortho.dtype}; red, green, blue = {','.join(map(str, encoding.bands))}"
+    bands += f"; alpha = {encoding.alpha_band}" if encoding.alpha_band else ""
+    bands += f"; white = {encoding.white:g}" + (", linear reflectance" if encoding.linear else "")
+    covered = (
+        None if plots is None else shapely.intersects(ortho.to_pixels(plots), shapely.box(*ortho.window))
+    )
+    return ImageFacts(
+        image=name,
+        kind=ortho.kind,
+        size_px=(ortho.window.width, ortho.window.height),
+        gsd_mm=round(1000 * float(np.sqrt(np.prod(ortho.pixel_size_m))), 3),
+        bands=bands,
+        crs=f"{':'.join(code)} ({crs.name})" if (code := crs.to_authority()) else crs.name,
+        date=ortho.date,
+        plots_covered=None if covered is None else int(covered.sum()),
+    )

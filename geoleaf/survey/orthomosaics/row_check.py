@@ -1,0 +1,103 @@
+"""A quick look at a few plots, to see whether a layout clearly misses the crop rows."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from affine import Affine
+
+from geoleaf.core import ground
+from geoleaf.core.grid import Grid
+from geoleaf.plots.cells import cells_of
+from geoleaf.plots.row_misses import clearly_misses, cuts_crop
+from geoleaf.scenes.orthomosaic import Orthomosaic
+from geoleaf.survey.field_view import crop_in, grid_around, view
+
+_FEWEST_PLOTS, _MOST_PLOTS, _MOST_TRIES = 4, 16, 48
+_NEIGHBOURS = 80
+_PIXELS_ACROSS, _MOST_PIXELS_ALONG = 24, 192
+_MOST_PIXELS_READ = 60e6
+_STRIP_COST = 0.5
+"""Of a pixel that is only decoded, because a striped file is read in whole rows."""
+
+
+class _Patch(NamedTuple):
+    """Two cells by two, centred on a plot, with the plot's longer side down it."""
+
+    grid: Grid
+    filled: np.ndarray
+    pixels_read: float
+
+
+def layout_misses_rows(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> bool:
+    """Whether plot edges run through the crop, with bare furrows or alleys beside them.
+
+    A layout that is a whole row or plot off still sits on rows: only `align` can find that.
+    """
+    if plots.crs is None or len(plots) < _FEWEST_PLOTS:
+        return False
+    verdicts: tuple[list[bool | None], list[bool | None]] = ([], [])
+    budget = _MOST_PIXELS_READ
+    for ortho, (grid, filled, cost) in _patches(orthos, plots):
+        if cost > min(budget, _MOST_PIXELS_READ / _FEWEST_PLOTS):
+            continue
+        budget -= cost
+        pixels = view(ortho, grid)
+        if pixels.valid[grid.height // 2, grid.width // 2]:
+            crop = np.where(pixels.valid, crop_in(pixels), np.nan)
+            for axis, across in enumerate((crop, crop.T)):
+                middle, half = len(across) // 2, max(1, round(0.2 * len(across) * filled[1 - axis]))
+                verdicts[axis].append(cuts_crop(across[middle - half : middle + half + 1], filled[axis]))
+        if len(verdicts[0]) == _MOST_PLOTS:
+            break
+    return any(map(clearly_misses, verdicts))
+
+
+def _patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> Iterator[tuple[Orthomosaic, _Patch]]:
+    """Round plots within the rasters, in an order that is random but the same each time."""
+    bounds = shapely.bounds(plots.geometry.to_numpy())
+    centres = (bounds[:, :2] + bounds[:, 2:]) / 2
+    order = np.random.default_rng(0).permutation(len(centres))[:20_000]
+    within = [
+        _are_within(ortho.grid, ground.reproject(centres[order], plots.crs, ortho.grid.crs))
+        for ortho in orthos
+    ]
+    for place, raster in np.argwhere(np.transpose(within))[:_MOST_TRIES]:
+        ortho, plot = orthos[raster], order[place]
+        # Measured in plots, so that the neighbours across an alley are as near as those across a furrow.
+        distances = (np.abs(centres - centres[plot]) / (bounds[plot, 2:] - bounds[plot, :2])).max(axis=1)
+        near = np.argpartition(distances, min(_NEIGHBOURS, len(plots) - 1))[: _NEIGHBOURS + 1]
+        if patch := _patch(ortho, ortho.to_pixels(plots.iloc[[plot, *near[near != plot]]])):
+            yield ortho, patch
+
+
+def _are_within(grid: Grid, xy: np.ndarray) -> np.ndarray:
+    pixels = grid.to_pixels(np.nan_to_num(xy, posinf=1e30, neginf=1e30))
+    return np.asarray(((pixels >= 0) & (pixels < grid.window[2:])).all(axis=1))
+
+
+def _patch(ortho: Orthomosaic, shapes: np.ndarray) -> _Patch | None:
+    """Of the first of these neighbouring plots, which are in the raster's pixels. None if it is too small."""
+    native_m = np.array(ortho.pixel_size_m)
+    in_metres = shapely.transform(shapes, lambda xy: xy * native_m)
+    # Turned so that the first plot is square to the axes, all the plots agree on which side is which.
+    side = np.diff(shapely.get_coordinates(shapely.oriented_envelope(in_metres[0]))[:2], axis=0)[0]
+    turn = Affine.rotation(math.degrees(math.atan2(side[1], side[0])))
+    cells = cells_of(shapely.transform(in_metres, lambda xy: xy @ np.reshape(turn[:9], (3, 3))[:2, :2]))
+    sizes_m = 2 * np.linalg.norm(cells.halves[0], axis=1)
+    if sizes_m.min() < 6 * native_m.max():
+        return None
+    axes = np.argsort(sizes_m, kind="stable")
+    pixel_m = max(sizes_m.min() / _PIXELS_ACROSS, sizes_m.max() / _MOST_PIXELS_ALONG)
+    size_m = (4 * np.maximum(np.round(sizes_m[axes] / pixel_m / 2), 1) + 0.9) * pixel_m
+    grid = grid_around(ortho.grid.crs, cells.centres[0], size_m, axes[0] * math.pi / 2, pixel_m)
+    on_raster = dataclasses.replace(grid, transform=Affine.scale(*1 / native_m) @ turn @ grid.transform)
+    width, height = np.ptp(np.reshape(on_raster.outline.bounds, (2, 2)), axis=0)
+    grid = dataclasses.replace(grid, transform=ortho.grid.transform @ on_raster.transform)
+    if ortho.blocks.sweep_px is None:  # striped
+        width = max(width, _STRIP_COST * ortho.grid.width)
+    return _Patch(grid, cells.filled[0, axes], width * height)

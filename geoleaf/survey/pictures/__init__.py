@@ -1,0 +1,1 @@
+"""What surveys of frames and of photos share."""

@@ -1,0 +1,94 @@
+"""Setting up where a run's tiles are worked on, and the checkpoint that lets it resume."""
+
+import contextlib
+import hashlib
+import importlib.util
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from geoleaf.core.errors import GeoleafError, Interrupted
+from geoleaf.core.events import Listener
+from geoleaf.core.threads import default_workers
+from geoleaf.core.version import __version__
+from geoleaf.engine.checkpoint import resuming
+from geoleaf.engine.runner import Runner, Threads
+from geoleaf.models.backends import open_predictor
+from geoleaf.models.crf.settings import CrfSettings
+from geoleaf.models.remote import RemoteModel
+from geoleaf.models.store import Model
+from geoleaf.survey.model_choice import ModelChoice
+
+
+@dataclass(frozen=True)
+class Machines:
+    """The options that say where the work runs. None of them changes what is measured."""
+
+    device: str
+    workers: int | None
+    scheduler: str | None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise GeoleafError(f"--workers is {self.workers}. Give 1 or more.")
+        if self.scheduler and not importlib.util.find_spec("distributed"):
+            raise GeoleafError("--scheduler needs Dask. Install geoleaf with its cluster extra.")
+
+    def settings(self, runner: Runner) -> dict[str, object]:
+        """Their entries in `run.json`."""
+        if self.scheduler:
+            return {"device": self.device, "cluster": True}
+        return {"device": runner.model.device, "workers": self.workers or default_workers()}
+
+
+def fingerprint(files: Sequence[Path], *settings: object) -> str | None:
+    """Changes when a file or a setting does. None if there is no telling, as in object storage."""
+    try:
+        stats = [(file.resolve(), file.stat()) for file in files]
+    except OSError:
+        return None
+    states = [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats]
+    return hashlib.sha256(repr((__version__, states, settings)).encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def open_runners(
+    choice: ModelChoice, machines: Machines, staged: Path, inputs: str | None, progress: Listener
+) -> Iterator[list[Runner]]:
+    """One for each model. `inputs` is the images' fingerprint.
+
+    The checkpoint outlives a kill or an interruption, and nothing else.
+    """
+    checkpoint = staged.with_name("checkpoint")
+    try:
+        with contextlib.ExitStack() as stack:
+            runners = [
+                stack.enter_context(_machines(model, choice.refinement, machines, progress))
+                for model in choice.models
+            ]
+            if inputs:
+                device = machines.settings(runners[0])["device"]
+                same_run = fingerprint([], inputs, choice.sha256, choice.cards, choice.lesions, device)
+                runners = stack.enter_context(resuming(runners, checkpoint, str(same_run), progress))
+            yield runners
+    except Interrupted:
+        raise
+    except Exception:
+        shutil.rmtree(checkpoint, ignore_errors=True)
+        raise
+    shutil.rmtree(checkpoint, ignore_errors=True)
+
+
+def _machines(
+    model: Model, refinement: CrfSettings | None, machines: Machines, progress: Listener
+) -> contextlib.AbstractContextManager[Runner]:
+    if not machines.scheduler:
+        predictor = open_predictor(model, machines.device, progress, refinement)
+        return contextlib.nullcontext(Threads(predictor, machines.workers, pack=True))
+    from geoleaf.engine.cluster import connected
+
+    opener = RemoteModel.of(model, machines.device, refinement).open
+    return connected(
+        machines.scheduler, open_predictor(model, "cpu", refinement=refinement), opener, progress
+    )
