@@ -8,6 +8,7 @@ from pathlib import Path
 
 import shapely
 
+from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
 from geoleaf.engine.plan import Tile
 from geoleaf.engine.runner import Results, Runner, Source
@@ -61,8 +62,12 @@ def resuming(
             if done := database.execute("SELECT count(*) FROM tiles").fetchone()[0]:
                 progress(Notice(f"Resuming an interrupted run, which had finished {done:,} tiles."))
             yield [Resuming(runner, database) for runner in runners]
-    except sqlite3.Error as error:
+    except sqlite3.OperationalError as error:
         raise OSError(f"its checkpoint failed ({error})") from error
+    except sqlite3.DatabaseError as error:
+        raise GeoleafError(
+            f"The checkpoint is damaged ({error}). Repeat the command to start afresh."
+        ) from error
 
 
 def _key(source: Source, tile: Tile) -> bytes:

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.files.inputs import refuse_to_replace_inputs
 
 WORK_FOLDER = ".geoleaf-work"
 # SQLite keeps these beside an open GeoPackage. Left behind, they would corrupt its replacement.
@@ -22,6 +23,7 @@ def staged_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a scratch path of the same name, which becomes `path` if the block succeeds."""
     if path.is_dir():
         raise GeoleafError(f"{path} is a folder. Give -o the name of a file.")
+    refuse_to_replace_inputs([path])
     if path.exists() and not overwrite:
         raise GeoleafError(f"{path} already exists. Choose another name, or add --overwrite.")
     with _write_errors(path):
@@ -30,6 +32,7 @@ def staged_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
             yield new / path.name
+            refuse_to_replace_inputs([path])  # the block may have read it
             try:
                 for name in _with_sidecars(path.parent, [path.name]):
                     _move(path.parent / name, old / name)
@@ -50,6 +53,7 @@ def staged_folder(folder: Path, record: str, *, overwrite: bool) -> Iterator[Pat
         raise GeoleafError(f"{folder} is a file. Give -o the name of a folder.")
     with _write_errors(folder), _locked(folder) as work:
         _undo_interrupted_swap(folder, work, record)
+        refuse_to_replace_inputs(folder / name for name in written_files(folder, record))
         if (folder / record).exists() and not overwrite:
             raise GeoleafError(f"{folder} already holds results. Choose another folder, or add --overwrite.")
         new = work / "new"
@@ -124,6 +128,7 @@ def _swap(folder: Path, work: Path, record: str) -> None:
     incoming = sorted(written_files(work / "new", record), key=lambda name: name == record)
     outgoing = sorted(written_files(folder, record), key=lambda name: name != record)
     refuse_to_replace(folder, record, incoming)
+    refuse_to_replace_inputs(folder / name for name in outgoing)
     try:
         for name in _with_sidecars(folder, list(dict.fromkeys(outgoing + incoming))):
             _move(folder / name, work / "old" / name)

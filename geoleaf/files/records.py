@@ -7,12 +7,14 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from geoleaf.core.errors import GeoleafError
+from geoleaf.files.inputs import note_inputs
 
 Record = TypeVar("Record", bound=BaseModel)
 
 
 def read_record(path: Path, schema: type[Record]) -> Record:
     """Read and check a record. The default of the schema's `format_version` is the newest we know."""
+    note_inputs([path])
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:

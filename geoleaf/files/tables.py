@@ -13,6 +13,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.files import names, text, workbooks
 from geoleaf.files.cells import cell_name, dates, is_missing, numbers
 from geoleaf.files.names import find_column, find_columns
+from geoleaf.files.own_csv import unquoted
 from geoleaf.files.workbooks import Rows
 
 __all__ = [
@@ -72,7 +73,7 @@ def _read_rows(path: Path) -> tuple[Rows, str | None]:
         rows, separator = _text_rows(text.decode(content, path), path)
     if not rows:
         raise GeoleafError(f"{path} is empty. Export or save the table again.")
-    return rows, separator
+    return {number: list(map(unquoted, row)) for number, row in rows.items()}, separator
 
 
 def _data_sheet(sheets: dict[str, Rows], path: Path) -> Rows:

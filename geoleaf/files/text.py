@@ -7,6 +7,7 @@ from pathlib import Path
 import charset_normalizer
 
 from geoleaf.core.errors import GeoleafError
+from geoleaf.files.inputs import note_inputs
 
 MAX_BYTES = 200_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # likeliest first
@@ -14,6 +15,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # likeliest first
 
 def read_bytes(path: Path) -> bytes:
     """A table's or a settings file's bytes."""
+    note_inputs([path])
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise GeoleafError(

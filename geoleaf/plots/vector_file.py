@@ -9,6 +9,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.files.inputs import note_inputs
 
 MAX_PLOTS = 1_000_000
 MAX_UNPACKED_BYTES = 2 * 10**9
@@ -23,6 +24,7 @@ def read_polygon_layer(path: Path) -> gpd.GeoDataFrame:
     """The layer as stored, in two dimensions. `path` may end in `|layername=NAME`, as in QGIS."""
     file, _, wanted = str(path).partition("|layername=")
     path = Path(file)
+    note_inputs([path])
     if not path.is_file():
         raise GeoleafError(f"{path} does not exist. Check the path.")
     if path.suffix.lower() not in _SUFFIXES + _ARCHIVES:

@@ -58,7 +58,7 @@ def open_runners(
 ) -> Iterator[list[Runner]]:
     """One for each model. `inputs` is the images' fingerprint.
 
-    The checkpoint outlives a kill or an interruption, and nothing else.
+    The checkpoint is kept unless the run ends or its input is refused, so it outlives a kill or a full disk.
     """
     checkpoint = staged.with_name("checkpoint")
     try:
@@ -74,7 +74,7 @@ def open_runners(
             yield runners
     except Interrupted:
         raise
-    except Exception:
+    except GeoleafError:
         shutil.rmtree(checkpoint, ignore_errors=True)
         raise
     shutil.rmtree(checkpoint, ignore_errors=True)

@@ -16,6 +16,7 @@ from geoleaf.core.events import Listener, Notice, Progress, ignore
 from geoleaf.core.grid import Grid, Window
 from geoleaf.core.scene import Pixels
 from geoleaf.core.units import format_length, parse_length_m
+from geoleaf.files.inputs import protects_inputs
 from geoleaf.outputs.geopackage import write_layer
 from geoleaf.outputs.layout_picture import Backdrop, draw_alignment
 from geoleaf.outputs.plot_files import picture_path, staged_plots
@@ -69,6 +70,7 @@ class _Plane(NamedTuple):
     reach: tuple[int, int]
 
 
+@protects_inputs
 def align(
     plots: PlotSource,
     ortho: str | Path,

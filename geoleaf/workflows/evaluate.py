@@ -12,6 +12,7 @@ from geoleaf.core.objects import ObjectDataset
 from geoleaf.core.sample import Dataset, Sample
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
+from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
@@ -29,6 +30,7 @@ from geoleaf.training.scribbles import scribble_dataset
 METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
 
 
+@protects_inputs
 def evaluate(
     models: str | Path | Sequence[str | Path],
     dataset: str | Path | Dataset | ObjectDataset,

@@ -13,7 +13,8 @@ from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.threads import in_threads
 from geoleaf.core.version import __version__
 from geoleaf.files.atomic import staged_folder
-from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.files.inputs import note_inputs, protects_inputs
+from geoleaf.files.own_csv import write_csv
 from geoleaf.files.records import read_record, write_record
 from geoleaf.labels.checking import parse_gsd_m
 from geoleaf.labels.two_step import masks, tables
@@ -23,7 +24,6 @@ from geoleaf.labels.two_step.batch import BATCH_FILE, Batch, Lesion, MarkedPictu
 from geoleaf.labels.two_step.marking import relocated
 from geoleaf.labels.two_step.results import read_answers
 from geoleaf.labels.two_step.screening import Standing, Worker, screen
-from geoleaf.outputs.tables import write_csv
 from geoleaf.reports.label_agreement import write_report
 from geoleaf.reports.page import REPORT_FILE
 from geoleaf.workflows.labels_tasks import CONSENSUS_FILE, PICTURES_AT_ONCE
@@ -62,6 +62,7 @@ class Consensus:
         return {"data set": self.folder, "report": self.folder / REPORT_FILE, **again}
 
 
+@protects_inputs
 def labels_consensus(
     batches: Paths,
     answers: Paths,
@@ -96,7 +97,7 @@ def labels_consensus(
     lesions = [lesion for each in pictures for lesion in each.lesions]
     given = read_answers(record.answers, {each.id for each in lesions}, progress)
     _check_named_workers(record, {each.worker for each in given})
-    refuse_to_replace_inputs([*record.answers, *(each.path for each in pictures)], folder, CONSENSUS_FILE)
+    note_inputs([*record.answers, *(each.path for each in pictures)])
     with staged_folder(folder, CONSENSUS_FILE, overwrite=overwrite) as staged:
         compared = _compare_all(lesions, given, read, progress)
         workers, verdicts = _decide(compared, record)

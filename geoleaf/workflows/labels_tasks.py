@@ -9,7 +9,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import staged_folder
-from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
 from geoleaf.labels.two_step import label_studio, mturk
 from geoleaf.labels.two_step.batch import BATCH_FILE, CROP_FOLDER, MAX_PADDING_PX, Batch
@@ -40,6 +40,7 @@ class Tasks:
         return {what: self.folder / name for what, name in names.items()}
 
 
+@protects_inputs
 def labels_tasks(
     lines: str | Path,
     output: str | Path,
@@ -62,7 +63,6 @@ def labels_tasks(
     table = read_lines(source)
     if not any(row.line for row in table.rows):
         raise GeoleafError(f"{source} has only rows of zeros, so there is no lesion to outline. Add lines.")
-    refuse_to_replace_inputs([source], folder, BATCH_FILE)
     with staged_folder(folder, BATCH_FILE, overwrite=overwrite) as staged:
         root = source.parent if images is None else Path(images)
         as_stored = ignore_exif and not table.is_repeat  # geoleaf writes its own lines upright

@@ -9,6 +9,7 @@ import shapely
 
 from geoleaf.core import ground
 from geoleaf.core.events import Listener, ignore
+from geoleaf.files.inputs import protects_inputs
 from geoleaf.outputs.geopackage import write_layer
 from geoleaf.outputs.layout_picture import Backdrop, draw_layout
 from geoleaf.outputs.plot_files import picture_path, staged_plots
@@ -29,6 +30,7 @@ class LaidOut:
     """The first plot's shorter and longer side, which show at once if columns and ranges are swapped."""
 
 
+@protects_inputs
 def layout(
     layout_file: str | Path,
     output: str | Path,

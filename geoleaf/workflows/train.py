@@ -15,6 +15,7 @@ from geoleaf.core.objects import ObjectDataset
 from geoleaf.core.sample import Dataset
 from geoleaf.core.units import format_length
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
+from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
 from geoleaf.labels.classes import classes_of, in_classes
 from geoleaf.labels.datasets import read_dataset
@@ -43,6 +44,7 @@ class Trained:
     record: Record
 
 
+@protects_inputs
 def train(
     datasets: Source | Sequence[Source],
     output: str | Path,

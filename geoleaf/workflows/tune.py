@@ -14,6 +14,7 @@ from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.sample import Dataset, Sample
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import staged_file
+from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
@@ -38,6 +39,7 @@ class Tuned:
     """Best first."""
 
 
+@protects_inputs
 def tune(
     model: str | Path,
     dataset: str | Path | Dataset,

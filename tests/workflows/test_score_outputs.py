@@ -37,7 +37,7 @@ def test_ids_and_columns_survive_in_every_output(tmp_path, score_painted):
         features = [dict(feature.properties) for feature in layer]
     for table in (rows, features):
         assert list(table[0]) == columns
-        assert [row["plot_id"] for row in table] == ids
+        assert [row["plot_id"].removeprefix("'") for row in table] == ids
     assert (rows[0]["score_input"], rows[0]["score"], features[0]["score"]) == ("7", "", None)
     assert run.plots["severity_pct"][1] == run.plots["severity_pct"][4]  # overlapping plots share pixels
     stored = read_run(tmp_path / "out")
@@ -159,7 +159,8 @@ def test_a_full_disk_is_a_clear_error(tmp_path, score_painted, limit_bytes):
             score_painted(ortho, tmp_path / "out", overwrite=True)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
-    assert contents(tmp_path / "out") == before
+    after = contents(tmp_path / "out")
+    assert {name: raw for name, raw in after.items() if name.parts[0] != WORK_FOLDER} == before
 
 
 def test_a_run_from_a_newer_geoleaf_is_refused(tmp_path, score_painted):

@@ -1,5 +1,6 @@
 """Interrupted, killed or spread over a cluster, a run gives the counts of an undisturbed local one."""
 
+import errno
 import functools
 import http.server
 import os
@@ -96,6 +97,15 @@ def test_only_the_same_work_is_resumed(tmp_path, field, score_painted, monkeypat
     if not change:
         score_painted(output=tmp_path / "clean", **field)
         assert_same(tmp_path / "out", tmp_path / "clean")
+
+
+def test_a_full_disk_keeps_the_finished_tiles(tmp_path, field, score_painted):
+    def fill_the_disk():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(GeoleafError, match="disk has room"):
+        score_painted(output=tmp_path / "out", progress=at_tile(100, fill_the_disk), **field)
+    assert "finished 100 tiles" in score_painted(output=tmp_path / "out", **field).record.notices[0]
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,8 @@ from ..errors import PluginError
 
 COLUMNS = ["plot_id", "date", "rater", "rating"]
 _RATING = re.compile(r"[0-9]{1,3}([.,][0-9]+)?|[^\W\d_]{1,20}")
+# A spreadsheet would run such text as a formula, so it is saved behind an apostrophe, as the engine saves it.
+_FORMULA = r"(?![+-][\d.,]*(?:[eE][+-]?\d+)?\Z)'*\s*[=+@-]"
 
 
 class Rated(NamedTuple):
@@ -33,6 +35,7 @@ def read_ratings(path: Path) -> dict[Rated, str]:
         raise PluginError(f"{path} could not be read: {error.strerror}.") from error
     except (UnicodeDecodeError, csv.Error):
         header, rows = [], []
+    rows = [[re.sub(f"^'(?={_FORMULA})", "", cell) for cell in row] for row in rows]
     ratings = {Rated(*row[:3]): row[3] for row in rows if len(row) == len(COLUMNS)}
     if header != COLUMNS or len(ratings) != len(rows):
         raise PluginError(
@@ -51,7 +54,8 @@ def write_rating(path: Path, rated: Rated, typed: str) -> None:
         )
     ratings[rated] = rating.replace(",", ".")
     text = io.StringIO()
-    csv.writer(text).writerows([COLUMNS, *((*key, value) for key, value in ratings.items() if value)])
+    rows = [COLUMNS, *([*key, value] for key, value in ratings.items() if value)]
+    csv.writer(text).writerows([re.sub(f"^(?={_FORMULA})", "'", cell) for cell in row] for row in rows)
     file = QSaveFile(str(path))
     if file.open(QIODevice.OpenModeFlag.WriteOnly):
         file.write(text.getvalue().encode("utf-8"))
