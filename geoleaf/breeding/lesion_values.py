@@ -6,9 +6,10 @@ import pandas as pd
 
 from geoleaf.breeding.score_tables import ScoreTable
 from geoleaf.core.columns import LESION_DENSITY, LESIONS, PLOT_ID
+from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY, is_blind_to_canopy, leading_measure, lesion_measures
+from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure, lesion_measures
 from geoleaf.files import tables
 
 _OF_THE_CANOPY = (
@@ -53,7 +54,7 @@ def over_whole_plots(table: ScoreTable, trait: str, progress: Listener) -> pd.Se
 def report_limits(table: ScoreTable, traits: Iterable[str], progress: Listener) -> None:
     """Say what keeps these traits from comparing plots fairly."""
     if is_blind(table):
-        progress(Notice(BLIND_TO_CANOPY))
+        progress(BLIND_TO_CANOPY)
     if counts := _counts(table, traits):
         numbers = _numbers(table)
         areas = numbers["area_m2"][numbers["coverage"] > 0]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.card import ROLES, ModelCard
+from geoleaf.core.concerns import WEAK_CALIBRATION, calibration_concerns, merged
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.lesion_measures import lesion_measures, part_column
 from geoleaf.core.run import Run, RunRecord
@@ -64,9 +65,12 @@ def calibrated(run: Run, calibration: ScoringScale) -> Run:
         return published.with_published_score(table.assign(flags=without_outside_flag(table["flags"])))
 
     stored = calibration.model_dump(mode="json") if isinstance(calibration, Calibration) else None
+    concerns = [concern for concern in run.record.concerns if concern.code != WEAK_CALIBRATION]
+    if isinstance(calibration, Calibration):
+        concerns += calibration_concerns(calibration.cv_rmse, calibration.mean_rmse)
     return replace(
         run,
-        record=run.record.model_copy(update={"calibration": stored}),
+        record=run.record.model_copy(update={"calibration": stored, "concerns": merged(concerns)}),
         plots=scored(run.plots),
         images=None if run.images is None else scored(run.images),
     )

@@ -12,6 +12,7 @@ from typing import Any
 import typer
 
 from geoleaf.cli.options import ProgressStyle
+from geoleaf.core.concerns import Concern, merged
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Event, Notice, Progress
 
@@ -20,16 +21,27 @@ _SECONDS_BETWEEN_EVENTS = 0.1
 
 
 class Console:
-    """Plain text and no progress: notices on standard error, the result on standard output."""
+    """Plain text and no progress: notices on standard error, the result on standard output.
+
+    Concerns wait for the end, where they stand first in the summary and no progress bar pushes them away.
+    """
+
+    def __init__(self) -> None:
+        self._concerns: list[Concern] = []
 
     def listen(self, event: Event) -> None:
-        if isinstance(event, Notice):
+        if isinstance(event, Concern):
+            self._concerns.append(event)
+        elif isinstance(event, Notice):
             self.notice(event.message)
         else:
             self.progress(event)
 
     def notice(self, message: str) -> None:
         typer.echo(f"Note: {message}", err=True)
+
+    def concern(self, concern: Concern) -> None:
+        typer.echo(str(concern), err=True)
 
     def progress(self, event: Progress) -> None:
         pass
@@ -47,7 +59,9 @@ class Console:
         typer.echo(f"Error: {message}", err=True)
 
     def close(self) -> None:
-        pass
+        for concern in merged(self._concerns):
+            self.concern(concern)
+        self._concerns.clear()
 
 
 class BarConsole(Console):
@@ -57,6 +71,7 @@ class BarConsole(Console):
         import rich.console
         import rich.progress
 
+        super().__init__()
         stage = rich.progress.TextColumn("{task.description}", markup=False)
         columns = rich.progress.Progress.get_default_columns()[1:]
         screen = rich.console.Console(stderr=True)
@@ -75,16 +90,21 @@ class BarConsole(Console):
     def close(self) -> None:
         if self._bars.live.is_started:
             self._bars.stop()
+        super().close()
 
 
 class JsonConsole(Console):
     """One JSON object a line on standard output."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._last_progress = 0.0
 
     def notice(self, message: str) -> None:
         self._emit("notice", message=message)
+
+    def concern(self, concern: Concern) -> None:
+        self._emit("notice", **dataclasses.asdict(concern))
 
     def progress(self, event: Progress) -> None:
         now = time.monotonic()
@@ -93,10 +113,12 @@ class JsonConsole(Console):
             self._emit("progress", **dataclasses.asdict(event))
 
     def result(self, summary: str, files: Mapping[str, Path], **facts: Any) -> None:
+        self.close()
         paths = {name: str(path.resolve()) for name, path in files.items()}
         self._emit("result", message=summary, files=paths, **facts)
 
     def error(self, message: str) -> None:
+        self.close()
         self._emit("error", message=message)
         super().error(message)
 

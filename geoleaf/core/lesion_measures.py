@@ -16,11 +16,6 @@ from geoleaf.core.columns import (
     incidence_column,
 )
 
-BLIND_TO_CANOPY = (
-    "The model counts lesions and does not measure the canopy, so a plot that has lost its leaves may look "
-    "healthy."
-)
-
 
 @dataclass(frozen=True)
 class LesionMeasure:

@@ -1,5 +1,7 @@
 """A run, one survey of one field, as it is held in memory."""
 
+# ruff: noqa: RUF012  (pydantic copies the defaults of a record)
+
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,8 +10,9 @@ import pandas as pd
 from pydantic import BaseModel
 
 from geoleaf.core.card import ModelCard
+from geoleaf.core.concerns import Concern, calibration_concerns
+from geoleaf.core.record import ResultRecord
 from geoleaf.core.scene import Kind
-from geoleaf.core.version import __version__
 
 RUN_FORMAT = 1
 RUN_FILE = "run.json"
@@ -22,21 +25,19 @@ class UsedModel(BaseModel):
     sha256: str
 
 
-class RunRecord(BaseModel):
+class RunRecord(ResultRecord):
     """The contents of `run.json`."""
 
     format_version: int = RUN_FORMAT
-    geoleaf_version: str = __version__
     title: str
     kind: Kind
-    simulated: bool = False
     inputs: dict[str, Any]
     """`images`, one dictionary for each, and the `plots` and `field_book` files."""
     model: ModelCard
     model_sha256: str
     """With several models, or options that change what one measures, this and `model` stand for the whole."""
     models: list[UsedModel] = []
-    """Then, each of them."""
+    """Each of the models, where `model` stands for several."""
     lesion_columns: dict[str, str] = {}
     """The plot table's columns that come from counting lesions, each with its meaning in plain words."""
     input_columns: list[str] = []
@@ -45,7 +46,11 @@ class RunRecord(BaseModel):
     """The contents of the `calibration.json` that gave the scores."""
     settings: dict[str, Any] = {}
     timings_s: dict[str, float] = {}
-    notices: list[str] = []
+
+    def _unstored_concerns(self, plots: pd.DataFrame) -> list[Concern]:
+        fit = self.calibration
+        of_scores = calibration_concerns(fit["cv_rmse"], fit["mean_rmse"]) if fit else []
+        return super()._unstored_concerns(plots) + of_scores
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._write_only import WriteOnlyWorksheet as Sheet
 
 from geoleaf.core.columns import has_flag
+from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY
 from geoleaf.outputs import palette
 
 MOST_ROWS = 1_048_575
@@ -90,7 +90,7 @@ def _add_heat_map(sheet: Sheet, heat: HeatMap) -> None:
     for colour, label in [*legend, (palette.UNMEASURED, "no value")]:
         sheet.append([_painted(sheet, None, colour, number_format), _cell(sheet, label)])
     if not heat.sees_canopy:
-        sheet.append([None, _cell(sheet, BLIND_TO_CANOPY)])
+        sheet.append([None, _cell(sheet, BLIND_TO_CANOPY.message)])
 
 
 def _colours(heat: HeatMap) -> np.ndarray:

@@ -50,7 +50,7 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
         with zipfile.ZipFile(folder / PICTURES_FILE) as archive:
             pictures = {name: archive.read(name) for name in archive.namelist()}
         plots, observations = _read_shapes(geopackage, "plots"), _read(geopackage, "observations")
-        return Run(record, plots, observations, images, pictures, found)
+        return Run(record.migrated(plots), plots, observations, images, pictures, found)
     except (OSError, zipfile.BadZipFile, DataSourceError, DataLayerError) as error:
         raise GeoleafError(
             f"The run in {folder} is incomplete ({error}). Restore it, or score again."

@@ -11,7 +11,7 @@ from geoleaf.core.columns import PLOT_ID, has_flag
 from geoleaf.core.run import Run
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import calibration_figures as figures
-from geoleaf.reports.page import REPORT_FILE, SIMULATED, Report
+from geoleaf.reports.page import REPORT_FILE, Report
 from geoleaf.traits import calibration_checks as checks
 from geoleaf.traits.agreement import agreement
 from geoleaf.traits.calibration import OUTSIDE, Calibration
@@ -68,8 +68,7 @@ def write_applied(run: Run, calibration: Calibration | None, notices: list[str],
 def _begin(run: Run, title: str, notices: list[str]) -> Report:
     scale = score_scale(run.record).describe()
     report = Report(title, f"{run.record.title}, measured by {run.record.model.name}. Scale: {scale}.")
-    for notice in [SIMULATED] * run.record.simulated + notices:
-        report.warning(notice)
+    report.cautions(run.record.model_copy(update={"notices": notices}))
     return report
 
 

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from pydantic import BaseModel
 
 from geoleaf.breeding.trial_design import DesignColumns
-from geoleaf.core.version import __version__
+from geoleaf.core.record import ResultRecord
 from geoleaf.files.records import write_record
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import genotype_figures as figures
-from geoleaf.reports.page import REPORT_FILE, SIMULATED, Report
+from geoleaf.reports.page import REPORT_FILE, Report
 from geoleaf.traits.design import Layout
 
 SUMMARY_FORMAT = 1
@@ -20,11 +19,10 @@ SUMMARY_RECORD, GENOTYPES_FILE, RESIDUALS_FILE = "summary.json", "genotypes.csv"
 _OUTLIER_DEVIATIONS = 3.5
 
 
-class Summary(BaseModel):
+class Summary(ResultRecord):
     """The contents of `summary.json`."""
 
     format_version: int = SUMMARY_FORMAT
-    geoleaf_version: str = __version__
     source: str
     trait: str
     best: Literal["low", "high"]
@@ -39,8 +37,6 @@ class Summary(BaseModel):
     variances: dict[str, float]
     effective_dimensions: dict[str, float]
     mean_difference_se: float
-    simulated: bool = False
-    notices: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -58,8 +54,7 @@ def write_genotypes(result: Genotypes, layout: Layout, folder: Path) -> None:
     write_csv(result.plots, folder / RESIDUALS_FILE)
     write_record(summary, folder / SUMMARY_RECORD)
     report = Report(f"Genotype means: {summary.trait}", f"From {Path(summary.source).name}.")
-    for notice in [SIMULATED] * summary.simulated + summary.notices:
-        report.warning(notice)
+    report.cautions(summary)
     report.facts(
         {
             "Heritability": summary.heritability,

@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
+from geoleaf.core.record import ResultRecord
 from geoleaf.core.version import __version__
 
 REPORT_FILE = "report.html"
@@ -38,7 +39,7 @@ class _Cell:
 
 @dataclass(frozen=True)
 class _Block:
-    kind: Literal["heading", "text", "warning", "bullets", "facts", "table", "image"]
+    kind: Literal["heading", "text", "warning", "blocking", "bullets", "facts", "table", "image"]
     text: str = ""
     rows: tuple[tuple[_Cell, ...], ...] = ()
     source: str = ""
@@ -48,7 +49,8 @@ class Report:
     """Add blocks in reading order, then `write`."""
 
     def __init__(self, title: str, subtitle: str = "") -> None:
-        self._title, self._subtitle = title, subtitle
+        self._title = title
+        self._subtitle = subtitle
         self._blocks: list[_Block] = []
 
     def heading(self, text: str) -> None:
@@ -59,6 +61,14 @@ class Report:
 
     def warning(self, text: str) -> None:
         self._blocks.append(_Block("warning", text))
+
+    def cautions(self, record: ResultRecord) -> None:
+        """Add a result's concerns, and then its notices."""
+        self._blocks += [_Block(concern.level, str(concern)) for concern in record.concerns]
+        said = {concern.message for concern in record.concerns}  # 0.1 and 0.2 stored them as notices
+        for notice in [SIMULATED] * record.simulated + record.notices:
+            if notice not in said:
+                self.warning(notice)
 
     def bullets(self, items: Iterable[str]) -> None:
         self._blocks.append(_Block("bullets", rows=tuple((_Cell(item),) for item in items)))

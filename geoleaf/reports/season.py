@@ -9,7 +9,7 @@ from geoleaf.breeding.season.folder import SEASON_COLUMNS, TOTAL_SEVERITY, Seaso
 from geoleaf.core.columns import FLAGS, PLOT_ID, has_flag
 from geoleaf.files import names, tables
 from geoleaf.reports import season_figures as figures
-from geoleaf.reports.page import SIMULATED, Report
+from geoleaf.reports.page import Report
 
 _PLOTS_LISTED = 10
 
@@ -21,8 +21,7 @@ def write_season_report(season: Season, path: Path) -> None:
         f"Disease progress: {record.trait}",
         f"{record.title}, {record.dates[0]} to {record.dates[-1]}.{scale}",
     )
-    for notice in [SIMULATED] * record.simulated + record.notices:
-        report.warning(notice)
+    report.cautions(record)
     report.facts(
         {
             "Plots": len(plots),

@@ -14,10 +14,10 @@ from geoleaf.breeding.season.folder import PROGRESS_COLUMNS, SEASON_COLUMNS, Sea
 from geoleaf.breeding.trial_design import position_columns, positions
 from geoleaf.core import ground
 from geoleaf.core.columns import FLAGS, MEASURED, PLOT_ID, has_flag
+from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.lesion_measures import (
-    BLIND_TO_CANOPY,
     is_blind_to_canopy,
     leading_measure,
     lesion_measures,
@@ -78,7 +78,7 @@ def _heat_map(
         # A value that counts lost leaves is shown as it is, whatever the plot's flags.
         flags = table.text("flags").where(values.isna() | misses_lost_leaves(trait, table.cells), "")
         cells = places.assign(plot_id=table.text(PLOT_ID), value=values, flags=flags)
-        is_blind = is_blind_to_canopy(table.cells) or BLIND_TO_CANOPY in results.record.notices
+        is_blind = is_blind_to_canopy(table.cells) or results.record.has_concern(BLIND_TO_CANOPY.code)
         return HeatMap(f"{trait}, {axes}", cells, _ramp(results, trait, values), sees_canopy=not is_blind)
     return None
 

@@ -144,14 +144,6 @@ def _fit(
     scale = _scale(canopies[used], by_rater[used], options, table.path, progress)
     comparison = compare(canopies[used], ratings, scale, progress)
     calibration = _record(run, comparison, ", ".join(options.traits))
-    if calibration.cv_rmse > 0.9 * calibration.mean_rmse:
-        progress(
-            Notice(
-                f"Do not select on these scores: their error, {calibration.cv_rmse:.2f}, is about that of "
-                f"giving every plot the mean rating, {calibration.mean_rmse:.2f}. Check on the map that the "
-                "model sees the disease, and that the plot ids match the field."
-            )
-        )
     to_rate = list(run.plots[PLOT_ID].iloc[plots_to_rate(canopies, is_rated)])
     evidence = calibration_report.Evidence(calibration, comparison, by_rater[used], to_rate)
     return Calibrated(_scored(run, calibration, progress), calibration, to_rate), evidence
@@ -218,6 +210,8 @@ def _record(run: Run, comparison: Comparison, trait: str) -> Calibration:
 
 def _scored(run: Run, calibration: ScoringScale, progress: Listener) -> Run:
     scored = calibrated(run, calibration)
+    for concern in scored.record.concerns:
+        progress(concern)
     if (outside := has_flag(scored.plots["flags"], OUTSIDE)).any():
         progress(
             Notice(

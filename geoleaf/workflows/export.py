@@ -15,7 +15,7 @@ from geoleaf.breeding.table_run import read_run_or_table
 from geoleaf.core.columns import FLAGS, LESION_COUNT, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY, lesion_measures
+from geoleaf.core.lesion_measures import lesion_measures
 from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.files import names, tables
 from geoleaf.files.atomic import staged_file, written_files
@@ -62,6 +62,8 @@ def export(
     source, output = Path(source), Path(output)
     _refuse_output(source, output, format)
     results = _open(source)
+    for concern in results.record.concerns:
+        progress(concern)
     table = ScoreTable(source, pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore"))
     pairs = [f"{a}={b}" for a, b in trait.items()] if isinstance(trait, Mapping) else as_list(trait)
     if format == "xlsx":
@@ -85,8 +87,6 @@ def export(
         unit_column = _unit_column(table, unit, format)
     upload = _upload(results, table, variables, unit_column, round)
     left_out = _report_plots(table, upload, variables, progress)
-    if isinstance(results, Season) and BLIND_TO_CANOPY in results.record.notices:
-        progress(Notice(BLIND_TO_CANOPY))
     with staged_file(output, overwrite=overwrite) as staged:
         if format == "breedbase":
             breeding_formats.write_breedbase(upload, staged)

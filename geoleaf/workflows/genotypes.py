@@ -16,7 +16,6 @@ from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, Progress, ignore
 from geoleaf.core.journal import Journal
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.outputs.run_folder import read_run
@@ -106,6 +105,7 @@ def genotypes(
             effective_dimensions=means.dimensions,
             mean_difference_se=means.difference_error,
             simulated=opened.simulated,
+            concerns=journal.concerns,
             notices=journal.notices,
         )
         fitted = measured.assign(trend=means.trend, residual=means.residuals).reindex(plots.index)
@@ -114,13 +114,12 @@ def genotypes(
     return result
 
 
-def _open(path: Path, trait: str, progress: Listener) -> _Source:
+def _open(path: Path, trait: str, journal: Journal) -> _Source:
     if path.name == SEASON_FILE and is_season(path.parent):
         path = path.parent  # whose record says which way the scale runs
     if is_season(path):
         season = read_season(path)
-        if BLIND_TO_CANOPY in season.record.notices:
-            progress(Notice(BLIND_TO_CANOPY))
+        journal.inherit(season.record.concerns)
         table = ScoreTable(path / SEASON_FILE, season.plots)
         follows_trait = table.column(trait, "--trait") in _IN_THE_SEASONS_UNIT
         return _Source(
@@ -128,6 +127,7 @@ def _open(path: Path, trait: str, progress: Listener) -> _Source:
         )
     if path.is_dir():
         run = read_run(path, lesions=False)
+        journal.inherit(run.record.concerns)
         # Numbered as the rows of plots.csv, for messages.
         cells = pd.DataFrame(run.plots).drop(columns="geometry").set_axis(range(2, len(run.plots) + 2))
         table = ScoreTable(path, cells)

@@ -11,6 +11,7 @@ from geoleaf.breeding.scoring_scale import ScoringScale, calibrated, open_calibr
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
+from geoleaf.core.record import table_concerns
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
 from geoleaf.core.threads import default_workers
@@ -120,6 +121,7 @@ def score(
             bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers())
             findings = survey.measure(bench)
         table, input_columns, image_table = _tables(findings, chosen, found_day, given_day)
+        journal.inherit(table_concerns(table))
         record = RunRecord(
             title=folder.resolve().name,
             kind=kind,
@@ -143,12 +145,14 @@ def score(
                 "basemap": basemap,
             },
             timings_s=journal.timings_s,
+            concerns=journal.concerns,
             notices=journal.notices,
         )
         run = Run(
             record, table, _measured_sums(findings, chosen), image_table, pictures.finish(), findings.lesions
         )
         run = calibrated(run, scale) if scale else run
+        journal.inherit(each for each in run.record.concerns if each not in record.concerns)
         write_run(run, staged)
     return run
 

@@ -71,6 +71,7 @@ def season(
     refuse_to_replace_inputs(paths, output, SEASON_RECORD)
     options = TableOptions(trait, parse_scale(scale) if scale else None, plot_id, date)
     runs = open_runs([path for path in paths if path.is_dir()])
+    journal.inherit(concern for run in runs.values() for concern in run.record.concerns)
     readings, trait = _read(paths, runs, options, as_list(where), journal)
     rows, details = joined(readings)
     rows = _on_every_date(
@@ -91,6 +92,7 @@ def season(
         simulated=any(run.record.simulated for run in runs.values()),
         model=first.model.name if first else None,
         model_sha256=first.model_sha256 if first else None,
+        concerns=journal.concerns,
         notices=journal.notices,
     )
     result = Season(record, plots, rows[[PLOT_ID, "date", "day", "value", "defoliation", "flags"]])

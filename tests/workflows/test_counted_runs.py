@@ -7,7 +7,8 @@ import pytest
 
 import geoleaf
 from geoleaf import GeoleafError
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY, lesion_measures
+from geoleaf.core.concerns import BLIND_TO_CANOPY
+from geoleaf.core.lesion_measures import lesion_measures
 from geoleaf.outputs import palette
 from geoleaf.outputs.run_folder import read_run
 from tests.support import runs
@@ -65,7 +66,7 @@ def test_a_detectors_season_follows_density_and_guesses_no_scale_or_direction(ea
     assert marked == [len(read_run(folder).lesions) for folder in (early, late)]
     ranks = geoleaf.genotypes(tmp_path / "season", tmp_path / "ranks", trait="audpc")
     assert list(ranks.table["genotype"]) == [f"G{n}" for n in range(6)]
-    assert BLIND_TO_CANOPY in season.record.notices and BLIND_TO_CANOPY in ranks.summary.notices
+    assert BLIND_TO_CANOPY in season.record.concerns and BLIND_TO_CANOPY in ranks.summary.concerns
 
 
 def test_a_season_of_counts_scales_a_partly_imaged_plot_up(early, late, tmp_path):
@@ -112,7 +113,7 @@ def test_genotypes_are_ranked_by_whole_plots_counts(late, tmp_path, source, trai
     result = geoleaf.genotypes(late / source, tmp_path, trait=trait)
     assert list(result.plots["value"]) == pytest.approx(WHOLE)
     assert list(result.table["genotype"]) == [f"G{n}" for n in range(6)]
-    assert BLIND_TO_CANOPY in result.summary.notices and "Rank 1" not in str(result.summary.notices)
+    assert BLIND_TO_CANOPY in result.summary.concerns and "Rank 1" not in str(result.summary.notices)
 
 
 def test_more_healthy_leaves_rank_higher(early, tmp_path):
@@ -152,7 +153,7 @@ def test_the_workbook_maps_density_and_explains_every_column(late, tmp_path):
     assert heat["A1"].value.startswith("lesions_per_m2") and heat["G3"].value == pytest.approx(15)
     assert heat["G3"].fill.fgColor.rgb.endswith(palette.RAMP[-1][1:])
     words = {cell for row in heat.values for cell in row}
-    assert {BLIND_TO_CANOPY, "15 or more"} <= words and "thin or bare" not in str(words)
+    assert {BLIND_TO_CANOPY.message, "15 or more"} <= words and "thin or bare" not in str(words)
     meanings = {name: meaning for name, meaning, _ in book["data dictionary"].values}
     assert read_run(late).record.lesion_columns.items() <= meanings.items()
 
@@ -166,4 +167,5 @@ def test_an_upload_rounds_only_counts_and_names_a_plot_counted_in_part(late, tmp
     table = runs.read_csv(tmp_path / "f.csv")
     assert list(table) == ["plot_id", "genotype", "rep", *traits, "geoleaf_flags"]
     assert list(table.loc[1, traits]) == pytest.approx([25, 25 / 6, 25 / 96])
-    assert "only the imaged part of the plots '0106'" in str(notices) and BLIND_TO_CANOPY in str(notices)
+    assert "only the imaged part of the plots '0106'" in str(notices)
+    assert BLIND_TO_CANOPY.message in str(notices)

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
-from pydantic import BaseModel
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.version import __version__
+from geoleaf.core.record import ResultRecord
 from geoleaf.files import tables
 from geoleaf.files.records import read_record, write_record
 from geoleaf.outputs.tables import write_csv
@@ -39,11 +38,10 @@ PROGRESS_COLUMNS = {
 }
 
 
-class SeasonRecord(BaseModel):
+class SeasonRecord(ResultRecord):
     """The contents of `season.json`."""
 
     format_version: int = SEASON_FORMAT
-    geoleaf_version: str = __version__
     title: str
     trait: str
     scale: Scale | None
@@ -53,10 +51,8 @@ class SeasonRecord(BaseModel):
     """ISO dates, or `day N` for a table that counts days."""
     inputs: list[str]
     input_columns: list[str]
-    simulated: bool = False
     model: str | None = None
     model_sha256: str | None = None
-    notices: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -81,7 +77,7 @@ def is_season(path: Path) -> bool:
 def read_season(folder: Path) -> Season:
     record = read_record(folder / SEASON_RECORD, SeasonRecord)
     plots = _read(folder / SEASON_FILE, list(Curve._fields))
-    return Season(record, plots, _read(folder / PROGRESS_FILE, list(PROGRESS_COLUMNS)))
+    return Season(record.migrated(plots), plots, _read(folder / PROGRESS_FILE, list(PROGRESS_COLUMNS)))
 
 
 def read_outlines(folder: Path, plots: pd.DataFrame) -> gpd.GeoSeries | None:

@@ -3,7 +3,8 @@
 import re
 
 from geoleaf.core.card import ModelCard
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY, is_blind_to_canopy
+from geoleaf.core.concerns import BLIND_TO_CANOPY
+from geoleaf.core.lesion_measures import is_blind_to_canopy
 from geoleaf.core.units import format_length
 from geoleaf.outputs.webmap.content import Survey
 from geoleaf.outputs.webmap.traits import SCORE
@@ -51,7 +52,7 @@ def lesion_line(survey: Survey, noun: str) -> str:
 def score_line(survey: Survey) -> str:
     """Where the scores come from, if there are any."""
     if is_blind_to_canopy(survey.plots):
-        return BLIND_TO_CANOPY
+        return BLIND_TO_CANOPY.message
     if is_calibrated(survey):
         error = (survey.record.calibration or {}).get("cv_rmse")
         typical = "" if error is None else f" (cross-validated error {error:.2g})"

@@ -12,8 +12,9 @@ import shapely
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID, with_flag
+from geoleaf.core.concerns import OFF_ROWS
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, Notice
+from geoleaf.core.events import Listener
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.ground_grid import ground_grid
 from geoleaf.plots.placement import refuse_if_apart
@@ -109,12 +110,7 @@ class OrthoSurvey:
     def _with_row_check(self, measured: pd.DataFrame, progress: Listener) -> pd.DataFrame:
         if self._trial is None or not layout_misses_rows(list(self._orthos.values()), self._trial):
             return measured
-        progress(
-            Notice(
-                "The plots' edges run through the crop rows, so values may belong to a neighbour. "
-                "Move the layout onto this flight with `geoleaf align`, and score again."
-            )
-        )
+        progress(OFF_ROWS)
         return measured.assign(flags=with_flag(measured["flags"], "off_rows", measured["n_images"] > 0))
 
 

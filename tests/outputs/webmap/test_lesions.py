@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geoleaf.core.lesion_measures import BLIND_TO_CANOPY
+from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import content, lesions, write_map, write_season_map
 from tests.support.counted_runs import DETECTOR, MILDEW, counted
@@ -32,7 +32,7 @@ def test_a_detectors_run_opens_on_its_lesions_and_claims_nothing_else(open_map, 
     fills = [shown.colours_round("fills", *lon_lat(run, row, north_m=1.6)) for row in range(4)]
     assert fills == [{palette.RAMP[0]}, {palette.RAMP[1]}, {palette.RAMP[6]}, {palette.UNMEASURED}]
     assert "Lesions only3 of 4 plots have no flag." in shown.texts(".answer dd")
-    assert BLIND_TO_CANOPY in shown.text("#provenance")
+    assert BLIND_TO_CANOPY.message in shown.text("#provenance")
     shown.tap(*lon_lat(run, 1, north_m=1.6))
     details = shown.text("#detail")
     assert "Lesion count 30 " in details and f"Count of {MILDEW} 0 " in details
