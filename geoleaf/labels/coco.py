@@ -97,7 +97,11 @@ def _parts(annotation: _Annotation) -> tuple[Part, ...]:
 
 
 def _decoded(runs: _Runs, size: Size) -> Patch:
-    """Runs go down each column in turn, and start with one of background."""
+    """Decode runs, which go down each column in turn and start with one of background.
+
+    pycocotools is not used: it expands the whole picture for each object, which is hundreds of times
+    slower on a photo, and it ends runs that are too short with stray memory.
+    """
     counts = _uncompressed(runs.counts) if isinstance(runs.counts, str) else runs.counts
     if runs.size != size[::-1]:
         raise ValueError(f"a mask is {Size(*runs.size[::-1])} pixels, and its picture {size}")

@@ -1,18 +1,27 @@
 """Objects as labelling tools draw them, and painting those into one label per pixel."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
+import rasterio.features
+import shapely
+from affine import Affine
 from pydantic import BaseModel, ConfigDict, Field
+from rasterio.errors import NotGeoreferencedWarning
 
 from geoleaf.labels.entries import OUTSIDE, Label, LabelImage, Size
 
 Coordinate = Annotated[float, Field(gt=-1e7, lt=1e7)]
 """In pixels. Pixel (0, 0) spans 0 to 1, so its centre is (0.5, 0.5)."""
 _ELLIPSE_POINTS = 180
+_NUDGE_PX = 1e-6
+
+# rasterio hides this warning about its own scratch raster, but in a way that fails among threads.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio.features")
 
 
 class Schema(BaseModel):
@@ -37,6 +46,8 @@ class Patch(NamedTuple):
         x, y, width, height = cv2.boundingRect(np.ascontiguousarray(self.mask, np.uint8))
         return Patch(self.x0 + x, self.y0 + y, self.mask[y : y + height, x : x + width].copy())
 
+
+_NOTHING = Patch(0, 0, np.zeros((0, 0), bool))
 
 Part = np.ndarray | Callable[[Size], Patch]
 """A polygon's points, shaped (n, 2), or pixels that are decoded on demand."""
@@ -91,7 +102,7 @@ def ellipse(x: float, y: float, radius_x: float, radius_y: float, turn_rad: floa
 
 
 def paint(outlines: Sequence[Outline], size: Size) -> LabelImage:
-    """Smaller objects lie on top of larger ones, so a lesion shows even if its leaf was drawn later."""
+    """Paint smaller objects on top of larger ones, so that a lesion shows whenever its leaf was drawn."""
     labels = [OUTSIDE, *(Label(name) for name in sorted({each.label for each in outlines}))]
     code_of = {label: code for code, label in enumerate(labels)}
     drawn = [(code_of[Label(each.label)], each.patches(size)) for each in outlines]
@@ -103,15 +114,14 @@ def paint(outlines: Sequence[Outline], size: Size) -> LabelImage:
 
 
 def _filled(points: np.ndarray, size: Size) -> Patch:
-    """The pixels whose centres a polygon holds. Painting its edge too would inflate every small lesion."""
+    """Find the pixels whose centres a polygon holds. Painting its edge too would inflate every lesion."""
     if len(points) < 3:
-        return Patch(0, 0, np.zeros((0, 0), bool))
-    columns, rows = np.ceil(points - 0.5).clip(0, size).astype(int).T
-    x0, y0 = int(columns.min()), int(rows.min())
-    crossings = np.zeros((rows.max() - y0, columns.max() - x0 + 1), bool)
-    for k in np.flatnonzero(rows != np.roll(rows, 1)):
-        (top_x, top_y), (bottom_x, bottom_y) = sorted([points[k - 1], points[k]], key=lambda point: point[1])
-        crossed = np.arange(*sorted((rows[k - 1], rows[k])))
-        x = top_x + (crossed + 0.5 - top_y) * (bottom_x - top_x) / (bottom_y - top_y)
-        crossings[crossed - y0, np.ceil(x - 0.5).clip(x0, columns.max()).astype(int) - x0] ^= True
-    return Patch(x0, y0, np.logical_xor.accumulate(crossings, axis=1)[:, :-1])
+        return _NOTHING
+    x0, y0 = np.floor(points.min(axis=0)).clip(0, size).astype(int)
+    x1, y1 = np.ceil(points.max(axis=0)).clip(0, size).astype(int)
+    if x0 == x1 or y0 == y1:
+        return _NOTHING
+    # GDAL paints both edges that run exactly through centres. The nudge leaves the top and the left one.
+    corner = Affine.translation(x0 + _NUDGE_PX, y0 + _NUDGE_PX)
+    mask = rasterio.features.geometry_mask([shapely.Polygon(points)], (y1 - y0, x1 - x0), corner, invert=True)
+    return Patch(int(x0), int(y0), mask)

@@ -225,6 +225,7 @@ def test_a_label_files_name_gives_the_split_unless_it_is_a_pictures(tmp_path):
         (coco([compressed(leaf()[1:] > 0)]), r"for a\.png: a mask is 40 x 29"),
         (coco([{"size": [30, 40], "counts": [5, 10**15]}]), "do not add up"),
         (coco([{"size": [30, 40], "counts": "~~"}]), "not COCO's"),
+        (coco([{"size": [30, 40], "counts": "52"}]), "do not add up"),
         (coco() | {"categories": []}, "not listed"),
         (labelme(imageWidth=80), r"a\.png is 40 x 30 .*x\.json are 80 x 30"),
         (labelme(imageWidth=10**9), "may have from 1 to"),
@@ -268,6 +269,11 @@ def test_a_polygon_has_the_pixels_whose_centres_it_holds(points):
     shapely.prepare(shape)
     painted = paint([Outline("x", (ring,))], Size(WIDTH, HEIGHT)).codes
     assert np.array_equal(painted, shapely.contains_xy(shape, columns, rows))
+
+
+def test_a_polygon_through_pixel_centres_keeps_its_area():
+    square = polygon([(0.5, 0.5), (4.5, 0.5), (4.5, 4.5), (0.5, 4.5)])
+    assert paint([Outline("x", (square,))], Size(9, 9)).codes.sum() == 16
 
 
 @pytest.mark.parametrize(("name", "message"), [("rice_coco_sample", "only boxes"), ("leaf_boxes", "YOLO")])
