@@ -16,7 +16,8 @@ def data():
     """The folder of real, public data."""
     folder = os.environ.get("GEOLEAF_DATA")
     if not folder or not Path(folder).is_dir():
-        pytest.skip("set GEOLEAF_DATA to the folder of real data")
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("set GEOLEAF_DATA to the folder of real data")
     return Path(folder).resolve()
 
 
