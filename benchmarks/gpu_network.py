@@ -15,7 +15,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from geoleaf.models.torch_backend.segmenter import TorchSegmenter, is_available
+from geoleaf.models.torch_backend.placement import why_unusable
+from geoleaf.models.torch_backend.segmenter import TorchSegmenter
 
 WIDTHS = (16, 32, 64, 128)
 N_TILES = 256
@@ -51,8 +52,8 @@ def megapixels_a_second(segment: Callable[[np.ndarray], object], tiles: np.ndarr
 
 def main() -> None:
     device = sys.argv[1] if len(sys.argv) > 1 else "cuda"
-    if not is_available(device):
-        sys.exit(f"There is no {device} device here, so there is nothing to measure.")
+    if reason := why_unusable(device):
+        sys.exit(f"{reason}, so there is nothing to measure.")
     network = StandIn().eval().to(device)
 
     @torch.inference_mode()

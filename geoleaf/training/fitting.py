@@ -10,6 +10,7 @@ from geoleaf.core.card import ModelClass
 from geoleaf.models.patch_geometry import is_patch_classifier
 from geoleaf.models.torch_backend.networks import Normalised
 from geoleaf.models.torch_backend.patches import PatchNetwork
+from geoleaf.models.torch_backend.placement import laid_out
 from geoleaf.training import colour, losses
 from geoleaf.training.chips import Chips, RandomChips, fixed_chips, steps_per_epoch
 from geoleaf.training.history import Epoch, TrainingRecord
@@ -94,7 +95,7 @@ class Fitting(Loop):
         return rgb.permute(0, 3, 1, 2) / 255, losses.possible_classes(allowed, len(self._weights))
 
     def _scores(self, network: nn.Module, rgb: Tensor) -> Tensor:
-        rgb = rgb.contiguous(memory_format=torch.channels_last)
+        rgb = laid_out(rgb)
         with self._mixed_precision():
             scores = _at_centres(network, rgb) if self._by_patch else network(rgb)
             return scores.to(torch.float32, memory_format=torch.contiguous_format)

@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Progress
 from geoleaf.core.threads import default_workers
+from geoleaf.models.torch_backend.placement import placed
 from geoleaf.training.checkpoints import Checkpoint, Tensors, read_checkpoint, write_checkpoint
 from geoleaf.training.history import Epoch, Record
 from geoleaf.training.settings import CommonSettings
@@ -35,10 +36,13 @@ class Loop(ABC):
     """Fits `network` in place, adding each epoch of `steps` batches to `record`."""
 
     def __init__(self, network: nn.Module, record: Record, chips: Batches, steps: int) -> None:
-        self._record, self._settings, self._device = record, record.settings, torch.device(record.device)
-        self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._chips, self._steps = chips, steps
-        self._optimiser = _optimiser(network, self._settings, fused=self._device.type != "mps")
+        self._record = record
+        self._settings = record.settings
+        self._device = torch.device(record.device)
+        self._network = placed(network, record.device)
+        self._chips = chips
+        self._steps = steps
+        self._optimiser = new_optimiser(network, self._settings, fused=self._device.type != "mps")
         self._half = _half_precision(self._device, self._settings)
         self._scaler = torch.amp.GradScaler(enabled=self._half == torch.float16)
         self._kept: Tensors = {}
@@ -83,7 +87,7 @@ class Loop(ABC):
         except torch.OutOfMemoryError as error:
             raise GeoleafError("The GPU ran out of memory. Lower --batch-size.") from error
         listener(Progress("Training", total, total))
-        self._network.to("cpu", memory_format=torch.contiguous_format).eval().load_state_dict(self._kept)
+        self._network.cpu().to(memory_format=torch.contiguous_format).eval().load_state_dict(self._kept)
 
     def _save(self, checkpoint: Path) -> None:
         """After each epoch, unless epochs are so short that saving would take a tenth of the time."""
@@ -147,15 +151,16 @@ def learning_rate(settings: CommonSettings, step: int, total: int) -> float:
     return settings.learning_rate * warmth * (1 + math.cos(math.pi * step / total)) / 2
 
 
-def _optimiser(network: nn.Module, settings: CommonSettings, *, fused: bool) -> torch.optim.Optimizer:
-    """Biases and normalisation scales are not decayed."""
+def new_optimiser(network: nn.Module, settings: CommonSettings, *, fused: bool) -> torch.optim.Optimizer:
+    """Make the optimiser that the settings name. Biases and normalisation scales are not decayed."""
     parameters = [each for each in network.parameters() if each.requires_grad]
     groups = [
         {"params": [each for each in parameters if each.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
     ]
     if settings.optimiser == "sgd":
-        return torch.optim.SGD(groups, settings.learning_rate, _MOMENTUM, fused=fused or None)
+        # Never fused: fused SGD leaves its momentum uninitialised when GradScaler skips the first step.
+        return torch.optim.SGD(groups, settings.learning_rate, _MOMENTUM)
     kind = torch.optim.Adam if settings.optimiser == "adam" else torch.optim.AdamW
     return kind(groups, lr=settings.learning_rate, fused=fused or None)
 

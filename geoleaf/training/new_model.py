@@ -22,15 +22,6 @@ _PATCH_LIMIT = (
 )
 
 
-def choose_device(asked: str) -> str:
-    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if asked == "auto":
-        return next(name for name, is_there in found.items() if is_there)
-    if not found.get(asked):
-        raise GeoleafError(f"torch finds no {asked} device on this machine. Use --device auto or cpu.")
-    return asked
-
-
 def new_model(
     name: str, classes: Sequence[ModelClass], settings: Settings, *, pretrained: bool
 ) -> tuple[ModelCard, Normalised]:

@@ -20,6 +20,7 @@ from geoleaf.files.records import write_record
 from geoleaf.labels.classes import classes_of, in_classes
 from geoleaf.labels.datasets import read_dataset
 from geoleaf.labels.lesions_alone import as_lesions_alone
+from geoleaf.models.devices import choose_device
 from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, built_in_for, open_model
 from geoleaf.training import history, pool
 from geoleaf.training.chips import scoring_zoom
@@ -142,9 +143,11 @@ def _fit(
     from geoleaf.models.torch_backend.networks import load_network
     from geoleaf.training.export import save_model
     from geoleaf.training.fitting import Fitting
-    from geoleaf.training.new_model import choose_device, finished_card, new_model
+    from geoleaf.training.new_model import finished_card, new_model
 
-    name, classes, device = settings.card.name or job.name, datasets[0].classes, choose_device(job.device)
+    name = settings.card.name or job.name
+    classes = datasets[0].classes
+    device = choose_device(job.device, progress)
     samples = pool.survey(datasets, settings.memory_gb * 1e9, progress)
     training, validation = pool.split(samples, settings.validation_share, settings.seed)
     _check_labels(job, datasets, settings, training, validation, progress)

@@ -8,13 +8,15 @@ from geoleaf.core.scene import ArrayImage
 from geoleaf.core.segmenter import TileShape
 from geoleaf.engine.measure import classify
 from geoleaf.models.backends import open_segmenter
+from geoleaf.models.devices import choose_device
 from geoleaf.models.store import built_in_for, open_model
 from geoleaf.models.torch_backend.networks import build_network, load_network
-from geoleaf.models.torch_backend.segmenter import TorchSegmenter, is_available
+from geoleaf.models.torch_backend.placement import why_unusable
+from geoleaf.models.torch_backend.segmenter import TorchSegmenter
 from geoleaf.training.export import save_model
 from tests.support import painted
 
-GPU = next(filter(is_available, ["cuda", "mps"]), None)
+GPU = next((device for device in ("cuda", "mps") if why_unusable(device) is None), None)
 CLASSES = np.random.default_rng(0).integers(0, 4, (15, 20)).astype(np.uint8).repeat(20, 0).repeat(20, 1)
 IMAGE = ArrayImage(
     painted.COLOURS[CLASSES] + np.random.default_rng(1).integers(0, 12, (300, 400, 3), np.uint8)
@@ -106,6 +108,20 @@ def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_refused():
     assert open_segmenter(open_model("canopy")).device == "cpu"
     with pytest.raises(GeoleafError, match="no cuda device"):
         open_segmenter(open_model("canopy"), "cuda")
+
+
+def test_a_gpu_that_is_found_but_cannot_compute_is_not_used(monkeypatch):
+    def too_old(*args, **kwargs):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging consider...")
+
+    monkeypatch.setattr("geoleaf.models.devices._gpu_with_a_driver", lambda: "cuda")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", too_old)
+    notices = []
+    assert choose_device("auto", notices.append) == "cpu"
+    assert "no kernel image is available), so the CPU is used" in notices[0].message
+    with pytest.raises(GeoleafError, match=r"no kernel image.*--device cpu"):
+        choose_device("cuda", notices.append)
 
 
 def test_auto_takes_leaf_up_to_three_millimetres():

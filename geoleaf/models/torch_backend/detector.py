@@ -18,7 +18,7 @@ from geoleaf.core.segmenter import TileShape
 from geoleaf.models.store import Model
 from geoleaf.models.torch_backend.detector_networks import DetectorNetwork, load_detector
 from geoleaf.models.torch_backend.detector_outlines import outline_of
-from geoleaf.models.torch_backend.segmenter import is_available
+from geoleaf.models.torch_backend.placement import placed
 
 CORE_PX = 768
 SAME_OBJECT_IOU = 0.5
@@ -39,8 +39,6 @@ def open_detector(model: Model, device: str = "cpu") -> Detector:
         raise GeoleafError(
             f"{model.path} is a semantic model. Give one trained with --task instance or detect."
         )
-    if device != "cpu" and not is_available(device):
-        raise GeoleafError(f"torch finds no {device} device on this machine. Use --device auto or cpu.")
     return TorchDetector(load_detector(model), model.card, device)
 
 
@@ -51,8 +49,10 @@ class TorchDetector:
         self, network: DetectorNetwork, card: ModelCard, device: str, most_objects: int | None = None
     ) -> None:
         """`most_objects` a tile is for watching a network train, when it may still find them everywhere."""
-        self.card, self.device, self._most_objects = card, device, most_objects
-        self._network = network.eval().to(device, memory_format=torch.channels_last)
+        self.card = card
+        self.device = device
+        self._most_objects = most_objects
+        self._network = placed(network.eval(), device)
         side = CORE_PX + 2 * card.margin_px
         self.tile_shape = TileShape(side, side)
         self._turn = contextlib.nullcontext() if device == "cpu" else threading.Lock()
@@ -64,19 +64,20 @@ class TorchDetector:
     def detect(self, rgb: np.ndarray, min_confidence: float | None = None) -> Objects:
         least = self.card.min_confidence if min_confidence is None else min_confidence
         try:
-            with self._turn:
+            with self._turn:  # Apple's GPUs abort on calls from two threads, copies included
                 (boxes, confidence, classes), masks = self._run(rgb, least)
         except torch.OutOfMemoryError as error:
             raise GeoleafError(
                 "The GPU has too little free memory for one tile. "
                 "Close other programs that use it, or use --device cpu."
             ) from error
-        corners, outlines = boxes.cpu().double().numpy(), None
+        corners = boxes.double().numpy()
+        outlines = None
         if masks is not None:
             size_px = rgb.shape[1], rgb.shape[0]
             outlines = np.empty(len(corners), object)
             outlines[:] = [outline_of(mask, box, size_px) for mask, box in zip(masks, corners, strict=True)]
-        return Objects(corners, classes.cpu().numpy(), confidence.cpu().double().numpy(), outlines)
+        return Objects(corners, classes.numpy(), confidence.double().numpy(), outlines)
 
     @torch.inference_mode()
     def _run(self, rgb: np.ndarray, least: float) -> tuple[Found, np.ndarray | None]:
@@ -97,7 +98,7 @@ class TorchDetector:
             if self.card.task == "instance"
             else None
         )
-        return (boxes[kept], confidence[kept], classes[kept]), masks
+        return (boxes[kept].cpu(), confidence[kept].cpu(), classes[kept].cpu()), masks
 
     def _in_one_stage(self, images: ImageList, features: Features, least: float) -> Found:
         network, levels = copy.copy(self._network), list(features.values())

@@ -4,7 +4,6 @@ from collections import OrderedDict
 from typing import Any, TypeAlias
 
 import timm
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -22,6 +21,7 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.models.detector_options import ARCHITECTURES, STRIDES_PX, DetectorOptions
 from geoleaf.models.store import WEIGHTS_FILE, Model
+from geoleaf.models.torch_backend.placement import laid_out
 
 DetectorNetwork: TypeAlias = FasterRCNN | SSD
 _BOX_CELLS, _MASK_CELLS = 7, 14
@@ -48,7 +48,7 @@ class Pyramid(nn.Module):
 
     def forward(self, rgb: Tensor) -> dict[str, Tensor]:
         padded = functional.pad(rgb, [self._inset_px] * 4) if self._inset_px else rgb
-        features = self.body(padded.contiguous(memory_format=torch.channels_last))
+        features = self.body(laid_out(padded))
         chosen = OrderedDict()
         for level, stride in zip(self._levels, self._strides, strict=True):
             feature, (rows, columns) = features[level], (side // stride for side in rgb.shape[2:])

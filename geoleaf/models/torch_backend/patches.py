@@ -18,6 +18,7 @@ from torch.nn import functional
 
 from geoleaf.core.card import ModelCard
 from geoleaf.models.patch_geometry import SCALES, STEP_PX, PatchGeometry
+from geoleaf.models.torch_backend.placement import laid_out
 
 
 class PatchNetwork(nn.Module):
@@ -41,7 +42,7 @@ class PatchNetwork(nn.Module):
         count, bands, side, _ = patches.shape
         rows = max(each for each in range(1, math.isqrt(count) + 1) if count % each == 0)
         mosaic = patches.reshape(rows, -1, bands, side, side).permute(2, 0, 3, 1, 4)
-        mosaic = mosaic.reshape(1, bands, rows * side, -1).contiguous(memory_format=torch.channels_last)
+        mosaic = laid_out(mosaic.reshape(1, bands, rows * side, -1))
         # The last stage keeps every other cell, and the centres must be among those.
         cells_a_side = side // (2 * STEP_PX)
         first, skipped = divmod(cells_a_side, 2)

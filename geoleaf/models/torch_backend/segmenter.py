@@ -11,6 +11,7 @@ from torch import nn
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.segmenter import TileShape
+from geoleaf.models.torch_backend.placement import laid_out, placed
 
 if TYPE_CHECKING:  # the GPU benchmark runs this module with only torch and NumPy installed
     from geoleaf.core.card import ModelCard
@@ -20,17 +21,14 @@ MAX_BATCH = 8
 _Request = tuple[torch.Tensor, "Future[torch.Tensor]"]
 
 
-def is_available(device: str) -> bool:
-    return torch.cuda.is_available() if device == "cuda" else torch.backends.mps.is_available()
-
-
 class TorchSegmenter:
     """Tiles travel as uint8, both ways. On CUDA they go through pinned memory and run in half precision."""
 
     def __init__(self, network: nn.Module, card: "ModelCard", device: str) -> None:
-        self.card, self.device = card, device
+        self.card = card
+        self.device = device
         self._on_cuda = self._half = device == "cuda"
-        self._network = network.eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network = placed(network.eval(), device)
         side = CORE_PX + 2 * card.margin_px
         # One shape for every tile lets them share a batch.
         self.tile_shape = TileShape(side, side, fixed=device != "cpu")
@@ -54,7 +52,8 @@ class TorchSegmenter:
     def probabilities(self, rgb: np.ndarray) -> np.ndarray:
         """One tile at a time, in full precision: refining them takes far longer than this."""
         with self._device_lock:
-            scores = self._network(torch.tensor(rgb, device=self.device).permute(2, 0, 1)[None] / 255)
+            tile = torch.tensor(rgb, device=self.device).permute(2, 0, 1)[None] / 255
+            scores = self._network(laid_out(tile))
             return scores[0].softmax(dim=0).cpu().contiguous().numpy()
 
     def rest(self) -> None:
@@ -93,7 +92,7 @@ class TorchSegmenter:
     def _classify(self, tiles: list[torch.Tensor]) -> torch.Tensor:
         stacked = torch.stack([tile.to(self.device, non_blocking=self._on_cuda) for tile in tiles])
         with torch.autocast("cuda", torch.float16, enabled=self._half):
-            best, classes = self._network(stacked.permute(0, 3, 1, 2) / 255).max(dim=1)
+            best, classes = self._network(laid_out(stacked.permute(0, 3, 1, 2) / 255)).max(dim=1)
         result = torch.empty(classes.shape, dtype=torch.uint8, pin_memory=self._on_cuda)
         result.copy_(classes.to(torch.uint8))
         if best.isfinite().all():

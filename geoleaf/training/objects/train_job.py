@@ -10,6 +10,7 @@ from geoleaf.core.events import Listener, Notice
 from geoleaf.core.objects import ObjectDataset
 from geoleaf.labels.object_classes import joined_classes, objects_in_classes
 from geoleaf.labels.objects import read_objects
+from geoleaf.models.devices import choose_device
 from geoleaf.models.store import Model
 from geoleaf.training.objects import pool
 from geoleaf.training.objects.settings import ObjectRecord, ObjectSettings, object_preset
@@ -57,11 +58,11 @@ def fit_objects(
     job: Job, task: Task, datasets: Sequence[ObjectDataset], settings: ObjectSettings, progress: Listener
 ) -> tuple[ModelCard, ObjectRecord]:
     """Train, and write the card and the weights."""
-    from geoleaf.training.new_model import choose_device
     from geoleaf.training.objects import new_model, starting
     from geoleaf.training.objects.fitting import ObjectFitting
 
-    device, base = choose_device(job.device), job.base
+    device = choose_device(job.device, progress)
+    base = job.base
     training, validation = split(pool.survey(datasets, progress), settings.validation_share, settings.seed)
     pool.refuse_empty_classes(training, datasets[0].classes, listing(each.name for each in datasets))
     if not validation and settings.validation_share:
