@@ -12,6 +12,10 @@ import pandas as pd
 from geoleaf.core.errors import GeoleafError
 
 _MISSING = {"", ".", "-", "--", "*", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none"}
+_DASHES = re.compile("[\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}]")
+_BETWEEN = re.compile(r"(\d+(?:[.,]\d\d?)?)%? ?(?:-|to) ?(\d+(?:[.,]\d\d?)?)(%?)")
+_WIDEST_SHARE_BETWEEN = 0.25
+_MOST_CELLS_LISTED = 20
 _MONTHS = "january february march april may june july august september october november december"
 _NUMBER = {
     mark: re.compile(
@@ -32,34 +36,39 @@ _NAMED_MONTH = [
 
 def is_missing(text: str) -> bool:
     """Whether a cell is one of the ways of writing "no value". Never ask this of an id."""
-    return text.strip().casefold() in _MISSING
+    return _DASHES.sub("-", text.strip().casefold()) in _MISSING
 
 
-def numbers(table: pd.DataFrame, column: str, source: Path | str) -> pd.Series:
-    """A column as floats, NaN where missing. Decimal commas are read, and `25%` is 25."""
+def numbers(table: pd.DataFrame, column: str, source: Path | str, *, between: bool = False) -> pd.Series:
+    """A column as floats, NaN where missing. Decimal commas are read, and `25%` is 25.
+
+    With `between`, a rater's `5-6` is 5.5. Every cell that cannot be read is listed in one refusal.
+    """
     cells = _texts(table[column])
     readings = {text: _number_readings(text) for text in cells.unique() if not is_missing(text)}
+    if between:
+        readings |= _middles(readings)
+    if unread := [text for text, each in readings.items() if not each]:
+        raise refusal(cells, unread, source, "is not a number. Correct it, or leave the cell empty.")
     marks = {next(iter(each)) for each in readings.values() if len(each) == 1}
     if not marks:
         marks = {".", ","} if table.attrs.get("separator") == ";" else {"."}
     values = {}
     for text, each in readings.items():
-        if not each:
-            fix = "Correct it, or leave the cell empty."
-            raise _refusal(cells, text, source, f"is not a number. {fix}")
         mark = next(iter(each))
         if len(set(each.values())) > 1:
             # 1,234 or 1.234: a decimal, provided that the rest of the column uses the same mark.
             mark = "," if "," in text else "."
             if mark not in marks:
-                raise _refusal(
+                raise refusal(
                     cells,
-                    text,
+                    [text],
                     source,
                     f"could be {each['.']:g} or {each[',']:g}. Write the column with decimal points and "
                     "no thousands separators.",
                 )
         values[text] = each[mark]
+    _refuse_fractions_among_percentages(cells, values, source)
     return cells.map(values).astype(float)
 
 
@@ -71,18 +80,18 @@ def dates(table: pd.DataFrame, column: str, source: Path | str) -> pd.Series:
     cells = _texts(table[column])
     readings = {text: _date_readings(text) for text in cells.unique() if not is_missing(text)}
     orders = {next(iter(each)) for each in readings.values() if len(each) == 1} - {"clear"}
+    if unread := [text for text, each in readings.items() if not each]:
+        raise refusal(cells, unread, source, "is not a date with a year. Write it as in 2026-09-29.")
     values = {}
     for text, each in readings.items():
-        if not each:
-            raise _refusal(cells, text, source, "is not a date. Write it year first, as in 2026-09-29.")
         if len(set(each.values())) == 1:
             values[text] = next(iter(each.values()))
         elif len(orders) == 1:
             values[text] = each[next(iter(orders))]
         else:
-            raise _refusal(
+            raise refusal(
                 cells,
-                text,
+                [text],
                 source,
                 f"could be day-first ({each['day']}) or month-first ({each['month']}). Write the dates "
                 "year first, as in those two.",
@@ -95,13 +104,53 @@ def cell_name(source: Path | str, row: object, column: object) -> str:
     return f"{source}, row {row}, column '{column}'"
 
 
+def refusal(cells: pd.Series, texts: list[str], source: Path | str, fault: str) -> GeoleafError:
+    """The error for the first cell that holds one of `texts`, which lists the other such cells too."""
+    faulty = cells[cells.isin(texts)]
+    message = f"{cell_name(source, faulty.index[0], cells.name)}: '{faulty.iloc[0][:80]}' {fault}"
+    if len(faulty) > 1:
+        # One cell of each kind comes first, so that a long list hides no kind of fault.
+        others = faulty[1:].iloc[faulty.duplicated()[1:].argsort(kind="stable")][:_MOST_CELLS_LISTED]
+        listed = ", ".join(f"row {row} ('{text[:20]}')" for row, text in others.items())
+        rest = len(faulty) - 1 - len(others)
+        message += f" The same goes for {listed}{f' and {rest:,} more' if rest else ''}."
+    return GeoleafError(message)
+
+
 def _texts(cells: pd.Series) -> pd.Series:
     return cells.astype(object).where(cells.notna(), "").astype(str)
 
 
-def _refusal(cells: pd.Series, text: str, source: Path | str, fault: str) -> GeoleafError:
-    row = cells.index[cells == text][0]
-    return GeoleafError(f"{cell_name(source, row, cells.name)}: '{text[:80]}' {fault}")
+def _middles(readings: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    """The middle of each cell that gives two grades which are neighbours, or close on the column's scale."""
+    ends = {
+        text: [float(end.replace(",", ".")) for end in match.groups()[:2]]
+        for text, each in readings.items()
+        if not each and (match := _BETWEEN.fullmatch(_DASHES.sub("-", text)))
+    }
+    single = [min(each.values()) for each in readings.values() if each]
+    widest = max(1, _WIDEST_SHARE_BETWEEN * max([*single, *map(max, ends.values())], default=0))
+    return {
+        text: dict.fromkeys(".,", (first + second) / 2)
+        for text, (first, second) in ends.items()
+        if -1 <= second - first <= widest
+    }
+
+
+def _refuse_fractions_among_percentages(
+    cells: pd.Series, values: dict[str, float], source: Path | str
+) -> None:
+    """A spreadsheet stores 80% as 0.8, so beside `20%` a bare 0.8 may be 80% that lost its format."""
+    bare = {text: value for text, value in values.items() if not text.endswith("%") and value != 0}
+    if bare and max(bare.values()) <= 1 and any(text.endswith("%") for text in values):
+        first = next(iter(bare.values()))
+        raise refusal(
+            cells,
+            list(bare),
+            source,
+            f"could be {first:g}% or {100 * first:g}%, since the other cells are in percent. Give the whole "
+            "column one format.",
+        )
 
 
 def _number_readings(text: str) -> dict[str, float]:

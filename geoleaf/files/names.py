@@ -10,6 +10,7 @@ PLOT_ID_NAMES = (
     "observation_unit_db_id",
     "unique_id",
     "plot",
+    "plots",
     "plot_number",
     "plot_no",
     "plot_num",
@@ -18,6 +19,8 @@ PLOT_ID_NAMES = (
     "name",
     "id",
 )
+VAGUE_ID_NAMES = ("name", "id")
+"""These may as well name the entry or count the rows."""
 DATABASE_ID_NAMES = ("observation_unit_db_id",)
 COLUMN_NAMES = ("column", "col", "col_number", "column_number", "col_no", "column_no", "pass")
 ROW_NAMES = ("row", "row_number", "row_no")
@@ -43,6 +46,16 @@ GENOTYPE_NAMES = (
 def plain(name: object) -> str:
     """A name without its case, spaces and punctuation: `Plot ID`, `plot_id` and `PlotID` are one name."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def words(name: object) -> list[str]:
+    """A heading's words in lower case, without its digits: `studyName_2` has `study` and `name`."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
+
+
+def loose_id(text: str) -> str:
+    """What is left of an id after the usual slips: case, punctuation, leading zeros and a final `.0`."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", plain(re.sub(r"\.0+$", "", text)))
 
 
 def find_columns(columns: Iterable[str], names: Iterable[str]) -> list[str]:

@@ -29,17 +29,18 @@ __all__ = [
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
-_ID_WORDS = {names.plain(name) for name in names.PLOT_ID_NAMES} - {"name", "id"}
+_ID_WORDS = {names.plain(name) for name in names.PLOT_ID_NAMES} - set(names.VAGUE_ID_NAMES)
 _HEADER_WORDS = {
     names.plain(name) for name in names.PLOT_ID_NAMES + names.COLUMN_NAMES + names.GENOTYPE_NAMES
 }
-_TOTAL_WORDS = {"total", "totals", "grandtotal", "sum", "mean", "grandmean", "trialmean", "average"}
-_STATISTIC = re.compile(r"(?:sd|stdev|se|sem|sed|cv|min|max|median|lsd\d*)")
+_TOTAL = re.compile(r"(?:grand|trial|overall|general|check|test)?(?:totals?|sum|means?|average|avg)")
+_STATISTIC = re.compile(r"(?:sd|stdev|se|sem|sed|cv|min|max|median|(?:lsd|hsd)p?\d*)")
+_MOST_FOOTER_ROWS = 20
 _NOT_DATA = re.compile(r'"?sep=."?|```\w*')  # Excel's separator hint, and the fence round pasted text
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
-    """A table of text, with "" for an empty cell. Titles, blank rows and a row of totals are left out.
+    """A table of text, with "" for an empty cell. Titles, blank rows and a footer of statistics are left out.
 
     The index is each row's number in the file, so that a message can point to a cell.
     """
@@ -48,9 +49,9 @@ def read_table(path: str | Path) -> pd.DataFrame:
     header_row = _header_row(rows)
     header = rows[header_row]
     body = {number: row for number, row in rows.items() if number > header_row and row != header}
-    _drop_totals(body)
     if not body:
         raise GeoleafError(f"{path} has no rows below its header. Check that it is the right file.")
+    _drop_footer(body)
     if separator:
         _refuse_long_rows(body, len(header), separator, path)
     table = _named(_frame(body, len(header), path), header, path)
@@ -80,6 +81,8 @@ def _data_sheet(sheets: dict[str, Rows], path: Path) -> Rows:
     """The only sheet, or the only one that lists plots, beside sheets of notes or entries."""
     if len(sheets) <= 1:
         return next(iter(sheets.values()), {})
+    if {"plots", "data dictionary"} <= sheets.keys():  # a workbook that geoleaf exported
+        return sheets["plots"]
     for words in (_ID_WORDS, _HEADER_WORDS):
         found = [name for name, rows in sheets.items() if _has_word(rows[_header_row(rows)], words)]
         if found:
@@ -140,21 +143,42 @@ def _header_row(rows: Rows) -> int:
     ]
     if _has_word(rows[first], _HEADER_WORDS):
         named = [n for n in named if filled[n] > filled[first]]
-    return named[0] if named else first
+    return _lowest_heading_row(rows, named[0] if named else first)
 
 
-def _drop_totals(body: Rows) -> None:
-    """Last rows that are labelled as a sum or a mean, or as `SD` or `CV` beside one, each label once."""
-    footer = list(itertools.takewhile(lambda number: _is_summary(body[number][0]), reversed(body)))
-    labels = [body[number][0] for number in footer]
-    is_once = sum(row[0] in labels for row in body.values()) == len(set(labels)) if footer else False
-    if is_once and len(footer) < len(body) and _TOTAL_WORDS.intersection(map(names.plain, labels)):
-        for number in footer:
-            del body[number]
+def _lowest_heading_row(rows: Rows, number: int) -> int:
+    """Of a row of captions above a row of names, the lower: both head one column as the plot id."""
+    upper, lower = rows[number], rows.get(number + 1, [])
+    both_name_ids = any(
+        _has_word([a], _ID_WORDS) and _has_word([b], _ID_WORDS) for a, b in zip(upper, lower, strict=False)
+    )
+    return number + 1 if both_name_ids and sum(map(bool, lower)) >= sum(map(bool, upper)) else number
 
 
-def _is_summary(label: str) -> bool:
-    return names.plain(label) in _TOTAL_WORDS or bool(_STATISTIC.fullmatch(names.plain(label)))
+def _drop_footer(body: Rows) -> None:
+    """Remove the last rows if they summarise the others, as `Mean`, `LSD (0.05)` and `P value` do.
+
+    A line may be called `Max` or `CV`. So each row of a footer has a label that is on no other row, and is
+    either named as a statistic or emptier than the data; and one is a total, or has no id in the first
+    column.
+    """
+    usual = statistics.median_high(
+        sum(map(bool, row)) for row in itertools.islice(body.values(), _SAMPLE_ROWS)
+    )
+    footer: list[int] = []
+    length = 0
+    for number in itertools.islice(reversed(body), min(_MOST_FOOTER_ROWS, len(body) - 1)):
+        place, label = next((place, cell) for place, cell in enumerate(body[number]) if cell)
+        is_total = bool(_TOTAL.fullmatch(names.plain(label)))
+        is_named = is_total or bool(_STATISTIC.fullmatch(names.plain(label)))
+        is_sparse = sum(map(bool, body[number])) < usual
+        if not (is_named or is_sparse) or sum(row[place : place + 1] == [label] for row in body.values()) > 1:
+            break
+        footer.append(number)
+        if is_total or (is_named and (place > 0 or length)):
+            length = len(footer)
+    for number in footer[:length]:
+        del body[number]
 
 
 def _refuse_long_rows(body: Rows, width: int, separator: str, path: Path) -> None:

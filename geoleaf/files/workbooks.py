@@ -112,7 +112,9 @@ def _shown(value: object, number_format: str | None) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        if re.fullmatch(r"[0#.,]+ ?%", number_format or ""):
+        if "%" in re.sub(
+            r'"[^"]*"|[\\_*].', "", number_format or ""
+        ):  # a quoted sign only follows the number
             return f"{100 * value:.15g}%"
         if float(value).is_integer() and abs(value) < 1e18:
             padded = number_format and re.fullmatch("0+", number_format)

@@ -13,7 +13,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.files import names
 from geoleaf.files.tables import find_column
-from geoleaf.plots.field_book import as_details, id_columns, refuse_repeats
+from geoleaf.plots.field_book import as_details, id_columns, refuse_repeats, without_further_crop_rows
 from geoleaf.plots.ids import as_text
 
 _CONVINCING_SHARE = 0.5
@@ -55,6 +55,7 @@ def join_field_book(
     ours = theirs and _places(plots)
     can_place = ours is not None and theirs is not None and ours.are_distinct
     if key and (shared >= _CONVINCING_SHARE * min(len(plots), len(book)) or not can_place):
+        book = without_further_crop_rows(book, key)
         _refuse_chance_matches(ids, book[key], path)
         rows = _rows_matching(ids, book[key], f"'{key}'", path)
         if ours and theirs and can_place:
@@ -83,9 +84,16 @@ def _best_id_column(
     usual = list(dict.fromkeys([named, *id_columns(book)] if named else id_columns(book)))
     shared = {name: len(known.intersection(book[name].unique())) for name in usual}
     if not any(shared.values()):
-        # Under any heading, ids such as 13RPN001 are no coincidence. Entry numbers 1, 2, 3 would be.
-        lettered = {each for each in known if re.search(r"[^\W\d]", each)}
-        shared = {name: len(lettered.intersection(book[name].unique())) for name in book}
+        # Under any heading, ids such as 13RPN001 are no coincidence, and nor is the whole set 101, 102,
+        # 201, 202. Entry numbers 1, 2, 3 would be.
+        telling = {each for each in known if re.search(r"[^\W\d]", each)}
+        counts_from_one = "1" in known
+        shared = {
+            name: len(
+                known if not counts_from_one and set(book[name]) == known else telling & set(book[name])
+            )
+            for name in book
+        }
         shared = {name: count for name, count in shared.items() if count >= _CONVINCING_SHARE * len(known)}
     if not any(shared.values()):
         return None, 0
@@ -204,13 +212,12 @@ def _joined_by_place(ids: pd.Series, ours: _Places, theirs: _Places, book: pd.Da
 
 
 def _near_matches(ids: pd.Series, others: pd.Series) -> list[str]:
-    def loosely(text: str) -> str:
-        return re.sub(r"(?<!\d)0+(?=\d)", "", names.plain(re.sub(r"\.0+$", "", text)))
-
     ours, theirs = set(ids), set(others)
-    spare = {loosely(each): each for each in others if each and each not in ours}
+    spare = {names.loose_id(each): each for each in others if each and each not in ours}
     alone = [each for each in ids if each not in theirs] if spare else []
-    return [f"'{each}' and '{spare[loosely(each)]}'" for each in alone if loosely(each) in spare]
+    return [
+        f"'{each}' and '{spare[names.loose_id(each)]}'" for each in alone if names.loose_id(each) in spare
+    ]
 
 
 def _near_text(pairs: list[str]) -> str:

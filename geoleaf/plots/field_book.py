@@ -13,7 +13,6 @@ from geoleaf.plots.ids import find_id_column
 from geoleaf.plots.vector_file import refuse_too_many
 
 PLACE_NAMES = names.COLUMN_NAMES + names.ROW_NAMES + names.RANGE_NAMES
-_VAGUE_ID_NAMES = ("name", "id")
 
 
 def read_field_book(path: Path, progress: Listener) -> pd.DataFrame:
@@ -32,7 +31,7 @@ def id_columns(table: pd.DataFrame) -> list[str]:
     `id` or `name` beside a plot column counts rows or names the entry, so it is not one.
     """
     found = find_columns(table, names.PLOT_ID_NAMES)
-    vague = find_columns(table, _VAGUE_ID_NAMES)
+    vague = find_columns(table, names.VAGUE_ID_NAMES)
     return [name for name in found if name not in vague] or vague
 
 
@@ -49,12 +48,26 @@ def plots_of_book(book: pd.DataFrame, path: Path, plot_id: str | None, progress:
         raise GeoleafError(f"{path}: '{key}' is empty. Fill it in, or choose another column with --plot-id.")
     if unnamed.any():
         progress(Notice(f"{path}: row {listing(book.index[unnamed])} has no '{key}' and was left out."))
-    book = book[~unnamed]
+    book = without_further_crop_rows(book[~unnamed], key)
     refuse_repeats(book[key], f"'{key}'", path)
     details = as_details(book.drop(columns=names.spent(key)))
     details.columns = free_names(details.columns, [PLOT_ID])
     details.insert(0, PLOT_ID, book[key])
     return details.reset_index(drop=True)
+
+
+def without_further_crop_rows(book: pd.DataFrame, key: str) -> pd.DataFrame:
+    """Keep a plot's first line where the book has one for each crop row: alike but for adjoining places."""
+    if book[key].is_unique:
+        return book
+    for name in find_columns(book.drop(columns=key), PLACE_NAMES):
+        others = [book[other] for other in book if other != name]
+        place = pd.to_numeric(book[name], errors="coerce")
+        by_plot = place.groupby(others)
+        first = by_plot.transform("min")
+        adjoin = by_plot.transform("max") - first + 1 == by_plot.transform("size")
+        book = book[~(adjoin & (place > first) & (book[key] != ""))]
+    return book
 
 
 def refuse_repeats(keys: pd.Series, what: str, path: Path) -> None:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.files.names import VAGUE_ID_NAMES, plain
 
 _ID_NAMES = {
     *("plot", "plots", "plotid", "plotids", "plotname", "plotno", "plotnum", "plotnumber", "name", "id"),
@@ -34,6 +35,8 @@ def find_id_column(table: pd.DataFrame, source: str, chosen: str | None = None) 
         raise GeoleafError(f"{source} has no column '{chosen}'. Choose from {listing(columns, 20)}.")
     ids = {name: as_text(table[name]) for name in columns if re.sub(r"[\W_]", "", name).lower() in _ID_NAMES}
     filled = [name for name, values in ids.items() if (values != "").any()]
+    # A `Name` or an `id` that repeats names the entry, and is no rival for the plot's own column.
+    filled = [name for name in filled if ids[name].is_unique or plain(name) not in VAGUE_ID_NAMES] or filled
     if not filled:
         choices = f"from {listing(columns, 20)}" if columns else "after adding one"
         raise GeoleafError(f"{source} has no plot id column. Name one with --plot-id, {choices}.")

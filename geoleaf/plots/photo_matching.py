@@ -1,6 +1,7 @@
 """Which plot a handheld photo shows. Where that is in doubt, it shows none."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -18,6 +19,7 @@ from geoleaf.files.names import find_columns
 from geoleaf.plots.photo_names import KnownIds
 
 Source = Literal["manifest", "field_book", "folder", "name", "gps"]
+NOT_A_PLOT = "which is not a plot"
 ERRORS_OF_REACH = 2.0
 """A fix is within this many times its stated error of the truth, about 19 times in 20."""
 _OWN_ID_NAMES = ("plot_id_input", "unique_id", "observation_unit_db_id", "observationunit_name", "plot_name")
@@ -74,7 +76,7 @@ class PlotFinder:
             return by_position or Match(None, None, ("no_plot",) if self._ids else ())
         source, chosen = _choose(said)
         if chosen and self._ids and self._ids.find(chosen) is None:
-            return Match(None, None, ("no_plot",), f"{_WORDS[source]} says '{chosen}', which is not a plot")
+            return Match(None, None, ("no_plot",), f"{_WORDS[source]} says '{chosen}', {NOT_A_PLOT}")
         if chosen and self._map and clues.position and self._map.rules_out(chosen, clues.position):
             said["gps"] = [by_position.plot_id] if by_position and by_position.plot_id else []
         if chosen and all(chosen in ids for ids in said.values()):
@@ -96,7 +98,11 @@ class PlotFinder:
         return {source: ids for source, ids in said.items() if ids}
 
     def _known_as(self, text: str) -> str:
-        return (self._ids and self._ids.find(text)) or self._aliases.get(text, text)
+        """The plot that a stated id names. Programs write 101 as 101.0 in a column that has empty cells."""
+        for spelling in (text, re.sub(r"^(\d+)\.0$", r"\1", text)):
+            if known := (self._ids and self._ids.find(spelling)) or self._aliases.get(spelling):
+                return known
+        return text
 
 
 def _choose(said: dict[Source, list[str]]) -> tuple[Source, str | None]:

@@ -4,7 +4,7 @@
 
 Each random term has independent effects and one variance. Every plot has exactly one genotype, so that
 block of the mixed-model equations is diagonal and is solved out: a step costs time in proportion to the
-number of genotypes, not to its cube.
+number of genotypes, not to its cube. Each genotype's effect may be random or fixed.
 """
 
 from collections.abc import Mapping
@@ -15,6 +15,9 @@ from scipy import linalg, optimize
 
 GENOTYPE, RESIDUAL = "genotype", "residual"
 _LOG_RATIO_LIMIT = 16.0
+_LOG_RATIO_OF_NOTHING = -28.0
+LEAST_DIMENSION = 1e-3
+"""A random term that spends fewer parameters than this has a variance of 0."""
 _WARM_UP_STEPS = 25
 
 
@@ -46,11 +49,10 @@ class Solution:
         shared = np.sum((self.shared_errors - weights @ self.shared_errors) ** 2, axis=1)
         return np.sqrt(np.maximum(own + shared, 0))
 
-    @property
-    def mean_difference_variance(self) -> float:
-        """The error variance of the difference between two genotypes, averaged over all pairs."""
-        centred = self.shared_errors - self.shared_errors.mean(axis=0)
-        return float(2 * self.own_variances.mean() + 2 * np.sum(centred**2) / (len(centred) - 1))
+    def mean_difference_variance(self, among: np.ndarray) -> float:
+        """The error variance of the difference between two of the chosen genotypes, averaged over pairs."""
+        centred = self.shared_errors[among] - self.shared_errors[among].mean(axis=0)
+        return float(2 * self.own_variances[among].mean() + 2 * np.sum(centred**2) / (len(centred) - 1))
 
 
 def fit_reml(
@@ -59,10 +61,13 @@ def fit_reml(
     fixed: np.ndarray,
     random: Mapping[str, np.ndarray],
     *,
-    genotypes_are_random: bool,
+    is_random: np.ndarray,
 ) -> Solution:
-    """Fit the model. `genotypes` numbers them from 0; `fixed` needs an intercept only if they are random."""
-    equations = _Equations(y, genotypes, fixed, random, genotypes_are_random)
+    """Fit the model. `genotypes` numbers them from 0, and `is_random` has an entry for each.
+
+    `fixed` needs an intercept only if some are random. It is then their mean.
+    """
+    equations = _Equations(y, genotypes, fixed, random, is_random)
     log_ratios = np.zeros(len(equations.terms))
     if not equations.terms:
         return equations.solve(log_ratios)
@@ -90,7 +95,8 @@ def fit_reml(
         bounds=[(-_LOG_RATIO_LIMIT, _LOG_RATIO_LIMIT)] * len(log_ratios),
         options={"ftol": 1e-11, "gtol": 1e-4, "maxfun": 200},
     )
-    return equations.solve(best.x)
+    # A search over logarithms never reaches 0, and what is left would tell apart genotypes that are tied.
+    return equations.solve(np.where(parts(best.x)[1] < LEAST_DIMENSION, _LOG_RATIO_OF_NOTHING, best.x))
 
 
 class _Equations:
@@ -102,9 +108,10 @@ class _Equations:
         genotypes: np.ndarray,
         fixed: np.ndarray,
         random: Mapping[str, np.ndarray],
-        genotypes_are_random: bool,
+        is_random: np.ndarray,
     ) -> None:
-        self.terms = [*random, GENOTYPE] if genotypes_are_random else [*random]
+        self.terms = [*random, GENOTYPE] if is_random.any() else [*random]
+        self._is_random = is_random
         self._counts = np.bincount(genotypes)
         columns = np.column_stack([fixed, *random.values(), y])
         self._means = means_by_genotype(columns, genotypes)
@@ -113,17 +120,17 @@ class _Equations:
         edges = np.cumsum([fixed.shape[1], *(each.shape[1] for each in random.values())])
         self._places = dict(zip(random, map(slice, edges[:-1], edges[1:]), strict=True))
         self._n_fixed = fixed.shape[1]
-        self._freedom = len(y) - self._n_fixed - (0 if genotypes_are_random else len(self._counts))
+        self._freedom = len(y) - self._n_fixed - np.sum(~is_random)
         self._least_squares = 1e-12 * len(y) * y.var()
 
     def solve(self, log_ratios: np.ndarray) -> Solution:
         """The solution when each term's variance is the residual variance times the given ratio."""
         ratios = dict(zip(self.terms, np.exp(log_ratios), strict=True))
-        shrinkage = 1 / ratios[GENOTYPE] if GENOTYPE in ratios else 0.0
+        shrinkage = self._is_random / ratios.get(GENOTYPE, 1.0)
         totals = self._counts + shrinkage
         kept = self._counts / totals
         system = self._within.copy()
-        if shrinkage:
+        if GENOTYPE in ratios:
             between = self._means * np.sqrt(kept * shrinkage)[:, None]
             system += between.T @ between
         penalties = np.zeros(len(system) - 1)
@@ -141,10 +148,11 @@ class _Equations:
         dimensions = {term: float(spent[place].sum()) for term, place in self._places.items()}
         squares = {term: float(effects[place] @ effects[place]) for term, place in self._places.items()}
         log_determinant = 2 * np.log(np.diag(factor)).sum() - np.log(penalties[self._n_fixed :]).sum()
-        if shrinkage:
-            dimensions[GENOTYPE] = float(kept.sum() - shrinkage * np.sum(shared**2))
-            squares[GENOTYPE] = float(genotype_effects @ genotype_effects)
-            log_determinant += np.log(totals / shrinkage).sum()
+        if GENOTYPE in ratios:
+            lines = self._is_random
+            dimensions[GENOTYPE] = float(kept[lines].sum() - shrinkage @ np.sum(shared**2, axis=1))
+            squares[GENOTYPE] = float(np.sum(genotype_effects[lines] ** 2))
+            log_determinant += np.log(totals[lines] / shrinkage[lines]).sum()
         return Solution(
             deviance=float(self._freedom * np.log(residual) + log_determinant),
             variances={term: float(r * residual) for term, r in ratios.items()} | {RESIDUAL: float(residual)},

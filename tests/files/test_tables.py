@@ -203,3 +203,43 @@ def test_xls_and_xlsx_agree(data):
     old, new = (read_table(data / f"tables/breedbase/trial_layout_example.{end}") for end in ("xls", "xlsx"))
     pd.testing.assert_frame_equal(old, new)
     assert list(old["plot_number"]) == list("12345678")
+
+
+def scores(*cells):
+    return pd.DataFrame({"r": cells}, index=range(2, len(cells) + 2))
+
+
+def test_a_raters_shorthand_is_read():
+    cells = scores("5-6", "\N{EN DASH}", "2 \N{EN DASH} 3", "7", "\N{EM DASH}", "4 to 5")
+    assert list(numbers(cells, "r", "t", between=True).fillna(0)) == [5.5, 0, 2.5, 7, 0, 4.5]
+
+
+def test_every_unreadable_cell_is_listed_at_once():
+    with pytest.raises(
+        GeoleafError, match=r"row 3, column 'r': 'dead'.*row 5 \('1-9'\), row 6 \('3\?'\), row 4"
+    ):
+        numbers(scores("5", "dead", "dead", "1-9", "3?"), "r", "t", between=True)
+
+
+@pytest.mark.parametrize("style", ["0%", "0.0%;[Red]-0.0%"])
+def test_a_fraction_among_percentages_is_refused(tmp_path, style):
+    book = openpyxl.Workbook()
+    for row in (["plot", "r"], [1, 0.2], [2, 0.8], [3, 0]):
+        book.active.append(row)
+    book.active["B2"].number_format = style
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(GeoleafError, match=r"row 3, column 'r': '0\.8' could be 0\.8% or 80%"):
+        numbers(read_table(tmp_path / "t.xlsx"), "r", "t")
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("Plot,Line,Leaf spot\n", ""),
+        ("", ",Mean,5\n,LSD (0.05),1\n,P value,0.01\n"),
+        ("", ",LSD,1\n,CV%,9\n"),
+    ],
+)
+def test_captions_above_and_statistics_below_are_not_rows(tmp_path, above, below):
+    (tmp_path / "t.csv").write_text(f"{above}plot_id,genotype,r\n1,A,3\n2,CV,4\n3,Max,5\n4,B,\n{below}")
+    assert list(read_table(tmp_path / "t.csv")["genotype"]) == ["A", "CV", "Max", "B"]

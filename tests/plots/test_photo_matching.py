@@ -205,3 +205,8 @@ def test_rounded_degrees_are_not_taken_for_rtk(tmp_path):
         5.55
     )
     assert manifest(tmp_path, "image,lat,lon\n2,36.125,-77.1779123\n")["b/2.HEIC"].error_m is None
+
+
+def test_a_manifest_id_that_was_saved_as_a_float_names_its_plot():
+    assert FINDER.match(Clues(PurePosixPath("a.jpg"), manifest_id="101.0")).plot_id == "101"
+    assert "'101.5', which is not a plot" in FINDER.match(Clues(PurePosixPath("a.jpg"), "101.5")).note

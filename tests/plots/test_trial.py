@@ -3,6 +3,7 @@ import pytest
 
 from geoleaf import GeoleafError
 from geoleaf.plots.trial import load_trial
+from tests.support import painted
 from tests.support.layouts import rectangle, write_layout
 
 
@@ -24,7 +25,7 @@ def test_rows_are_joined_by_id_in_any_order(tmp_path):
 
 
 def test_what_does_not_match_is_reported_and_not_merged(tmp_path):
-    plots, notices = joined(tmp_path, "plot_id,gen 1,a 02,b 3,c 4,d 5,e 9,z ,total")
+    plots, notices = joined(tmp_path, "plot_id,gen 1,a 02,b 3,c 4,d 5,e 9,z ,spare")
     assert list(plots["gen"].fillna("-")) == ["a", "-", "c", "d", "e", "-"]
     for part in ("'2' and '02'", "(2): '2', '6'", "(3): '02', '9', 'row 8'"):
         assert part in notices
@@ -135,3 +136,23 @@ def test_thousands_do_not_become_decimals(tmp_path):
 def test_database_ids_keep_their_column(tmp_path):
     plots, _ = joined(tmp_path, "observationUnitDbId,gen 1,a 2,b")
     assert list(plots["observationUnitDbId"][:2]) == ["1", "2"]
+
+
+@pytest.mark.parametrize("heading", ["plots", "Parzelle"])
+def test_a_column_that_holds_every_id_joins_under_any_heading(tmp_path, heading):
+    rows = " ".join(f"{number},{107 - number},{name}" for number, name in enumerate("fedcba", 1))
+    plots, _ = joined(tmp_path, f",{heading},trt {rows}", first_id=101)
+    assert "".join(plots["trt"]) == "abcdef"
+
+
+def test_a_book_with_a_line_for_each_crop_row_gives_one_for_each_plot(tmp_path):
+    rows = [f"{plot},{2 * plot + side},{name}" for plot, name in enumerate("abcdef", 1) for side in (0, 1)]
+    plots, _ = joined(tmp_path, " ".join(["plot,Row,gen", *rows]))
+    assert "".join(plots["gen"]) == "abcdef"
+    with pytest.raises(GeoleafError, match="repeats '6'"):
+        joined(tmp_path, " ".join(["plot,Row,gen", *rows, "6,14,z"]))
+
+
+def test_a_name_that_repeats_is_no_rival_for_the_plot_id():
+    plots = painted.plots().rename(columns={"plot_id": "Plot"}).assign(Name="Bailey")
+    assert list(load_trial(plots)["plot_id"]) == list(plots["Plot"])

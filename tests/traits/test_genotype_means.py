@@ -19,15 +19,29 @@ def test_a_balanced_trial_gives_the_analysis_of_variance():
     means = np.bincount(sown, y) / 3
     error = np.sum((y - means[sown] - (np.bincount(reps, y) / 30)[reps] + y.mean()) ** 2) / 58
     genetic = means.var(ddof=1) - error / 3
-    found = genotype_means(y, design_of(Layout(sown, reps)), checks=[0, 1])
+    found = genotype_means(y, design_of(Layout(sown, reps)))
     assert found.variances == pytest.approx({"genotype": genetic, "residual": error}, rel=1e-4)
     assert found.heritability == pytest.approx(genetic / (genetic + error / 3), rel=1e-4)
     table = found.table
     np.testing.assert_allclose(table["blue"], means)
     np.testing.assert_allclose(table["blue_se"], np.sqrt(error / 3))
     np.testing.assert_allclose(table["blup"], y.mean() + found.heritability * (means - y.mean()))
+    table = genotype_means(y, design_of(Layout(sown, reps)), checks=[0, 1]).table
     np.testing.assert_allclose(table["diff_from_checks"], means - means[:2].mean(), atol=1e-9)
     np.testing.assert_allclose(table["diff_from_checks_se"][2:], np.sqrt(error / 3 * 1.5))
+
+
+def test_checks_are_fixed_and_outside_the_genetic_variance():
+    rng, sown, reps, *_ = trial()
+    y = np.r_[-40, 40, rng.normal(0, 2, 28)][sown] + reps + rng.normal(0, 1, 90)
+    means = np.bincount(sown, y) / 3
+    error = np.sum((y - means[sown] - (np.bincount(reps, y) / 30)[reps] + y.mean()) ** 2) / 58
+    genetic = means[2:].var(ddof=1) - error / 3
+    found = genotype_means(y, design_of(Layout(sown, reps)), checks=[0, 1])
+    assert found.variances == pytest.approx({"genotype": genetic, "residual": error}, rel=1e-4)
+    assert found.heritability == pytest.approx(genetic / (genetic + error / 3), rel=1e-4)
+    assert found.mean == pytest.approx(means[2:].mean())
+    np.testing.assert_allclose(found.table["blup"][:2], means[:2])
 
 
 def test_an_unbalanced_trial_agrees_with_dense_matrix_algebra():

@@ -40,7 +40,27 @@ def joined(sources: list[Readings]) -> tuple[pd.DataFrame, pd.DataFrame]:
             f"{listing(paths)} give the same plots on one date, such as '{rows[PLOT_ID][twice].iloc[0]}'. "
             "Give one run or table for each date."
         )
-    return rows.drop(columns="source").assign(survey=_surveys(rows)), _details(sources)
+    rows = rows.drop(columns="source").assign(survey=_surveys(rows))
+    _refuse_respelt_ids(rows, [each.path for each in sources])
+    return rows, _details(sources)
+
+
+def _refuse_respelt_ids(rows: pd.DataFrame, paths: list[Path]) -> None:
+    """Stop at ids such as `101` and `0101` that are never in one survey: one plot, spelt two ways."""
+    ids = rows[PLOT_ID]
+    seen = rows[[PLOT_ID, "survey"]].assign(
+        look=ids.map({each: names.loose_id(each) for each in ids.unique()})
+    )
+    seen = seen.drop_duplicates()
+    distinct = seen["look"][seen.duplicated(["look", "survey"])]
+    spellings = seen[~seen["look"].isin(distinct)].drop_duplicates(PLOT_ID)
+    spellings = spellings[spellings["look"].duplicated(keep=False)]
+    if len(spellings):
+        pairs = spellings.groupby("look", sort=False)[PLOT_ID].agg("' and '".join)
+        raise GeoleafError(
+            f"{listing(paths)}: these ids nearly match, and are never scored on the same date: "
+            f"{listing(pairs, 5)}. Write each plot's id the same way on every date."
+        )
 
 
 def _details(sources: list[Readings]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from geoleaf.core.observation import Observations
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.manifest import ManifestRow, read_manifest
-from geoleaf.plots.photo_matching import Clues, Match, PlotFinder, Position
+from geoleaf.plots.photo_matching import NOT_A_PLOT, Clues, Match, PlotFinder, Position
 from geoleaf.scenes.camera.picture import Picture
 from geoleaf.scenes.photos.photo import Photo, ScaleOptions, ScaleReport
 from geoleaf.scenes.sorting import Inputs, reason_from
@@ -181,7 +181,9 @@ class PhotoSurvey:
     def _report(self, rows: list[ImageRow], progress: Listener) -> None:
         tables.report_unscored(rows, progress)
         how = "Name folders or files by plot id, or add --manifest."
-        tables.report(rows, "no_plot", "in no plot's values", progress, how)
+        stranger = next((note for row in rows for note in row.notes if note.endswith(NOT_A_PLOT)), None)
+        mend = f"For one, {stranger}. Write the ids exactly as the plots have them." if stranger else how
+        tables.report(rows, "no_plot", "in no plot's values", progress, mend)
         tables.report(rows, "position_uncertain", "in no plot's values", progress, how)
         tables.report(rows, "sources_disagree", "should be checked", progress)
         how = "Add --gsd, or --distance if the tags give a focal length, or photograph a `geoleaf marker`."
