@@ -1,43 +1,79 @@
 """The metadata that the Deepness QGIS plugin keeps in an ONNX file. Every value is JSON text."""
 
+import ast
 import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, Field, Json, PositiveFloat, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, Json, PositiveFloat, ValidationError, field_validator
 
 from geoleaf.core.card import ROLES, ModelCard, ModelClass
 from geoleaf.core.class_roles import role_of
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.files.records import explain
 from geoleaf.models import onnx_backend
+from geoleaf.models.onnx_sides import fix_sides
+
+if TYPE_CHECKING:
+    import onnx
 
 _TILE_PX = 512
-_DEFAULT_HALO_PX, _STRIDE_PX = 32, 32
+_DEFAULT_HALO_PX = 32
+_STRIDE_PX = 32
 
 
 class _Metadata(BaseModel):
-    class_names: Json[dict[int, str]]
+    class_names: dict[int, str] = Field(validation_alias=AliasChoices("class_names", "names"))
     resolution: Json[PositiveFloat]
     model_type: str = "Segmentor"
     tiles_overlap: Json[float] = 0.0
+    seg_thresh: Json[float] = 0.0
     standardization_mean: Json[tuple[float, float, float]] = (0.0, 0.0, 0.0)
     standardization_std: Json[tuple[float, float, float]] = (1.0, 1.0, 1.0)
     class_roles: Json[dict[str, str]] = Field(default_factory=dict)
     """Our own addition: each class's role, by name."""
 
+    @field_validator("class_names", mode="before")
+    @classmethod
+    def _names_of_first_output(cls, text: str) -> Any:
+        """Deepness takes JSON or a Python literal: names by number, or a list of those, one per output."""
+        try:
+            names = json.loads(text)
+        except ValueError:
+            try:
+                names = ast.literal_eval(text)
+            except SyntaxError as error:
+                raise ValueError("it is not JSON") from error
+        if isinstance(names, list):
+            return names[0] if names and isinstance(names[0], dict) else dict(enumerate(names))
+        return names
 
-def metadata_for(card: ModelCard) -> dict[str, str]:
-    """What to store in an exported model, which has its normalisation built in."""
+
+def prepare_for_deepness(model: "onnx.ModelProto", card: ModelCard) -> None:
+    """Give an exported model the fixed shapes and the metadata that Deepness needs. Call it before saving.
+
+    The model takes NCHW RGB in 0..1 of any size, and gives each class's probability at that size.
+    """
+    side_px = _TILE_PX + -_TILE_PX % card.stride_px
+    fix_sides(model.graph.input[0], side_px)
+    fix_sides(model.graph.output[0], side_px)
+    model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(card.classes)
+    del model.metadata_props[:]
+    for key, value in _metadata_for(card, side_px).items():
+        model.metadata_props.add(key=key, value=value)
+
+
+def _metadata_for(card: ModelCard, side_px: int) -> dict[str, str]:
     values: dict[str, Any] = {
         "model_type": "Segmentor",
         "class_names": dict(enumerate(card.class_names)),
         "class_roles": dict(zip(card.class_names, card.roles, strict=True)),
-        "tile_size": _TILE_PX,  # the plugin reads this one,
-        "tiles_size": _TILE_PX,  # and its manual names this one
-        "tiles_overlap": min(50, math.ceil(200 * card.margin_px / _TILE_PX)),
+        "tile_size": side_px,  # the plugin reads this one,
+        "tiles_size": side_px,  # and its manual names this one
+        "tiles_overlap": min(50, math.ceil(200 * card.margin_px / side_px)),
+        "seg_thresh": 0.0,  # at its default of 0.5, the plugin gives every doubtful pixel to the first class
         "standardization_mean": [0.0, 0.0, 0.0],
         "standardization_std": [1.0, 1.0, 1.0],
     }

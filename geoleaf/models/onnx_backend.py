@@ -1,5 +1,6 @@
 """The ONNX Runtime back end."""
 
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.segmenter import TileShape
+from geoleaf.models.onnx_sides import free_sides
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
 import onnxruntime as ort
@@ -40,7 +42,10 @@ def open_session(path: Path, providers: list[str]) -> ort.InferenceSession:
     options.enable_mem_pattern = False  # it keeps a buffer for every tile shape it has seen
     options.log_severity_level = 4
     try:
-        return ort.InferenceSession(str(path), options, providers=providers)
+        stored = path.read_bytes()
+        freed = free_sides(stored)
+        # Others' files are opened by name, because their weights may lie in a second file.
+        return ort.InferenceSession(str(path) if freed == stored else freed, options, providers=providers)
     except Exception as error:  # the runtime's errors share no narrower base
         raise GeoleafError(f"{path} could not be loaded as ONNX: {error}. Export it again.") from error
 
@@ -60,6 +65,8 @@ class OnnxSegmenter:
         self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider").lower()
         self._input = self._session.get_inputs()[0]
         self._normalise = normalise and (card.mean, card.std) != ((0, 0, 0), (1, 1, 1))
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self._threshold = float(json.loads(metadata.get("seg_thresh", "0")))
         # Small tiles take less memory, and large ones waste less on a wide halo.
         side = (256 if card.margin_px <= 16 else 768) + 2 * card.margin_px
         size = fixed_size(self._session)
@@ -68,14 +75,18 @@ class OnnxSegmenter:
     def segment(self, rgb: np.ndarray) -> np.ndarray:
         scores = self._finite_scores(rgb)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
-            return (scores[0] >= 0.5).view(np.uint8)
-        return _argmax(scores)
+            return (scores[0] >= (self._threshold or 0.5)).view(np.uint8)
+        classes = _argmax(scores)
+        if self._threshold:  # as in Deepness, a pixel where no score reaches it goes to the first class
+            classes[scores.max(axis=0) < self._threshold] = 0
+        return classes
 
     def probabilities(self, rgb: np.ndarray) -> np.ndarray:
         """A bare ONNX file may give logits, so scores that do not sum to 1 go through a softmax."""
         scores = self._finite_scores(rgb).astype(np.float32, copy=False)
         if len(scores) == 1:
-            return np.concatenate([1 - scores, scores]).clip(0, 1)
+            second = np.interp(scores, [0, self._threshold or 0.5, 1], [0, 0.5, 1]).astype(np.float32)
+            return np.concatenate([1 - second, second])
         if scores.min() >= 0 and np.abs(scores.sum(axis=0) - 1).max() < 0.01:
             return scores
         odds = np.exp(scores - scores.max(axis=0))

@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 
 from geoleaf.core.card import ModelCard
 from geoleaf.files.records import write_record
-from geoleaf.models.deepness import metadata_for
+from geoleaf.models.deepness import prepare_for_deepness
 from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE
 from geoleaf.models.torch_backend.networks import Normalised
 
@@ -73,6 +73,5 @@ def _export_onnx(network: nn.Module, card: ModelCard, path: Path) -> None:
             dynamo=False,
         )
     model = onnx.load(path)
-    model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(card.classes)
-    onnx.helper.set_model_props(model, metadata_for(card))
+    prepare_for_deepness(model, card)
     onnx.save(model, path)
