@@ -9,13 +9,10 @@ from geoleaf.core.columns import LESION_DENSITY, LESIONS, PLOT_ID
 from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure, lesion_measures
+from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
+from geoleaf.core.trait_catalogue import OF_THE_CANOPY, lesion_traits
 from geoleaf.files import tables
 
-_OF_THE_CANOPY = (
-    *("plant_frac", "healthy_frac", "infected_frac", "dead_frac", "green_cover"),
-    *("severity_pct", "total_severity_pct", "defoliation", "score", "score_low", "score_high"),
-)
 _SEEN_WHOLE = 0.99
 _MOST_AREA_RATIO = 1.1
 
@@ -27,7 +24,7 @@ def refuse_unmeasured(table: ScoreTable, trait: str) -> None:
             f"{table.path} has no {trait}, because its lesions were not counted. Score its images again "
             "with --lesions, or choose another --trait."
         )
-    if trait in _OF_THE_CANOPY and is_blind(table):
+    if trait in OF_THE_CANOPY and is_blind(table):
         raise GeoleafError(
             f"{table.path} has no {trait}: its model finds lesions and does not measure the canopy. Use "
             f"--trait {leading_measure([_numbers(table)])}, or score the images with a model such as leaf."
@@ -35,7 +32,7 @@ def refuse_unmeasured(table: ScoreTable, trait: str) -> None:
 
 
 def is_blind(table: ScoreTable) -> bool:
-    return bool(lesion_measures(table.cells)) and is_blind_to_canopy(_numbers(table))
+    return bool(lesion_traits(table.cells)) and is_blind_to_canopy(_numbers(table))
 
 
 def over_whole_plots(table: ScoreTable, trait: str, progress: Listener) -> pd.Series:
@@ -79,8 +76,8 @@ def report_partial_counts(table: ScoreTable, traits: Iterable[str], progress: Li
 
 
 def _counts(table: ScoreTable, traits: Iterable[str]) -> list[str]:
-    measures = lesion_measures(table.cells)
-    return [trait for trait in traits if trait in measures and measures[trait].kind == "count"]
+    counts = {trait.column for trait in lesion_traits(table.cells) if trait.kind == "count"}
+    return [trait for trait in traits if trait in counts]
 
 
 def _partial_coverage(table: ScoreTable, traits: Iterable[str]) -> pd.Series:

@@ -18,8 +18,8 @@ from geoleaf.breeding.score_tables import (
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.scales import Scale
 from geoleaf.files import names, tables
-from geoleaf.traits.scales import Scale
 
 MOST_DAYS_APART = 7
 _WEAK_ID_NAMES = ("name", "id")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.lesion_measures import lesion_measures
+from geoleaf.core.scales import Scale
+from geoleaf.core.trait_catalogue import lesion_traits
 from geoleaf.files import tables
-from geoleaf.traits.scales import Scale
 
 DATE_NAMES = (
     *("date", "rating_date", "observation_date", "observation_time_stamp", "timestamp", "date_time"),
@@ -122,7 +122,7 @@ class ScoreTable:
             return self._grades(column, scale)
         values = tables.numbers(self.cells, column, self.path)
         if scale is None:
-            if column not in lesion_measures(self.cells):  # 99 lesions are no code
+            if column not in [trait.column for trait in lesion_traits(self.cells)]:  # 99 lesions are no code
                 self._refuse_codes_for_missing(column, values)
         elif (off := (values < scale.low - 1e-6) | (values > scale.high + 1e-6)).any():
             row = values.index[off][0]

@@ -1,6 +1,5 @@
 """Scoring a run on a rating scale: the user's own calibration, or the published peanut equation."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,12 +10,12 @@ import pandas as pd
 from geoleaf.core.card import ROLES, ModelCard
 from geoleaf.core.concerns import WEAK_CALIBRATION, calibration_concerns, merged
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.lesion_measures import lesion_measures, part_column
 from geoleaf.core.run import Run, RunRecord
+from geoleaf.core.scales import Scale
+from geoleaf.core.trait_catalogue import PUBLISHED_SCALE, SCORE
 from geoleaf.files.records import read_record
 from geoleaf.traits import published
 from geoleaf.traits.calibration import MOST_GSD_RATIO, Calibration, with_scores, without_outside_flag
-from geoleaf.traits.scales import PERCENT, Scale
 
 CALIBRATION_FILE = "calibration.json"
 PUBLISHED: Literal["peanut-leaf-spot"] = "peanut-leaf-spot"
@@ -68,9 +67,11 @@ def calibrated(run: Run, calibration: ScoringScale) -> Run:
     concerns = [concern for concern in run.record.concerns if concern.code != WEAK_CALIBRATION]
     if isinstance(calibration, Calibration):
         concerns += calibration_concerns(calibration.cv_rmse, calibration.mean_rmse)
+    traits = [trait for trait in run.record.traits if trait.kind != "rating"]  # the run makes those anew
+    changes = {"calibration": stored, "concerns": merged(concerns), "traits": traits}
     return replace(
         run,
-        record=run.record.model_copy(update={"calibration": stored, "concerns": merged(concerns)}),
+        record=run.record.model_copy(update=changes),
         plots=scored(run.plots),
         images=None if run.images is None else scored(run.images),
     )
@@ -78,34 +79,9 @@ def calibrated(run: Run, calibration: ScoringScale) -> Run:
 
 def score_scale(record: RunRecord) -> Scale:
     """The scale of a run's `score` column."""
-    if record.calibration is None:
-        return Scale.between(published.LOWEST, published.HIGHEST)
-    return Scale.model_validate(record.calibration["scale"])
+    return record.trait_of(SCORE.column).scale or PUBLISHED_SCALE
 
 
 def working_gsd_mm(run: Run) -> float | None:
     gsd_mm = run.plots["gsd_mm"].dropna()
     return float(gsd_mm.median()) if len(gsd_mm) else None
-
-
-def trait_scale(trait: str, record: RunRecord | None) -> Scale | None:
-    """The scale of one of geoleaf's own columns, in a run or, with no record, in a copy of its table."""
-    if trait in ("score", "score_low", "score_high"):
-        return score_scale(record) if record else None
-    if trait in ("severity_pct", "total_severity_pct") or trait.endswith(part_column("", "severity_pct")):
-        return PERCENT
-    measure = lesion_measures(record.lesion_columns, record.model).get(trait) if record else None
-    if measure and measure.kind == "incidence":
-        return Scale.between(0, 1) if measure.rises_with_disease else Scale.between(1, 0)
-    roles = {f"{each.name}_frac": each.role for each in record.model.classes} if record else {}
-    if trait in ("plant_frac", "healthy_frac", "green_cover") or roles.get(trait) == "healthy":
-        return Scale.between(1, 0)
-    return Scale.between(0, 1) if trait in ("infected_frac", "dead_frac", *roles) else None
-
-
-def rises_with_disease(trait: str, record: RunRecord | None, columns: Iterable[str] = ()) -> bool | None:
-    """Which way one of geoleaf's own columns runs, even with no scale. `columns` stand in for a record."""
-    if scale := trait_scale(trait, record):
-        return scale.rises
-    measures = lesion_measures(record.lesion_columns, record.model) if record else lesion_measures(columns)
-    return measures[trait].rises_with_disease if trait in measures else None

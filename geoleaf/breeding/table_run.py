@@ -7,15 +7,15 @@ import pandas as pd
 
 from geoleaf.breeding.score_tables import ScoreTable
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
-from geoleaf.core.columns import LESIONS, MEASURED, PLOT_ID
+from geoleaf.core.columns import MEASURED, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.lesion_measures import lesion_measures
 from geoleaf.core.run import Run, RunRecord
+from geoleaf.core.scales import Scale
+from geoleaf.core.trait_catalogue import lesion_traits
 from geoleaf.files import names, tables
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits.fractions import plot_flags
 from geoleaf.traits.plot_table import plot_table
-from geoleaf.traits.scales import Scale
 
 _TEXT_COLUMNS = ("score_basis", "model", "flags")
 _SHARES = ("coverage", "plant_frac", "healthy_frac", "infected_frac", "dead_frac", "green_cover")
@@ -34,7 +34,7 @@ def read_run_or_table(path: Path, *, lesions: bool = False) -> Run:
             f"{path} lists the plots {listing(ids[ids.duplicated()])} twice. Give each one row."
         )
     ours = {name: found for name in MEASURED if (found := tables.find_column(table.cells, [name]))}
-    counted = {name: LESIONS.get(name, each.label) for name, each in lesion_measures(table.cells).items()}
+    counted = {trait.column: trait.meaning for trait in lesion_traits(table.cells)}
     ours |= {name: name for name in table.cells if name in counted}
     measured = _measured(table, ours)
     theirs = table.cells.drop(columns=[*names.spent(id_column), *ours.values(), "geometry"], errors="ignore")

@@ -11,6 +11,7 @@ from geoleaf.breeding.score_tables import DATE_NAMES, ScoreTable, refuse_several
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.trait import Trait
 from geoleaf.files import names, tables
 from geoleaf.traits import lost_canopy
 from geoleaf.traits.design import Layout
@@ -146,11 +147,9 @@ def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) ->
     )
 
 
-def with_lost_leaves(
-    table: ScoreTable, trait: str, values: pd.Series, *, rises: bool = True
-) -> tuple[pd.Series, pd.Series]:
+def with_lost_leaves(table: ScoreTable, trait: Trait, values: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The trait with lost leaves counted on thin and bare plots, and which plots that changed."""
-    thin = thin_plots(table) & lost_canopy.misses_lost_leaves(trait, table.cells)
+    thin = thin_plots(table) & (not trait.counts_lost_leaves)
     if not thin.any():
         return values, thin
     if "plant_frac" not in table.cells:
@@ -160,9 +159,10 @@ def with_lost_leaves(
         )
     needed = [name for name in table.cells if name in lost_canopy.NEEDED_COLUMNS]
     numbers = pd.DataFrame({name: tables.numbers(table.cells, name, table.path) for name in needed})
-    numbers[trait] = values
+    numbers[trait.column] = values
     loss = lost_canopy.loss_against_better_plots(numbers["plant_frac"])
-    return values.mask(thin, lost_canopy.counting_lost_leaves(trait, numbers, loss, rises=rises)), thin
+    counted = lost_canopy.counting_lost_leaves(trait.column, numbers, loss, rises=trait.best != "high")
+    return values.mask(thin, counted), thin
 
 
 def thin_plots(table: ScoreTable) -> pd.Series:

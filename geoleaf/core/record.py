@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from geoleaf.core.columns import has_flag
 from geoleaf.core.concerns import BLIND_TO_CANOPY, OFF_ROWS, Concern, merged
 from geoleaf.core.lesion_measures import is_blind_to_canopy
+from geoleaf.core.trait import Trait, find_trait
 from geoleaf.core.version import __version__
 
 
@@ -22,6 +23,17 @@ class ResultRecord(BaseModel):
     """Reasons to doubt the numbers, blocking ones first."""
     notices: list[str] = []
     """Passing remarks on how the input was read."""
+    traits: list[Trait] = []
+    """What the result's columns mean, the most telling first."""
+
+    def trait_of(self, column: str) -> Trait:
+        """Return a column's trait. Of a user's own column, nothing is known but its name."""
+        return find_trait(self.traits, column)
+
+    def with_traits(self, usual: Iterable[Trait]) -> Self:
+        """Return a copy that has these traits too, in their order. A stored trait keeps its meaning."""
+        traits = {trait.column: trait for trait in [*usual, *self.traits]}
+        return self.model_copy(update={"traits": list(traits.values())})
 
     def has_concern(self, code: str) -> bool:
         return any(concern.code == code for concern in self.concerns)

@@ -12,7 +12,9 @@ from pydantic import BaseModel
 from geoleaf.core.card import ModelCard
 from geoleaf.core.concerns import Concern, calibration_concerns
 from geoleaf.core.record import ResultRecord
+from geoleaf.core.scales import Scale
 from geoleaf.core.scene import Kind
+from geoleaf.core.trait_catalogue import plot_traits
 
 RUN_FORMAT = 1
 RUN_FILE = "run.json"
@@ -69,3 +71,12 @@ class Run:
     lesions: gpd.GeoDataFrame | None = None
     """If they were counted, a point for each: `plot_id`, `image`, `class`, `role`, `confidence`, `area_mm2`
     and its box in the image's pixels. Those in photos have no CRS, and None for each geometry."""
+
+    def __post_init__(self) -> None:
+        """Give each of geoleaf's columns its trait, if the record has none for it, as in 0.1 and 0.2."""
+        record = self.record
+        table = self.plots if len(self.plots) or self.images is None else self.images
+        ours = table.drop(columns=record.input_columns, errors="ignore")
+        scale = Scale.model_validate(record.calibration["scale"]) if record.calibration else None
+        usual = plot_traits(ours, record.model, scale, record.lesion_columns)
+        object.__setattr__(self, "record", record.with_traits(usual))

@@ -21,7 +21,7 @@ from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import wording
 from geoleaf.outputs.webmap.content import Content, has_lost_canopy, run_content
 from geoleaf.outputs.webmap.shapes import Outlines, outlines
-from geoleaf.outputs.webmap.traits import Trait
+from geoleaf.outputs.webmap.traits import ShownTrait
 
 FIELD_MAP_FILES = ("field_map.png", "field_map.pdf")
 
@@ -79,7 +79,7 @@ def _in_ground_metres(rings: Outlines) -> Outlines:
     )
 
 
-def _draw_plots(sheet: Axes, rings: Outlines, table: pd.DataFrame, trait: Trait) -> None:
+def _draw_plots(sheet: Axes, rings: Outlines, table: pd.DataFrame, trait: ShownTrait) -> None:
     values = table.reindex(columns=[trait.column])[trait.column].to_numpy(float, na_value=np.nan)
     lost = has_lost_canopy(table)
     is_blue = lost & (np.isnan(values) | (not trait.counts_defoliation))
@@ -144,7 +144,7 @@ def _draw_names(sheet: Axes, rings: Outlines, names: dict[int, str]) -> None:
                 sheet.text(at[0], at[1], text, ha="center", va="center", size=6.5, color=_INK, bbox=backing)
 
 
-def _draw_words(sheet: Axes, content: Content, trait: Trait) -> None:
+def _draw_words(sheet: Axes, content: Content, trait: ShownTrait) -> None:
     survey, top = content.surveys[0], sheet.get_ylim()[1]
     facts = [trait.label, survey.date, f"{content.total:,} {content.noun}s"]
     facts += ["simulated data"] * content.record.simulated + ["diagram, not to scale"] * content.is_diagram
@@ -157,7 +157,7 @@ def _draw_words(sheet: Axes, content: Content, trait: Trait) -> None:
     sheet.text(_MARGIN_IN, 0.8, "\n".join(lines), va="top", size=7, color=_FAINT, linespacing=1.35)
 
 
-def _draw_legend(sheet: Axes, trait: Trait, *, sees_canopy: bool) -> None:
+def _draw_legend(sheet: Axes, trait: ShownTrait, *, sees_canopy: bool) -> None:
     step_in, y = 0.44, 1.15
     unit = f" ({trait.unit.strip()})" if trait.unit else ""
     sheet.text(_MARGIN_IN, y + 0.24, trait.label + unit, weight="bold", color=_INK)

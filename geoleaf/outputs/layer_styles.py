@@ -42,7 +42,7 @@ def layer_styles(layer: str, frame: gpd.GeoDataFrame, record: RunRecord, label: 
                 no_value=trait.no_value,
             ),
         )
-        for trait in offered_traits(record, [frame], record.input_columns)
+        for trait in offered_traits(record.traits, [frame])
     ]
 
 

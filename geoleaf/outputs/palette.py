@@ -2,7 +2,7 @@
 
 Darker is worse for every trait. The ramp falls steadily in lightness, so it keeps its order in
 greyscale and with any colour blindness. Breaks never depend on the data, so dates can be compared,
-except for counts and sizes, which have no upper end.
+except for traits with no scale, such as counts.
 """
 
 import math
@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from geoleaf.core.card import ModelCard, Role
-from geoleaf.core.lesion_measures import LesionMeasure
+from geoleaf.core.trait import Trait
 
 RAMP = ("#fffbd6", "#fee391", "#fdb84e", "#f5852a", "#d94f1e", "#a01c22", "#520a22")
 UNMEASURED = "#9aa0a6"
@@ -26,7 +26,6 @@ FLAGGED = "#1b1f23"
 
 SEVERITY_BREAKS = (0.0, 5.0, 10.0, 20.0, 35.0, 50.0, 75.0, 100.0)
 _COVER_BREAKS = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0)
-_RATING_SPAN = (1.0, 9.0)
 _ROLE_COLOURS: dict[Role, tuple[str, ...]] = {
     "non_plant": ("#c9ccd6", "#8d93a6", "#eceef4", "#5d6377"),
     "healthy": ("#009e73", "#56b4e9", "#00634a", "#0072b2"),
@@ -65,30 +64,22 @@ class Ramp:
         return np.digitize(values, self.breaks[1:-1])
 
 
-def ramp_for(trait: str, role: Role | None = None, span: tuple[float, float] | None = None) -> Ramp:
-    """The ramp of a column of the plot table.
-
-    `role` is that of the class behind a `NAME_frac` column. `span` gives the healthy and the worst end
-    of a `score` that does not run from 1 to 9, or of a trait such as AUDPC.
-    """
-    if trait == "score":
-        return _even(*(span or _RATING_SPAN))
-    if trait in ("plant_frac", "green_cover"):
+def ramp_for(trait: Trait, values: np.ndarray) -> Ramp:
+    """Return a trait's ramp. `values` set its ends only if the trait has no scale."""
+    if trait.kind == "cover":
         return Ramp(_COVER_BREAKS, RAMP[::-1])
-    if trait == "healthy_frac" or role == "healthy":
-        return _like_severity(1, 0)
-    return _like_severity(*(span or (0, 1 if trait.endswith("_frac") else 100)))
-
-
-def lesion_ramp(measure: LesionMeasure, values: np.ndarray) -> Ramp:
-    """Severity's steps, up to the first round number that holds the values. Counts break on whole numbers."""
-    top = 1.0
-    if measure.kind != "incidence":
-        highest = np.max(values, initial=_LEAST_TOP[measure.kind], where=np.isfinite(values))
+    if trait.scale:
+        steps = _even if trait.kind in ("rating", "measure", "amount") else ramp_between
+        return steps(trait.scale.healthy, trait.scale.worst)
+    known = values[np.isfinite(values)]
+    order = -1 if trait.best == "high" else 1
+    if trait.kind in _LEAST_TOP:
+        highest = np.max(known, initial=_LEAST_TOP[trait.kind])
         power = 10.0 ** math.floor(math.log10(highest))
         top = min(step * power for step in (1, 2, 4, 10) if step * power >= highest)
-    ramp = _like_severity(0, top) if measure.rises_with_disease else _like_severity(top, 0)
-    return replace(ramp, has_top=measure.kind == "incidence")
+        return replace(ramp_between(*(0, top)[::order]), has_top=False)
+    ends = (known.min(), known.max()) if len(np.unique(known)) > 1 else (0, 1)
+    return _even(*ends[::order])
 
 
 def class_colours(card: ModelCard) -> list[str]:
@@ -107,7 +98,8 @@ def to_rgb(colour: str) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def _like_severity(best: float, worst: float) -> Ramp:
+def ramp_between(best: float, worst: float) -> Ramp:
+    """Return a ramp with severity's steps, which are finer at the healthy end."""
     return _ramp([best + (worst - best) * each / 100 for each in SEVERITY_BREAKS])
 
 
@@ -115,7 +107,7 @@ def _even(best: float, worst: float) -> Ramp:
     """Steps of about an eighth, on round numbers: whole grades from 1 to 9. The last is twice as wide."""
     eighth = (worst - best) / 8
     if abs(eighth) == 12.5:
-        return _like_severity(best, worst)
+        return ramp_between(best, worst)
     power = 10.0 ** math.floor(math.log10(abs(eighth)))
     unit = max(step * power for step in (1, 2.5, 5) if step * power <= abs(eighth))
     return _ramp([*(best + round(k * eighth / unit) * unit for k in range(7)), worst])

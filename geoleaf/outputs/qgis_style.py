@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from geoleaf.outputs import palette
 
 _LABELS_BELOW_SCALE = 400
-_COVER_TRAITS = ("green_cover", "plant_frac")
 _WHITE = "#ffffff"
 _LOST = " OR ".join(f"strpos(coalesce(\"flags\", ''), '{flag}') > 0" for flag in palette.LOST_CANOPY_FLAGS)
 
@@ -31,10 +30,10 @@ def trait_style(
 ) -> str:
     """Features coloured by a column. Those with lost canopy or no value never look healthy.
 
-    A plot that has lost its canopy is blue, unless the trait is a cover or `counts_defoliation`.
+    A plot that has lost its canopy is blue, unless the trait `counts_defoliation`.
     Then its value holds, and it is hatched in blue. A legend promises neither unless the model `sees_canopy`.
     """
-    rules = _rules(trait, ramp, counts_defoliation or trait in _COVER_TRAITS, no_value)
+    rules = _rules(trait, ramp, counts_defoliation, no_value)
     rules = [rule for rule in rules if sees_canopy or rule.colour != palette.LOST_CANOPY]
     root = ET.Element("qgis", version="3.34.0", styleCategories="Symbology|Labeling", labelsEnabled="1")
     root.extend([_renderer(rules, points), _labels(label, points)])

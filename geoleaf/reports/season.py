@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from geoleaf.breeding.season.folder import SEASON_COLUMNS, TOTAL_SEVERITY, Season
+from geoleaf.breeding.season.folder import Season
 from geoleaf.core.columns import FLAGS, PLOT_ID, has_flag
+from geoleaf.core.trait_catalogue import SEASON_COLUMNS, TOTAL_SEVERITY
 from geoleaf.files import names, tables
 from geoleaf.reports import season_figures as figures
 from geoleaf.reports.page import Report
@@ -31,7 +32,7 @@ def write_season_report(season: Season, path: Path) -> None:
         },
         digits=1,
     )
-    if record.trait == TOTAL_SEVERITY:
+    if record.trait == TOTAL_SEVERITY.column:
         report.text(
             "Total severity counts the canopy that a plot has lost since its peak as diseased, so a plot "
             "that drops its leaves keeps rising to 100%. A plot that never emerged has no value."
@@ -63,7 +64,7 @@ def _add_plots(report: Report, season: Season) -> None:
     genotype = tables.find_columns(season.record.input_columns, names.GENOTYPE_NAMES)[:1]
     measures = [name for name in list(SEASON_COLUMNS)[2:] if plots[name].notna().any()]
     ordered = plots.dropna(subset="audpc").sort_values(
-        "audpc", ascending=not season.record.rises_with_disease
+        "audpc", ascending=season.record.trait_of("audpc").best == "high"
     )
     report.heading("The worst plots")
     report.table(ordered[[PLOT_ID, *genotype, *measures]].head(_PLOTS_LISTED))

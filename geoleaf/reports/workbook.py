@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.breeding.score_tables import ScoreTable
-from geoleaf.breeding.scoring_scale import trait_scale
-from geoleaf.breeding.season.folder import PROGRESS_COLUMNS, SEASON_COLUMNS, Season
+from geoleaf.breeding.season.folder import PROGRESS_COLUMNS, Season
 from geoleaf.breeding.trial_design import position_columns, positions
 from geoleaf.core import ground
 from geoleaf.core.columns import FLAGS, MEASURED, PLOT_ID, has_flag
@@ -19,15 +18,14 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.lesion_measures import (
     is_blind_to_canopy,
-    leading_measure,
-    lesion_measures,
     part_column,
     plant_parts,
 )
 from geoleaf.core.run import Run
+from geoleaf.core.trait import Trait, mapped_traits
+from geoleaf.core.trait_catalogue import SEASON_COLUMNS
 from geoleaf.outputs import palette
 from geoleaf.outputs.excel import HeatMap, write_workbook
-from geoleaf.traits.lost_canopy import misses_lost_leaves
 
 _MOST_HEAT_MAP_CELLS, _MOST_HEAT_MAP_COLUMNS = 200_000, 2_000
 
@@ -38,7 +36,9 @@ def write_results_workbook(
     """`outlines` has the plots' index. `trait` is that of the heat map."""
     plots = pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore")
     sheets: dict[str, pd.DataFrame | HeatMap] = {"plots": plots}
-    if heat := _heat_map(results, ScoreTable(path, plots), outlines, trait or _main_trait(plots)):
+    traits = results.record.traits
+    shown = results.record.trait_of(trait) if trait else (mapped_traits(traits, [plots]) or traits)[0]
+    if heat := _heat_map(results, ScoreTable(path, plots), outlines, shown):
         sheets["heat map"] = heat
     else:
         progress(Notice("There is no heat map: it needs rows and columns, or outlines that lie on a grid."))
@@ -47,21 +47,13 @@ def write_results_workbook(
     elif results.images is not None:
         sheets["images"] = pd.DataFrame(results.images).drop(columns="geometry")
     sheets["data dictionary"] = _dictionary(results, plots)
-    record = results.record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns"})
+    record = results.record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns", "traits"})
     sheets["provenance"] = pd.DataFrame(_flattened(record), columns=["item", "value"])
     write_workbook(sheets, path)
 
 
-def _main_trait(plots: pd.DataFrame) -> str:
-    counted = [leading_measure([plots])] if lesion_measures(plots) else []
-    usual = [
-        name for name in ("raudpc", "audpc", "score", "severity_pct", *counted, "plant_frac") if name in plots
-    ]
-    return next((name for name in usual if pd.to_numeric(plots[name], errors="coerce").count()), usual[0])
-
-
 def _heat_map(
-    results: Run | Season, table: ScoreTable, outlines: gpd.GeoSeries | None, trait: str
+    results: Run | Season, table: ScoreTable, outlines: gpd.GeoSeries | None, trait: Trait
 ) -> HeatMap | None:
     for found in (_places_by_columns(table), _places_by_outlines(outlines)):
         if found is None:
@@ -74,29 +66,16 @@ def _heat_map(
             or size.max() > _MOST_HEAT_MAP_COLUMNS
         ):
             continue
-        values = table.numbers(trait)
+        values = table.numbers(trait.column)
         # A value that counts lost leaves is shown as it is, whatever the plot's flags.
-        flags = table.text("flags").where(values.isna() | misses_lost_leaves(trait, table.cells), "")
+        flags = table.text("flags").where(values.isna() | (not trait.counts_lost_leaves), "")
         cells = places.assign(plot_id=table.text(PLOT_ID), value=values, flags=flags)
-        is_blind = is_blind_to_canopy(table.cells) or results.record.has_concern(BLIND_TO_CANOPY.code)
-        return HeatMap(f"{trait}, {axes}", cells, _ramp(results, trait, values), sees_canopy=not is_blind)
+        sees_canopy = not (
+            is_blind_to_canopy(table.cells) or results.record.has_concern(BLIND_TO_CANOPY.code)
+        )
+        ramp = palette.ramp_for(trait, values.to_numpy(float))
+        return HeatMap(f"{trait.column}, {axes}", cells, ramp, sees_canopy=sees_canopy)
     return None
-
-
-def _ramp(results: Run | Season, trait: str, values: pd.Series) -> palette.Ramp:
-    if trait == "raudpc":
-        return palette.ramp_for(trait, span=(0, 1))
-    if isinstance(results, Run):
-        measures = lesion_measures(results.record.lesion_columns, results.record.model)
-        if trait in measures:
-            return palette.lesion_ramp(measures[trait], values.to_numpy(float))
-    if isinstance(results, Run) and (scale := trait_scale(trait, results.record)):
-        return palette.ramp_for(trait, span=(scale.healthy, scale.worst))
-    ends = (values.min(), values.max()) if values.nunique() > 1 else (0, 1)
-    falls = (
-        isinstance(results, Season) and not results.record.rises_with_disease and trait != "infection_rate"
-    )
-    return palette.ramp_for("score", span=ends[::-1] if falls else ends)  # as a score, for even steps
 
 
 def _places_by_columns(table: ScoreTable) -> tuple[pd.DataFrame, str] | None:
@@ -136,14 +115,14 @@ def _lines(corners: np.ndarray) -> np.ndarray:
 
 def _dictionary(results: Run | Season, plots: pd.DataFrame) -> pd.DataFrame:
     meanings = {PLOT_ID: "The plot's id, as text", "severity_sd": "Spread of severity over the plot's images"}
-    for part in plant_parts(plots):
-        meanings |= {
-            part_column(part, name): f"{MEASURED[name]}, for the part {part}"
-            for name in ("n_images", "severity_pct")
-        }
+    meanings |= {
+        part_column(part, "n_images"): f"{MEASURED['n_images']}, for the part {part}"
+        for part in plant_parts(plots)
+    }
     meanings |= dict.fromkeys(results.record.input_columns, "From the layout or the field book, unchanged")
-    meanings |= MEASURED | results.record.lesion_columns if isinstance(results, Run) else SEASON_COLUMNS
-    rows = [("plots", name, meanings.get(name, "Share of the model's class of that name")) for name in plots]
+    meanings |= MEASURED if isinstance(results, Run) else SEASON_COLUMNS
+    meanings |= {trait.column: trait.meaning for trait in results.record.traits}
+    rows = [("plots", name, meanings.get(name, "")) for name in plots]
     if isinstance(results, Season):
         rows += [("progress", name, meaning) for name, meaning in PROGRESS_COLUMNS.items()]
     rows += [

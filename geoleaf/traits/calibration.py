@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeFloat, PositiveFloat
 
 from geoleaf.core.columns import has_flag, with_flag
+from geoleaf.core.scales import Scale
 from geoleaf.core.version import __version__
 from geoleaf.traits.rating_fits import FEATURES, Fit, Line, MethodName
-from geoleaf.traits.scales import Scale
 
 CALIBRATION_FORMAT = 1
 OUTSIDE = "outside_calibration"

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from geoleaf.core.events import Listener, ignore, tracked
+from geoleaf.core.scales import Scale
 from geoleaf.traits.calibration import Canopies, Interval, Scorer
 from geoleaf.traits.rating_fits import FEATURES, METHODS, Line, Method, Rated, turns_back
-from geoleaf.traits.scales import Scale
 
 LEVEL = 0.9
 FOLDS = 10

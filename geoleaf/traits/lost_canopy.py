@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.columns import has_flag
-from geoleaf.core.lesion_measures import lesion_measures, part_column
 from geoleaf.traits import published
 from geoleaf.traits.fractions import LOW_COVER_SHARE, NO_CANOPY_BELOW, reference_cover
 
 _SHARES = ("healthy_frac", "infected_frac", "dead_frac")
 NEEDED_COLUMNS = ("plant_frac", *_SHARES)
-_UNAFFECTED = ("plant_frac", "green_cover")
 
 
 def is_thin(flags: pd.Series) -> pd.Series:
@@ -47,19 +45,10 @@ def total_severity_pct(severity_pct: pd.Series, loss: pd.Series) -> pd.Series:
     return 100 * loss + (1 - loss) * severity_pct.mask(loss == 1, 0)
 
 
-def misses_lost_leaves(trait: str, table: pd.DataFrame) -> bool:
-    """Whether a trait of a plot table describes only the leaves that remain."""
-    if trait == "score":
-        return "score_basis" in table and not (table["score_basis"] == "calibrated").any()
-    if trait in lesion_measures(table) or trait.endswith(part_column("", "severity_pct")):
-        return True
-    return trait == "severity_pct" or (trait.endswith("_frac") and trait not in _UNAFFECTED)
-
-
 def counting_lost_leaves(
     trait: str, table: pd.DataFrame, loss: pd.Series, *, rises: bool = True
 ) -> pd.Series:
-    """A trait that `misses_lost_leaves`, as it would be if the lost share of each plot were dead leaves.
+    """Return a trait of the leaves that remain, as it would be if those lost were dead leaves.
 
     A count, or the share of one class, has no such value. It becomes the worst in the trial, which is
     the highest if it `rises` with disease.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from geoleaf.traits.scales import Scale
+from geoleaf.core.scales import Scale
 
 _NEAREST_TO_AN_END = 0.001
 """The logit of 0 or 1 is infinite, so shares are held this far from them."""

@@ -11,7 +11,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, FiniteFloat, NonNegativeInt, model_validator
 
-from geoleaf.traits.scales import Scale
+from geoleaf.core.scales import Scale
 
 FEATURES = ("infected_frac", "dead_frac", "green_cover")
 """The columns of every `features` array. A class that the model lacks is 0."""

@@ -24,6 +24,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
 from geoleaf.core.run import RUN_FILE, Run
+from geoleaf.core.scales import PERCENT, Scale, parse_scale, usual_scale
 from geoleaf.files.atomic import staged_file, staged_folder, written_files
 from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.files.records import write_record
@@ -34,7 +35,6 @@ from geoleaf.traits.agreement import agreement
 from geoleaf.traits.calibration import OUTSIDE, Calibration, Canopies
 from geoleaf.traits.cross_validation import LEAST_PLOTS, Comparison, compare
 from geoleaf.traits.plots_to_rate import plots_to_rate
-from geoleaf.traits.scales import PERCENT, Scale, parse_scale, usual_scale
 
 TO_RATE_FILE = "plots_to_rate.csv"
 _OWN_FILES = {CALIBRATION_FILE, *calibration_report.FILES}

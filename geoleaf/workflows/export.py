@@ -12,11 +12,11 @@ from geoleaf.breeding import lesion_values
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.season.folder import SEASON_RECORD, Season, is_season, read_outlines, read_season
 from geoleaf.breeding.table_run import read_run_or_table
-from geoleaf.core.columns import FLAGS, LESION_COUNT, PLOT_ID
+from geoleaf.core.columns import FLAGS, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.lesion_measures import lesion_measures
 from geoleaf.core.run import RUN_FILE, Run
+from geoleaf.core.trait import Trait, find_trait, mapped_traits
 from geoleaf.files import names, tables
 from geoleaf.files.atomic import staged_file, written_files
 from geoleaf.outputs import breeding_formats
@@ -32,7 +32,6 @@ _USUAL_UNITS = {
     "fieldbook": ("plot_id_input", "unique_id", *names.DATABASE_ID_NAMES, *_PLOT_NAME_NAMES),
     "brapi": names.DATABASE_ID_NAMES + _PLOT_NAME_NAMES,
 }
-_NEVER_ROUNDED = ("_frac", "green_cover", "coverage", "raudpc", "infection_rate")
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def export(
             write_results_workbook(results, _outlines(results, source), shown, staged, progress)
         return Exported(output, len(table.cells), [])
 
-    variables = _variables(table, pairs, format, progress)
+    variables = _variables(table, results.record.traits, pairs, format, progress)
     if unit and _became_plot_id(table, unit):
         progress(Notice(f"{source} has no column '{unit}', so its {PLOT_ID} is taken to hold those names."))
         unit_column, unit = PLOT_ID, None
@@ -128,20 +127,15 @@ def _column(table: ScoreTable, trait: str) -> str:
     return table.column(trait, "--trait")
 
 
-def _variables(table: ScoreTable, pairs: list[str], format: str, progress: Listener) -> dict[str, str]:
-    """The column behind each of the database's variables. Only Field Book can take our own names."""
+def _variables(
+    table: ScoreTable, traits: list[Trait], pairs: list[str], format: str, progress: Listener
+) -> dict[str, Trait]:
+    """Find the trait behind each of the database's variables. Only Field Book can take our own names."""
     variables = {}
     for pair in pairs or [""]:
         column, _, variable = (part.strip() for part in pair.partition("="))
         if not column or not (variable or format == "fieldbook"):
-            usual = (
-                "audpc"
-                if "audpc" in table.cells
-                else LESION_COUNT
-                if lesion_values.is_blind(table)
-                else "score"
-            )
-            example = column or usual
+            example = column or next((each.column for each in mapped_traits(traits, [table.cells])), "COLUMN")
             raise GeoleafError(
                 f"--format {format} needs the name that your database has for each trait, as in "
                 f'--trait "{example}=name|CO_337:0000540". geoleaf does not choose, since a score from '
@@ -149,7 +143,7 @@ def _variables(table: ScoreTable, pairs: list[str], format: str, progress: Liste
             )
         if (variable or column) in variables:
             raise GeoleafError(f"--trait gives '{variable or column}' twice. Give each variable one column.")
-        variables[variable or column] = _column(table, column)
+        variables[variable or column] = find_trait(traits, _column(table, column))
     if format == "breedbase" and (bare := list(filter(breeding_formats.lacks_ontology_id, variables))):
         progress(Notice(f"Breedbase finds a trait by its ontology id, and {listing(bare)} ends in none."))
     return variables
@@ -184,9 +178,9 @@ def _units_are_database_ids(column: str, is_chosen: bool, progress: Listener) ->
 
 
 def _upload(
-    results: Run | Season, table: ScoreTable, variables: dict[str, str], unit: str, whole: bool
+    results: Run | Season, table: ScoreTable, variables: dict[str, Trait], unit: str, whole: bool
 ) -> Upload:
-    values = pd.DataFrame({variable: _values(table, column, whole) for variable, column in variables.items()})
+    values = pd.DataFrame({variable: _values(table, trait, whole) for variable, trait in variables.items()})
     values = values.dropna(how="all")
     measured = ScoreTable(table.path, table.cells.loc[values.index])
     units = measured.text(unit)
@@ -208,26 +202,25 @@ def _upload(
     return Upload(units, values, details, dates, measured.text("flags"))
 
 
-def _values(table: ScoreTable, column: str, whole: bool) -> pd.Series:
-    values = table.numbers(column)
+def _values(table: ScoreTable, trait: Trait, whole: bool) -> pd.Series:
+    values = table.numbers(trait.column)
     if values.isna().all():
-        fix = "Calibrate the run first" if column.startswith("score") else "Choose another --trait"
-        raise GeoleafError(f"{table.path} has no {column} for any plot. {fix}.")
-    # Halves go up, as a rater would round them; a share of 0 to 1 would be lost altogether.
-    measure = lesion_measures(table.cells).get(column)
-    is_kept = measure.kind != "count" if measure else column.endswith(_NEVER_ROUNDED)
-    return np.floor(values + 0.5).astype("Int64") if whole and not is_kept else values
+        fix = "Calibrate the run first" if trait.kind == "rating" else "Choose another --trait"
+        raise GeoleafError(f"{table.path} has no {trait.column} for any plot. {fix}.")
+    # Halves go up, as a rater would round them.
+    return np.floor(values + 0.5).astype("Int64") if whole and trait.may_be_rounded else values
 
 
 def _report_plots(
-    table: ScoreTable, upload: Upload, variables: dict[str, str], progress: Listener
+    table: ScoreTable, upload: Upload, variables: dict[str, Trait], progress: Listener
 ) -> list[str]:
     """Name every plot that is left out, and those whose value needs a caution that the file may not carry."""
     left_out = ScoreTable(table.path, table.cells.drop(upload.units.index))
     for flags, ids in left_out.text(PLOT_ID).groupby(left_out.text("flags")):
         reasons = " ".join(FLAGS.get(flag, flag) for flag in str(flags).split(";"))
         progress(Notice(f"Left out, with no value: {listing(ids, 200)}. {reasons}".strip()))
-    blind = [column for column in variables.values() if lost_canopy.misses_lost_leaves(column, table.cells)]
+    columns = [trait.column for trait in variables.values()]
+    blind = [trait.column for trait in variables.values() if not trait.counts_lost_leaves]
     if blind and (thin := lost_canopy.is_thin(table.text("flags"))).any():
         progress(
             Notice(
@@ -236,6 +229,6 @@ def _report_plots(
                 "calibrated score, or a season's audpc."
             )
         )
-    lesion_values.report_limits(table, variables.values(), progress)
-    lesion_values.report_partial_counts(table, variables.values(), progress)
+    lesion_values.report_limits(table, columns, progress)
+    lesion_values.report_partial_counts(table, columns, progress)
     return list(left_out.text(PLOT_ID))

@@ -9,13 +9,14 @@ import pandas as pd
 
 from geoleaf.breeding import lesion_values, trial_design
 from geoleaf.breeding.score_tables import ScoreTable, as_list, refuse_several_trials
-from geoleaf.breeding.scoring_scale import rises_with_disease
 from geoleaf.breeding.season.folder import SEASON_FILE, is_season, read_season
 from geoleaf.breeding.trial_design import DesignColumns
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, Progress, ignore
 from geoleaf.core.journal import Journal
+from geoleaf.core.trait import Trait, find_trait
+from geoleaf.core.trait_catalogue import plot_traits
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.outputs.run_folder import read_run
@@ -29,14 +30,12 @@ _MORE_IS_BETTER = re.compile(
     "yield|yld|weight(?!ed)|biomass|vigou?r|green(?!ing|bug)|(?<!un)healthy|ndvi|surviv",
     re.IGNORECASE,
 )
-_IN_THE_SEASONS_UNIT = ("audpc", "audps", "final_value")
 
 
 @dataclass(frozen=True)
 class _Source:
     table: ScoreTable
-    is_low_best: bool | None
-    """None where the source does not know."""
+    traits: list[Trait]
     simulated: bool = False
 
 
@@ -70,11 +69,12 @@ def genotypes(
     )
     if path.is_file():
         refuse_several_trials(table, table.text(str(columns.genotype)), allowed=vars(columns).values())
-    values = _values(table, trait_column, thin_plots, opened.is_low_best is not False, journal)
+    meaning = find_trait(opened.traits, trait_column)
+    values = _values(table, meaning, thin_plots, journal)
     plots = trial_design.plot_values(table, values, columns, journal)
     measured = plots.dropna(subset="value")
     if measured.empty:
-        fix = "Calibrate the run first" if trait_column == "score" else "Choose another --trait"
+        fix = "Calibrate the run first" if meaning.kind == "rating" else "Choose another --trait"
         raise GeoleafError(f"{path} has no value of '{trait}' for any plot with a genotype. {fix}.")
     found_checks = trial_design.find_checks(table, measured, as_list(checks))
     layout = trial_design.layout_of(table, measured, columns)
@@ -86,13 +86,14 @@ def genotypes(
         except DesignError as error:
             raise GeoleafError(f"{path} cannot support the model for '{trait}': {error}") from error
         journal(Progress("Fitting the model", 1, 1))
-        is_low_best = best == "low" if best else _is_low_best(trait, opened.is_low_best, journal)
+        is_low_best = best == "low" if best else _is_low_best(trait, meaning, journal)
         ranked = _ranked(means.table, plots, found_checks, is_low_best)
         _report_limits(design, means, ranked, journal)
         summary = Summary(
             source=str(path),
             trait=trait,
             best="low" if is_low_best else "high",
+            traits=[_directed(meaning, is_low_best)],
             columns=columns,
             spatial=design.has_trend,
             n_plots=len(measured),
@@ -120,10 +121,8 @@ def _open(path: Path, trait: str, journal: Journal) -> _Source:
     if is_season(path):
         season = read_season(path)
         journal.inherit(season.record.concerns)
-        table = ScoreTable(path / SEASON_FILE, season.plots)
-        follows_trait = table.column(trait, "--trait") in _IN_THE_SEASONS_UNIT
         return _Source(
-            table, season.record.rises_with_disease if follows_trait else None, season.record.simulated
+            ScoreTable(path / SEASON_FILE, season.plots), season.record.traits, season.record.simulated
         )
     if path.is_dir():
         run = read_run(path, lesions=False)
@@ -132,23 +131,24 @@ def _open(path: Path, trait: str, journal: Journal) -> _Source:
         cells = pd.DataFrame(run.plots).drop(columns="geometry").set_axis(range(2, len(run.plots) + 2))
         table = ScoreTable(path, cells)
         lesion_values.refuse_unmeasured(table, trait)
-        rises = rises_with_disease(table.column(trait, "--trait"), run.record)
-        return _Source(table, rises, run.record.simulated)
+        return _Source(table, run.record.traits, run.record.simulated)
     table = ScoreTable.read(path)
     lesion_values.refuse_unmeasured(table, trait)
-    return _Source(table, rises_with_disease(trait, None, table.cells))
+    return _Source(table, plot_traits(table.cells))
 
 
-def _values(table: ScoreTable, trait: str, thin_plots: str, rises: bool, progress: Listener) -> pd.Series:
+def _values(table: ScoreTable, meaning: Trait, thin_plots: str, progress: Listener) -> pd.Series:
     """One date cannot tell defoliation from a poor stand. Taking it as disease promotes no bad line."""
-    values, thin = lesion_values.over_whole_plots(table, trait, progress), trial_design.thin_plots(table)
+    trait = meaning.column
+    values = lesion_values.over_whole_plots(table, trait, progress)
+    thin = trial_design.thin_plots(table)
     lesion_values.report_limits(table, [trait], progress)
     if not thin.any() or values.isna().all():
         return values
     if thin_plots == "omit":
         progress(Notice(f"{thin.sum():,} thin or bare plots are left out, as --thin-plots omit asks."))
         return values.mask(thin)
-    values, changed = trial_design.with_lost_leaves(table, trait, values, rises=rises)
+    values, changed = trial_design.with_lost_leaves(table, meaning, values)
     if changed.any():
         ids = f" ({listing(table.text(PLOT_ID)[changed])})" if PLOT_ID in table.cells else ""
         progress(
@@ -161,9 +161,15 @@ def _values(table: ScoreTable, trait: str, thin_plots: str, rises: bool, progres
     return values
 
 
-def _is_low_best(trait: str, known: bool | None, progress: Listener) -> bool:
-    if known is not None:
-        return known
+def _directed(trait: Trait, is_low_best: bool) -> Trait:
+    """Return the trait with the direction that it was ranked in, which --best may have turned."""
+    best = "low" if is_low_best else "high"
+    return trait if trait.best == best else trait.changed(best=best, scale=None)
+
+
+def _is_low_best(trait: str, meaning: Trait, progress: Listener) -> bool:
+    if meaning.best:
+        return meaning.best == "low"
     less, more = bool(_LESS_IS_BETTER.search(trait)), bool(_MORE_IS_BETTER.search(trait))
     if less == more:
         progress(Notice(f"Rank 1 goes to the lowest '{trait}'. If high values are better, add --best high."))

@@ -12,12 +12,9 @@ import pandas as pd
 
 from geoleaf.breeding import lesion_values
 from geoleaf.breeding.score_tables import ScoreTable, as_list
-from geoleaf.breeding.scoring_scale import rises_with_disease, trait_scale
 from geoleaf.breeding.season.folder import (
-    SEASON_COLUMNS,
     SEASON_GEOPACKAGE,
     SEASON_RECORD,
-    TOTAL_SEVERITY,
     Season,
     SeasonRecord,
     write_season,
@@ -26,11 +23,14 @@ from geoleaf.breeding.season.readings import Readings, joined
 from geoleaf.breeding.season.run_readings import Runs, open_runs, run_readings, usual_trait
 from geoleaf.breeding.season.table_readings import TableOptions, table_readings
 from geoleaf.core.columns import LESIONS, PLOT_ID, free_names, has_flag, with_flag
+from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
-from geoleaf.core.lesion_measures import LesionMeasure, is_blind_to_canopy
-from geoleaf.core.run import Run, RunRecord
+from geoleaf.core.run import Run
+from geoleaf.core.scales import PERCENT, Scale, parse_scale
+from geoleaf.core.trait import Trait, find_trait, mapped_traits
+from geoleaf.core.trait_catalogue import SEASON_COLUMNS, plot_traits, season_traits
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.outputs import palette
@@ -41,7 +41,6 @@ from geoleaf.outputs.webmap import write_season_map
 from geoleaf.reports.page import REPORT_FILE
 from geoleaf.reports.season import write_season_report
 from geoleaf.traits.progress import Curve, summarise
-from geoleaf.traits.scales import PERCENT, Scale, parse_scale
 
 MOST_DAYS_BETWEEN_DATES = 180
 MOST_READINGS = 5_000_000
@@ -78,14 +77,16 @@ def season(
         _latest_of_each_survey(rows, journal), details.index, paths, readings[0].is_dated, journal
     )
     first = next((run.record for run in runs.values()), None)
-    known, rises = _scale_and_direction(trait, options.scale, first, rows, journal)
-    _report_thin_at_first(rows, trait, first, journal)
-    plots = _plot_table(rows, details, trait, known, journal)
+    followed = first.trait_of(trait) if first else _trait_by_name(trait)
+    followed = _with_scale_and_direction(followed, options.scale, rows, journal)
+    _report_thin_at_first(rows, followed, journal)
+    plots = _plot_table(rows, details, trait, followed.scale, journal)
     record = SeasonRecord(
         title=output.resolve().name,
         trait=trait,
-        scale=known,
-        rises_with_disease=rises,
+        traits=season_traits(followed),
+        scale=followed.scale,
+        rises_with_disease=followed.best == "low",
         dates=_date_labels(rows),
         inputs=[str(path) for path in paths],
         input_columns=[name for name in plots.columns[1:] if name not in SEASON_COLUMNS],
@@ -101,7 +102,7 @@ def season(
         write_season_report(result, staged / REPORT_FILE)
         if len(runs) == len(readings):
             write_season_map(_as_followed(runs, readings, trait), plots, staged / MAP_FILE, trait)
-            _write_geopackage(result, runs, staged / SEASON_GEOPACKAGE)
+            _write_geopackage(result, runs, followed, staged / SEASON_GEOPACKAGE)
     return result
 
 
@@ -183,23 +184,28 @@ def _date_labels(rows: pd.DataFrame) -> list[str]:
     return [date or f"day {day:g}" for date, day in firsts.itertuples(index=False)]
 
 
-def _scale_and_direction(
-    trait: str, given: Scale | None, record: RunRecord | None, rows: pd.DataFrame, progress: Listener
-) -> tuple[Scale | None, bool]:
-    """Counts fall when leaves do, and are no percentages, so nothing is guessed from their values."""
-    if scale := given or trait_scale(trait, record):
-        return scale, scale.rises
-    if (rises := rises_with_disease(trait, record, LESIONS)) is not None:
+def _trait_by_name(column: str) -> Trait:
+    """Return the trait of a table's column, which is known if it has the name of one of a run's."""
+    return find_trait(plot_traits(pd.DataFrame(columns=list({column, *LESIONS}))), column)
+
+
+def _with_scale_and_direction(
+    trait: Trait, given: Scale | None, rows: pd.DataFrame, progress: Listener
+) -> Trait:
+    """Fill in what is unknown of a trait. Counts fall when leaves do, so their values settle nothing."""
+    if scale := given or trait.scale:
+        return trait.changed(scale=scale)
+    if trait.best:
         progress(
             Notice(
-                f"raudpc and infection_rate are empty, because {trait} has no upper end. To set one, give "
-                "--scale, healthy end first, as in 0-500."
+                f"raudpc and infection_rate are empty, because {trait.column} has no upper end. "
+                "To set one, give --scale, healthy end first, as in 0-500."
             )
         )
-        return None, rises
+        return trait
     rises = _most_plots_rise(rows)
-    scale = _scale_of(trait, rows["value"], rises, progress)
-    return scale, scale.rises if scale else rises
+    scale = _scale_of(trait.column, rows["value"], rises, progress)
+    return trait.changed(scale=scale, best="low" if rises else "high")
 
 
 def _most_plots_rise(rows: pd.DataFrame) -> bool:
@@ -225,12 +231,12 @@ def _scale_of(trait: str, values: pd.Series, rises: bool, progress: Listener) ->
     return None
 
 
-def _report_thin_at_first(rows: pd.DataFrame, trait: str, run: RunRecord | None, progress: Listener) -> None:
+def _report_thin_at_first(rows: pd.DataFrame, trait: Trait, progress: Listener) -> None:
     earliest = rows.drop_duplicates(PLOT_ID)
     if (thin := earliest[PLOT_ID][has_flag(earliest["flags"], "low_cover")]).empty:
         return
-    if trait in ("plant_frac", "green_cover") or (trait == "score" and run and run.calibration):
-        effect = f"Their {trait} counts that against them, even if they are only poor stands."
+    if trait.kind in ("cover", "rating") and trait.counts_lost_leaves:
+        effect = f"Their {trait.column} counts that against them, even if they are only poor stands."
     else:
         effect = "They are taken to be poor stands; any leaves that they had lost by then are not counted."
     progress(Notice(f"{len(thin):,} plots were thin on the first date: {listing(thin)}. {effect}"))
@@ -270,7 +276,7 @@ def _as_followed(runs: Runs, readings: list[Readings], trait: str) -> Iterator[R
         del run
 
 
-def _write_geopackage(result: Season, runs: Runs, path: Path) -> None:
+def _write_geopackage(result: Season, runs: Runs, followed: Trait, path: Path) -> None:
     """Each plot has its outline from the latest run that holds it."""
     placed = [run.plots.set_index(PLOT_ID).geometry for run in runs.values() if run.plots.crs is not None]
     if not placed:
@@ -281,17 +287,12 @@ def _write_geopackage(result: Season, runs: Runs, path: Path) -> None:
         gpd.GeoDataFrame(result.plots, geometry=outlines.to_numpy(), crs=placed[-1].crs), path, "plots"
     )
     write_layer(result.progress, path, "progress")
-    trait, (shown, ramp) = result.record.trait, _styled(result)
-    is_calibrated = trait == "score" and all(run.record.calibration for run in runs.values())
-    counts_defoliation = is_calibrated or trait in (TOTAL_SEVERITY, "green_cover", "plant_frac")
-    sees_canopy = not any(is_blind_to_canopy(run.plots) for run in runs.values())
-    style = trait_style(shown, ramp, PLOT_ID, counts_defoliation=counts_defoliation, sees_canopy=sees_canopy)
-    write_styles([Style("plots", shown, style)], path)
-
-
-def _styled(result: Season) -> tuple[str, palette.Ramp]:
-    """A trait with no scale has no relative area."""
-    if result.record.scale:
-        return "raudpc", palette.ramp_for("raudpc", span=(0, 1))
-    area = LesionMeasure("audpc", "AUDPC", "count", result.record.rises_with_disease)
-    return "audpc", palette.lesion_ramp(area, result.plots["audpc"].to_numpy(float))
+    shown = mapped_traits(result.record.traits, [result.plots])[0]
+    style = trait_style(
+        shown.column,
+        palette.ramp_for(shown, result.plots[shown.column].to_numpy(float)),
+        PLOT_ID,
+        counts_defoliation=followed.counts_lost_leaves,
+        sees_canopy=not result.record.has_concern(BLIND_TO_CANOPY.code),
+    )
+    write_styles([Style("plots", shown.column, style)], path)

@@ -4,7 +4,7 @@ import pytest
 from geoleaf import GeoleafError
 from geoleaf.breeding.ratings import RatingOptions, read_ratings
 from geoleaf.breeding.score_tables import ScoreTable
-from geoleaf.traits.scales import parse_scale
+from geoleaf.core.scales import parse_scale
 
 PLOTS = pd.DataFrame(
     {"plot_id": ["0101", "101", "NA"], "plot_name": ["t1", "t2", None], "date": "2026-09-15"}

@@ -37,7 +37,7 @@ def test_plots_have_their_place_shape_and_colour(tmp_path):
 
 
 def test_a_calibrated_run_is_drawn_by_its_score(tmp_path):
-    run = make_run([2], calibration={"scale": {"healthy": 1, "worst": 9}})
+    run = make_run([2], calibration={"scale": {"name": "1 to 9", "healthy": 1, "worst": 9}})
     picture = drawn(with_columns(run, score=8.0, score_basis="calibrated"), tmp_path)
     assert len(pixels_of(picture, palette.RAMP[-1])) > 10_000
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoleaf.core.card import ModelClass
-from geoleaf.core.lesion_measures import LesionMeasure
+from geoleaf.core.scales import Scale
+from geoleaf.core.trait import Trait
 from geoleaf.outputs import palette
 from tests.support.map_runs import CARD
 
@@ -37,21 +38,28 @@ def test_colours_stay_apart_with_colour_blindness(sight):
         assert np.linalg.norm(one - other) > 20
 
 
+def ramp_of(kind, ends=None, values=(), best=None):
+    trait = Trait(column="x", label="X", kind=kind, scale=ends and Scale.between(*ends), best=best)
+    return palette.ramp_for(trait, np.array(values, float))
+
+
 @pytest.mark.parametrize(
-    ("trait", "options", "healthy", "worst"),
+    ("kind", "healthy", "worst"),
     [
-        ("severity_pct", {}, 0, 100),
-        ("dead_frac", {}, 0, 1),
-        ("healthy_frac", {}, 1, 0),
-        ("leaf_frac", {"role": "healthy"}, 1, 0),
-        ("green_cover", {}, 0.9, 0),
-        ("score", {}, 1, 9),
-        ("score", {"span": (9, 1)}, 9, 1),
-        ("audpc", {"span": (0, 4200)}, 0, 4200),
+        ("percent", 0, 100),
+        ("share", 0, 1),
+        ("share", 1, 0),
+        ("cover", 0.9, 0),
+        ("rating", 1, 9),
+        ("rating", 9, 1),
+        ("amount", 0, 4200),
+        ("measure", 0.8, -0.2),
     ],
 )
-def test_darker_is_worse_for_every_trait(trait, options, healthy, worst):
-    ramp = palette.ramp_for(trait, **options)
+@pytest.mark.parametrize("has_scale", [True, False])
+def test_darker_is_worse_for_every_trait(kind, healthy, worst, has_scale):
+    best = "low" if healthy < worst else "high"
+    ramp = ramp_of(kind, (healthy, worst) if has_scale else None, [healthy, worst], best)
     assert [ramp.colours[step] for step in ramp.steps([healthy, worst])] == [
         palette.RAMP[0],
         palette.RAMP[-1],
@@ -61,19 +69,19 @@ def test_darker_is_worse_for_every_trait(trait, options, healthy, worst):
 
 @given(st.integers(0, 10), st.integers(1, 200), st.booleans())
 def test_any_rating_scale_has_seven_rising_steps(low, width, falls):
-    ramp = palette.ramp_for("score", span=(low + width, low) if falls else (low, low + width))
+    ramp = ramp_of("rating", (low + width, low) if falls else (low, low + width))
     assert (ramp.breaks[0], ramp.breaks[-1], len(ramp.breaks)) == (low, low + width, 8)
     assert min(np.diff(ramp.breaks)) > 0
 
 
 def test_usual_scales_break_on_whole_grades():
-    assert palette.ramp_for("score").breaks == (1, 2, 3, 4, 5, 6, 7, 9)
-    assert all(limit.is_integer() for limit in palette.ramp_for("score", span=(1, 10)).breaks)
+    assert ramp_of("rating", (1, 9)).breaks == (1, 2, 3, 4, 5, 6, 7, 9)
+    assert all(limit.is_integer() for limit in ramp_of("rating", (1, 10)).breaks)
 
 
 @given(st.lists(st.integers(0, 10**7), max_size=5), st.booleans())
 def test_counts_break_on_whole_numbers_that_hold_them_all(counts, rises):
-    ramp = palette.lesion_ramp(LesionMeasure("n", "N", "count", rises), np.array([*counts, np.nan]))
+    ramp = ramp_of("count", values=[*counts, np.nan], best="low" if rises else "high")
     assert all(limit.is_integer() for limit in ramp.breaks) and min(np.diff(ramp.breaks)) > 0
     assert max([20, *counts]) <= ramp.breaks[-1] < 2.5 * max([20, *counts]) and ramp.high_is_bad == rises
 

@@ -68,7 +68,7 @@ def test_a_result_opens_coloured_hatched_and_labelled(bare, run, tmp_path):
 
 
 def test_a_trait_that_counts_lost_canopy_keeps_its_colour_under_hatching(bare, run, tmp_path):
-    style = trait_style("severity_pct", palette.ramp_for("severity_pct"), "plot_id", counts_defoliation=True)
+    style = trait_style("severity_pct", palette.ramp_between(0, 100), "plot_id", counts_defoliation=True)
     picture, _ = drawn(bare, tmp_path, run.plots, [Style("plots", "total", style)])
     thin, bare_plot = (patch(picture, run.plots.geometry[row]) for row in (8, 9))
     assert 0.3 < share_of(thin, palette.RAMP[0]) < 0.8 and (thin[:, 2] - thin[:, 0]).max() > 60

@@ -46,7 +46,8 @@ def counted(rust, *, cover=None, coverage=1.0, card=DETECTOR, kind="orthomosaic"
     if cover is None:
         values[f"{HEALTHY}_count"] = np.nanmax(rust, initial=0) - rust
     run = runs.make_run(table.assign(**values), **options)
-    record = run.record.model_copy(update={"model": card, "kind": kind, "lesion_columns": columns})
+    changes = {"model": card, "kind": kind, "lesion_columns": columns, "traits": []}
+    record = run.record.model_copy(update=changes)
     lesions = _scattered(run.plots, np.nan_to_num(rust).astype(int), name)
     lesions = lesions.assign(area_mm2=50.0, confidence=np.nan) if cover is not None else lesions
     return dataclasses.replace(run, record=record, lesions=lesions)

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geoleaf.core.scales import Scale
 from geoleaf.traits import calibration_checks, rating_fits
 from geoleaf.traits.calibration import Canopies
 from geoleaf.traits.cross_validation import compare
 from geoleaf.traits.plots_to_rate import plots_to_rate
 from geoleaf.traits.rating_fits import Rated
-from geoleaf.traits.scales import Scale
 from tests.support.runs import measured, peanut, random_shares
 
 ONE_TO_NINE = Scale.between(1, 9)

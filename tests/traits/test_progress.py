@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from geoleaf.core.scales import PERCENT, Scale
 from geoleaf.traits.lost_canopy import loss_from_peak, total_severity_pct
 from geoleaf.traits.progress import summarise
-from geoleaf.traits.scales import PERCENT, Scale
 
 DAYS = np.array([0.0, 7, 21, 30])
 

@@ -50,7 +50,8 @@ def test_a_run_stored_without_concerns_gets_them_from_its_flags_and_calibration(
     runs.save(replace(run, plots=run.plots.assign(flags=np.repeat("off_rows", 18))), tmp_path)
     record = json.loads((tmp_path / "run.json").read_text())
     del record["concerns"]
-    record["calibration"] = {"cv_rmse": 1.9, "mean_rmse": 2.0, "scale": {"healthy": 1, "worst": 9}}
+    scale = {"name": "1 to 9", "healthy": 1, "worst": 9}
+    record["calibration"] = {"cv_rmse": 1.9, "mean_rmse": 2.0, "scale": scale}
     (tmp_path / "run.json").write_text(json.dumps(record))
     found = [(concern.code, concern.level) for concern in read_run(tmp_path).record.concerns]
     assert found == [("off_rows", "blocking"), ("weak_calibration", "blocking")]

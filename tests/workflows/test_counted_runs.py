@@ -2,13 +2,14 @@
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyogrio
 import pytest
 
 import geoleaf
 from geoleaf import GeoleafError
 from geoleaf.core.concerns import BLIND_TO_CANOPY
-from geoleaf.core.lesion_measures import lesion_measures
+from geoleaf.core.trait_catalogue import lesion_traits
 from geoleaf.outputs import palette
 from geoleaf.outputs.run_folder import read_run
 from tests.support import runs
@@ -50,9 +51,10 @@ def stripped(tmp_path_factory):
 
 
 def test_a_users_own_counts_are_not_taken_for_measures():
-    assert lesion_measures(["lesion_count", "stand_count", "stand_incidence"]) == {}
+    assert lesion_traits(pd.DataFrame(columns=["lesion_count", "stand_count", "stand_incidence"])) == []
     ours = ["lesion_count", "lesions_per_m2", "rust_count", "rust_incidence", "stem_part_lesion_count"]
-    assert set(lesion_measures([*ours, "stand_count", "wilt_incidence"])) == set(ours)
+    table = pd.DataFrame(columns=[*ours, "stand_count", "wilt_incidence"])
+    assert {trait.column for trait in lesion_traits(table)} == set(ours)
 
 
 def test_a_detectors_season_follows_density_and_guesses_no_scale_or_direction(early, late, tmp_path):

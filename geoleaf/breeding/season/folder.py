@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import geopandas as gpd
 import pandas as pd
@@ -10,27 +11,18 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.record import ResultRecord
+from geoleaf.core.scales import Scale
+from geoleaf.core.trait import Trait
+from geoleaf.core.trait_catalogue import season_traits
 from geoleaf.files import tables
 from geoleaf.files.records import read_record, write_record
 from geoleaf.outputs.tables import write_csv
 from geoleaf.traits.progress import Curve
-from geoleaf.traits.scales import Scale
 
 SEASON_FORMAT = 1
 SEASON_RECORD, SEASON_FILE, PROGRESS_FILE = "season.json", "season.csv", "progress.csv"
 SEASON_GEOPACKAGE = "season.gpkg"
-TOTAL_SEVERITY = "total_severity_pct"
 
-SEASON_COLUMNS = {
-    "trait": "What was followed over the season",
-    "n_dates": "Number of dates on which the plot has a value",
-    "audpc": "Area under the disease progress curve, by trapezoids, in the trait's unit times days",
-    "raudpc": "That area as a share of the scale: 0 is healthy throughout, 1 the worst throughout",
-    "audps": "Area under the disease progress stairs, which gives the first and last dates full weight",
-    "infection_rate": "Apparent infection rate: the slope of logit(disease), per day",
-    "final_value": "The trait on the last date",
-    "flags": "Reasons for caution on any date, separated by semicolons",
-}
 PROGRESS_COLUMNS = {
     "day": "Days since the first date, or the table's own day number",
     "value": "The trait on that date",
@@ -62,6 +54,13 @@ class Season:
     record: SeasonRecord
     plots: pd.DataFrame
     progress: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        """Give each column its trait, if the record has none for it, as in 0.1 and 0.2."""
+        record = self.record
+        best: Literal["low", "high"] = "low" if record.rises_with_disease else "high"
+        followed = Trait(column=record.trait, label=record.trait, scale=record.scale, best=best)
+        object.__setattr__(self, "record", record.with_traits(season_traits(followed)))
 
 
 def write_season(season: Season, folder: Path) -> None:

@@ -10,15 +10,15 @@ from scipy.spatial import KDTree
 
 from geoleaf.breeding import lesion_values
 from geoleaf.breeding.score_tables import ScoreTable
-from geoleaf.breeding.scoring_scale import rises_with_disease, score_scale, working_gsd_mm
-from geoleaf.breeding.season.folder import TOTAL_SEVERITY
+from geoleaf.breeding.scoring_scale import score_scale, working_gsd_mm
 from geoleaf.breeding.season.readings import Readings
 from geoleaf.core import ground
 from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, free_names, has_flag
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure, lesion_measures
+from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
 from geoleaf.core.run import Run, RunRecord
+from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits import lost_canopy
 from geoleaf.traits.calibration import MOST_GSD_RATIO
@@ -27,7 +27,7 @@ from geoleaf.traits.fractions import LOW_COVER_SHARE
 MOST_DRIFT_M = 5.0
 """How far a whole layout may move between flights, whose positions are rarely exact."""
 _LEAST_COVERAGE_FOR_A_PEAK = 0.5
-_ADDED_COLUMNS = ["defoliation", TOTAL_SEVERITY]
+_ADDED_COLUMNS = ["defoliation", TOTAL_SEVERITY.column]
 
 Runs = dict[Path, Run]
 
@@ -46,7 +46,7 @@ def open_runs(paths: list[Path]) -> Runs:
 def usual_trait(runs: Runs) -> str:
     """Total severity, unless the model counts lesions and cannot give it."""
     tables = [run.plots for run in runs.values()]
-    return leading_measure(tables) if any(map(is_blind_to_canopy, tables)) else TOTAL_SEVERITY
+    return leading_measure(tables) if any(map(is_blind_to_canopy, tables)) else TOTAL_SEVERITY.column
 
 
 def run_readings(runs: Runs, trait: str, progress: Listener) -> list[Readings]:
@@ -75,13 +75,15 @@ def _values(path: Path, run: Run, trait: str, progress: Listener) -> tuple[pd.Se
     never_emerged = has_flag(plots["flags"], "no_canopy") & plots["defoliation"].isna()
     if values.isna().all() and not has_flag(plots["flags"], "no_canopy").any():
         raise GeoleafError(f"The run in {path} has no {trait} for any plot. Choose another --trait.")
+    meaning = run.record.trait_of(trait)
     thin = lost_canopy.is_thin(plots["flags"])
     if not lost_canopy.is_recomputed(trait):
         thin &= ~lost_canopy.is_poor_stand(plots["plant_frac"], plots["defoliation"])
     thin |= plots["defoliation"] > 1 - LOW_COVER_SHARE
-    thin &= (plots["defoliation"] > 0) & lost_canopy.misses_lost_leaves(trait, plots)
+    thin &= (plots["defoliation"] > 0) & (not meaning.counts_lost_leaves)
     if thin.any():
-        rises, plots = rises_with_disease(trait, run.record) is not False, plots.assign(**{trait: values})
+        rises = meaning.best != "high"
+        plots = plots.assign(**{trait: values})
         values = values.mask(
             thin, lost_canopy.counting_lost_leaves(trait, plots, plots["defoliation"], rises=rises)
         )
@@ -110,7 +112,7 @@ def _with_defoliation(runs: Runs) -> Runs:
         plots = run.plots.rename(columns=dict(zip(run.record.input_columns, theirs, strict=True)))
         loss = plots[PLOT_ID].map(losses[number]).astype(float)
         total = lost_canopy.total_severity_pct(plots["severity_pct"], loss)
-        plots = plots.assign(defoliation=loss.round(6), **{TOTAL_SEVERITY: total.round(4)})
+        plots = plots.assign(defoliation=loss.round(6), **{TOTAL_SEVERITY.column: total.round(4)})
         record = run.record.model_copy(update={"input_columns": theirs})
         extended[path] = replace(run, record=record, plots=plots)
     return extended
@@ -137,7 +139,8 @@ def _refuse_other_measurement(pair: Runs) -> None:
 def _refuse_other_counts(runs: Runs, trait: str) -> None:
     """Counts agree only if the same objects count, and over the same thing."""
     records = {path: run.record for path, run in runs.items()}
-    measure = next((lesion_measures(each.lesion_columns).get(trait) for each in records.values()), None)
+    first = next(iter(records.values()), None)
+    measure = first.trait_of(trait) if first and trait in first.lesion_columns else None
     levels = {_least_confidences(record): path for path, record in records.items()}
     if len(levels) > 1:
         raise GeoleafError(

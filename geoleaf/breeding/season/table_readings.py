@@ -20,9 +20,11 @@ from geoleaf.breeding.trial_design import BLOCK_NAMES, REP_NAMES, position_colum
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.scales import Scale
+from geoleaf.core.trait import find_trait
+from geoleaf.core.trait_catalogue import plot_traits
 from geoleaf.files import names, tables
 from geoleaf.traits import lost_canopy
-from geoleaf.traits.scales import Scale
 
 _LARGEST_DAY_NUMBER = 999
 
@@ -72,7 +74,8 @@ def _long(table: ScoreTable, trait: str, date: str, options: TableOptions, progr
     refuse_several_trials(table, ids)
     flags = table.text("flags") if "flags" in table.cells else ""
     rows = pd.DataFrame({PLOT_ID: ids, "day": days, "value": values[ids.index], "flags": flags})
-    if lost_canopy.misses_lost_leaves(column, table.cells) and lost_canopy.is_thin(rows["flags"]).any():
+    misses_lost_leaves = not find_trait(plot_traits(table.cells), column).counts_lost_leaves
+    if misses_lost_leaves and lost_canopy.is_thin(rows["flags"]).any():
         raise GeoleafError(
             f"{table.path} has plots flagged low_cover or no_canopy, whose {column} omits fallen leaves. "
             "Give the runs' folders instead of their tables, so that defoliation is counted."

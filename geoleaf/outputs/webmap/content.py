@@ -11,11 +11,12 @@ import pandas as pd
 from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, has_flag
 from geoleaf.core.lesion_measures import leading_measure
 from geoleaf.core.run import Run, RunRecord
+from geoleaf.core.trait_catalogue import SEVERITY
 from geoleaf.files.names import GENOTYPE_NAMES, find_column
 from geoleaf.outputs.palette import LOST_CANOPY_FLAGS
 from geoleaf.outputs.webmap import shapes
 from geoleaf.outputs.webmap.lesions import MAX_LESIONS, Marks, marks_of
-from geoleaf.outputs.webmap.traits import CHANGE, SEVERITY, Trait, offered_traits, season_traits
+from geoleaf.outputs.webmap.traits import CHANGE, ShownTrait, offered_traits, progress_traits
 
 MAX_PLOTS = 50_000
 MAX_PLOT_DATES = 200_000
@@ -42,7 +43,7 @@ class Content:
     surveys: list[Survey]
     fields: pd.DataFrame
     """The layout's and field book's columns, indexed as the plots are."""
-    traits: list[Trait]
+    traits: list[ShownTrait]
     noun: str
     """What a row is: a plot, a cell of a ground grid, or a photo or frame in a run that has no plots."""
     is_diagram: bool
@@ -93,7 +94,7 @@ def season_content(runs: Iterable[Run], season_table: pd.DataFrame, trait: str) 
         surveys.append(replace(survey, plots=survey.plots.assign(**{CHANGE: trusted - earlier})))
         earlier = trusted
     others = [each for each in content.traits if each is not followed]
-    traits = [followed, *season_traits(followed, (last - first).days), *others]
+    traits = [followed, *progress_traits(followed, (last - first).days), *others]
     return replace(content, surveys=surveys, traits=traits, season=season)
 
 
@@ -124,7 +125,9 @@ def _content(runs: Sequence[Run], marks: Sequence[Marks | None]) -> Content:
         Survey(_date_of(table), table, _shown_images(photos, is_diagram), run.record, run.pictures, lesions)
         for run, table, photos, lesions in zip(runs, tables, images, shown, strict=True)
     ]
-    traits = offered_traits(_with_every_lesion_column(runs), tables, fields.columns)
+    for run in runs[-2::-1]:  # lesions may have been counted on earlier dates only
+        record = record.with_traits([*record.traits, *run.record.traits])
+    traits = offered_traits(record.traits, tables)
     noun = ("cell" if record.settings.get("cell_m") else "plot") if has_plots else record.kind
     return Content(surveys, fields, traits, noun, is_diagram, total)
 
@@ -133,12 +136,6 @@ def _by_name(images: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """On the map, `gsd_mm` is always the scale that the model saw, as it is in the plot table."""
     table = images.set_index("image")
     return table.assign(gsd_mm=table["working_gsd_mm"]) if "working_gsd_mm" in table else table
-
-
-def _with_every_lesion_column(runs: Sequence[Run]) -> RunRecord:
-    """The last run's record. Lesions may have been counted on earlier dates only."""
-    columns = {name: meaning for run in runs for name, meaning in run.record.lesion_columns.items()}
-    return runs[-1].record.model_copy(update={"lesion_columns": columns})
 
 
 def _is_placed(tables: list[gpd.GeoDataFrame], images: list[gpd.GeoDataFrame | None]) -> bool:
@@ -168,7 +165,7 @@ def _same_rows(
             known = known.fillna(table.geometry[known.isna()].to_crs(crs))
     if len(ids) <= most:
         return len(ids), [_with_known_shapes(table, known) for table in tables]
-    worst_first = np.argsort(-np.max([_concern(table) for table in tables], axis=0), kind="stable")
+    worst_first = np.argsort(-np.max([_badness(table) for table in tables], axis=0), kind="stable")
     worst, others = (known.iloc[np.sort(rows)] for rows in np.split(worst_first, [most // _WORST_ONE_IN]))
     if is_diagram or not shapes.is_located(others.to_numpy()).any():
         sample = others.sample(most - len(worst), random_state=0)
@@ -197,9 +194,9 @@ def _without_shapes(table: gpd.GeoDataFrame) -> pd.DataFrame:
     return pd.DataFrame(table.drop(columns=table.geometry.name))
 
 
-def _concern(table: pd.DataFrame) -> np.ndarray:
+def _badness(table: pd.DataFrame) -> np.ndarray:
     """Higher is worse. Lost canopy ranks with half the leaf area diseased, or with its severity if higher."""
-    severity = table[SEVERITY].astype(float)
+    severity = table[SEVERITY.column].astype(float)
     if severity.isna().all() and LESION_DENSITY in table:
         severity = 100 * table[leading_measure([table])].astype(float).rank(pct=True)
     severity = severity.fillna(-1).to_numpy()
@@ -221,7 +218,7 @@ def _shown_images(images: gpd.GeoDataFrame | None, is_diagram: bool) -> gpd.GeoD
     if images is None:
         return None
     if len(images) > MAX_PLOTS:
-        images = images.iloc[np.sort(np.argsort(-_concern(images), kind="stable")[:MAX_PLOTS])]
+        images = images.iloc[np.sort(np.argsort(-_badness(images), kind="stable")[:MAX_PLOTS])]
     if is_diagram or images.crs is None:
         return gpd.GeoDataFrame(_without_shapes(images), geometry=[None] * len(images))
     return images

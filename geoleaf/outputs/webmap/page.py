@@ -16,11 +16,11 @@ import pandas as pd
 
 from geoleaf.core.concerns import merged
 from geoleaf.core.run import Run
+from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
 from geoleaf.core.version import __version__
 from geoleaf.outputs.webmap.basemaps import BASEMAPS, check_basemap
 from geoleaf.outputs.webmap.content import Content, run_content, season_content
 from geoleaf.outputs.webmap.payload import payload
-from geoleaf.outputs.webmap.traits import TOTAL_SEVERITY
 
 _MAX_ZOOM = 28
 _BASEMAP_MAX_ZOOM = 18
@@ -42,7 +42,7 @@ def write_map(run: Run, path: Path) -> None:
 
 
 def write_season_map(
-    runs: Iterable[Run], season_table: pd.DataFrame, path: Path, trait: str = TOTAL_SEVERITY
+    runs: Iterable[Run], season_table: pd.DataFrame, path: Path, trait: str = TOTAL_SEVERITY.column
 ) -> None:
     """Write a map with a date slider, from runs of different dates.
 

@@ -16,7 +16,7 @@ from geoleaf.outputs.webmap import pictures, wording
 from geoleaf.outputs.webmap.content import Content, Survey
 from geoleaf.outputs.webmap.lesions import clear_from_px_per_m
 from geoleaf.outputs.webmap.shapes import outlines
-from geoleaf.outputs.webmap.traits import Trait
+from geoleaf.outputs.webmap.traits import ShownTrait
 
 Json = dict[str, Any]
 
@@ -66,7 +66,7 @@ def payload(content: Content) -> Json:
     }
 
 
-def _trait(trait: Trait) -> Json:
+def _trait(trait: ShownTrait) -> Json:
     fields = asdict(trait)
     return fields.pop("ramp") | fields | {"high_is_bad": trait.ramp.high_is_bad}
 

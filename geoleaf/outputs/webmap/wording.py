@@ -5,9 +5,9 @@ import re
 from geoleaf.core.card import ModelCard
 from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.lesion_measures import is_blind_to_canopy
+from geoleaf.core.trait_catalogue import SCORE
 from geoleaf.core.units import format_length
 from geoleaf.outputs.webmap.content import Survey
-from geoleaf.outputs.webmap.traits import SCORE
 
 
 def model_line(survey: Survey) -> str:
@@ -57,6 +57,6 @@ def score_line(survey: Survey) -> str:
         error = (survey.record.calibration or {}).get("cv_rmse")
         typical = "" if error is None else f" (cross-validated error {error:.2g})"
         return f"Scores are calibrated to visual ratings{typical}."
-    if SCORE in survey.plots and survey.plots[SCORE].notna().any():
+    if SCORE.column in survey.plots and survey.plots[SCORE.column].notna().any():
         return "Scores are not calibrated: they come from the published peanut equation."
     return "Not calibrated to visual ratings."

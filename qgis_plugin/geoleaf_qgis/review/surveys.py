@@ -13,8 +13,7 @@ from qgis.PyQt.QtXml import QDomDocument
 from ..layers.files import RECORDS, RUN, file_of, plain, read_record, results_folder, table_of
 
 _LOST_CANOPY = {"no_canopy", "low_cover"}
-_LOW_IS_BAD = ("green_cover", "plant_frac", "healthy_frac")
-_OF_A_CLASS = ("_frac", "_class_frac", "_count", "_incidence")
+_LIGHTEST, _DARKEST = "255,251,214,255", "82,10,34,255"
 _PLOTS_TO_RATE = 30
 
 
@@ -65,8 +64,9 @@ class Survey:
         self.layer.triggerRepaint()
 
     def plots(self, trait: str) -> list[Plot]:
-        """In the layout's order."""
-        sign, columns = -1 if self._low_is_bad(trait) else 1, self.layer.fields().names()
+        """List the plots with their values of a trait, in the layout's order."""
+        sign = -1 if self._low_is_bad(trait) else 1
+        columns = self.layer.fields().names()
         names = ["plot_id", "date" if self.is_run else "", trait, "flags"]
         request = QgsFeatureRequest().setFlags(QgsFeatureRequest.Flag.NoGeometry)
         plots = []
@@ -79,20 +79,18 @@ class Survey:
         return plots
 
     def sees_canopy(self) -> bool:
-        """A detector does not."""
+        """Whether the model measures the canopy, as a detector does not."""
         model = read_record(self.folder / self.record_name).get("model")
         return not isinstance(model, dict) or model.get("task", "semantic") == "semantic"
 
     def _low_is_bad(self, trait: str) -> bool:
-        record = read_record(self.folder / self.record_name)
-        if not self.is_run:
-            return trait == "audpc" and not record.get("rises_with_disease", True)
-        if trait == "score" and (scale := (record.get("calibration") or {}).get("scale")):
-            return scale["healthy"] > scale["worst"]
-        healthy = [
-            each["name"] for each in record.get("model", {}).get("classes", []) if each["role"] == "healthy"
-        ]
-        return trait in _LOW_IS_BAD or trait in [name + suffix for name in healthy for suffix in _OF_A_CLASS]
+        for stored in read_record(self.folder / self.record_name).get("traits", []):
+            if stored["column"] == trait:
+                return stored["best"] == "high"
+        # 0.1 and 0.2 stored no traits. Their styles run from low values to high, and darker is worse.
+        style_id = self.traits().get(trait)
+        style = self.layer.getStyleFromDatabase(style_id)[0] if style_id else ""
+        return style.find(_DARKEST) < style.find(_LIGHTEST)
 
 
 def survey_of(layer: object) -> Survey | None:

@@ -168,7 +168,7 @@ def test_users_text_stays_text(open_map, screen):
 
 
 def test_calibrated_scores_show_their_interval_and_scale(open_map):
-    calibration = {"scale": {"healthy": 9, "worst": 1}, "cv_rmse": 0.61}
+    calibration = {"scale": {"name": "9 to 1", "healthy": 9, "worst": 1}, "cv_rmse": 0.61}
     run = make_run([0, 80], calibration=calibration)
     run = with_columns(
         run, score=[8.8, 2], score_low=[7.9, 1.1], score_high=[9, 2.9], score_basis="calibrated"

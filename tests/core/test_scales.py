@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoleaf import GeoleafError
-from geoleaf.traits.scales import parse_scale, usual_scale
+from geoleaf.core.scales import parse_scale, usual_scale
 
 
 @pytest.mark.parametrize(
