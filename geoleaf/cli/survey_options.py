@@ -1,8 +1,10 @@
-"""The options on plots and models that `score` and `inspect` share."""
+"""The options that `score` and `inspect` share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from geoleaf.core.survey_options import OPTIONS, F, Option, flag_of, spell_out_options
 
 Models = Annotated[
     list[str] | None,
@@ -13,7 +15,13 @@ Models = Annotated[
         "Photos: repeat it for a model of each plant part.",
     ),
 ]
-Buffer = Annotated[str, typer.Option(metavar="LENGTH", help="Leave out each plot's edge, as in 10cm.")]
-Cell = Annotated[
-    str | None, typer.Option(metavar="LENGTH", help="Side of the grid's cells when there are no plots.")
-]
+
+
+def with_survey_options(command: F) -> F:
+    """Give a command every survey option. It receives them as its `**survey`."""
+    return spell_out_options(command, {name: _declared(name, option) for name, option in OPTIONS.items()})
+
+
+def _declared(name: str, option: Option) -> Any:
+    declaration = typer.Option(flag_of(name), metavar=option.metavar or None, help=option.help)
+    return Annotated[option.typed | None, declaration]

@@ -1,8 +1,9 @@
 """`geoleaf score`: from images and plots to a run."""
 
 import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Unpack
 
 import geopandas as gpd
 import pandas as pd
@@ -14,6 +15,7 @@ from geoleaf.core.journal import Journal
 from geoleaf.core.record import table_concerns
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
+from geoleaf.core.survey_options import SurveyArguments, SurveyOptions, takes_survey_options
 from geoleaf.core.threads import default_workers
 from geoleaf.core.units import format_length
 from geoleaf.engine.regions import SPECK_M, least_area_m2
@@ -27,7 +29,7 @@ from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice, ModelSpec, choose_models
 from geoleaf.survey.opening import open_survey, open_trial
 from geoleaf.survey.photos.values import part_lesion_columns
-from geoleaf.survey.protocol import Bench, Findings, SurveyOptions
+from geoleaf.survey.protocol import Bench, Findings
 from geoleaf.survey.running import Machines, fingerprint, open_runners
 from geoleaf.traits import published
 from geoleaf.traits.fractions import count_columns
@@ -35,6 +37,7 @@ from geoleaf.traits.lesions import lesion_columns
 from geoleaf.traits.plot_table import plot_table
 
 
+@takes_survey_options
 def score(
     images: str | Path | Iterable[str | Path],
     output: str | Path,
@@ -42,21 +45,9 @@ def score(
     plots: PlotSource | None = None,
     model: ModelSpec = "auto",
     roles: Mapping[str, str] | None = None,
-    plot_id: str | None = None,
     plots_crs: str | None = None,
     field_book: str | Path | None = None,
     date: str | datetime.date | None = None,
-    buffer: str | float = 0.0,
-    cell: str | float | None = None,
-    bands: str | Sequence[int] | None = None,
-    manifest: str | Path | None = None,
-    gsd: str | float | None = None,
-    object_size: str | float | None = None,
-    distance: str | float | None = None,
-    reference: str | Path | None = None,
-    poses: str | Path | None = None,
-    dsm: str | Path | None = None,
-    canopy_height: str | float = 0.0,
     lesions: bool = False,
     min_confidence: float | None = None,
     min_lesion: str | float | None = None,
@@ -68,6 +59,7 @@ def score(
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: Listener = ignore,
+    **options: Unpack[SurveyArguments],
 ) -> Run:
     """Score one survey of one field, write the run into the folder `output`, and return it.
 
@@ -75,23 +67,10 @@ def score(
     """
     folder, journal, machines = Path(output), Journal(progress), Machines(device, workers, scheduler)
     given_day, basemap = None if date is None else parse_date(date), check_basemap(basemap)
-    options = SurveyOptions.parse(
-        plot_id=plot_id,
-        buffer=buffer,
-        cell=cell,
-        bands=bands,
-        manifest=manifest,
-        gsd=gsd,
-        object_size=object_size,
-        distance=distance,
-        reference=reference,
-        poses=poses,
-        dsm=dsm,
-        canopy_height=canopy_height,
-    )
+    parsed = SurveyOptions.parse(options)
     with journal.timing("open"):
-        trial = open_trial(plots, plots_crs, field_book, options, journal)
-        kind, survey = open_survey(images, trial, options, journal)
+        trial = open_trial(plots, plots_crs, field_book, parsed, journal)
+        kind, survey = open_survey(images, trial, parsed, journal)
         found_day = survey.check()  # giving a date does not make two visits one
         chosen = choose_models(
             model,
@@ -108,7 +87,7 @@ def score(
         scale = _scale(calibration, chosen, gsd_mm) if calibration else None
         _advise(chosen, kind, gsd_m, journal)
 
-    inputs = fingerprint([*survey.sources, *options.files], options)
+    inputs = fingerprint([*survey.sources, *parsed.files], parsed)
     with (
         staged_folder(folder, RUN_FILE, overwrite=overwrite) as staged,
         open_runners(chosen, machines, staged, inputs, journal) as runners,
@@ -138,7 +117,7 @@ def score(
             | part_lesion_columns(chosen),
             input_columns=input_columns,
             settings={
-                **options.settings(kind),
+                **parsed.settings(kind),
                 **findings.settings,
                 **chosen.settings,
                 **machines.settings(runners[0]),

@@ -1,12 +1,12 @@
 """`geoleaf inspect`."""
 
 import dataclasses
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 import geoleaf
-from geoleaf.cli import camera_options, options, survey_options
+from geoleaf.cli import options, survey_options
 from geoleaf.cli.console import running
 from geoleaf.core.units import format_length
 
@@ -19,26 +19,16 @@ def register(app: typer.Typer) -> None:
     app.command()(inspect)
 
 
+@survey_options.with_survey_options
 def inspect(
     images: options.Images,
     plots: options.Plots = None,
     model: survey_options.Models = None,
     roles: options.Roles = None,
-    plot_id: options.PlotId = None,
     plots_crs: options.PlotsCrs = None,
     field_book: options.FieldBook = None,
-    buffer: survey_options.Buffer = "0",
-    cell: survey_options.Cell = None,
-    bands: options.Bands = None,
-    manifest: camera_options.Manifest = None,
-    gsd: camera_options.Gsd = None,
-    object_size: camera_options.ObjectSize = None,
-    distance: camera_options.Distance = None,
-    reference: camera_options.Reference = None,
-    poses: camera_options.Poses = None,
-    dsm: camera_options.Dsm = None,
-    canopy_height: camera_options.CanopyHeight = "0",
     progress: options.Progress = options.ProgressStyle.bar,
+    **survey: Any,
 ) -> None:
     """Describe images, and say which model would score them."""
     with running(progress) as console:
@@ -47,21 +37,10 @@ def inspect(
             plots=plots,
             model=model or "auto",
             roles=options.parse_roles(roles),
-            plot_id=plot_id,
             plots_crs=plots_crs,
             field_book=field_book,
-            buffer=buffer,
-            cell=cell,
-            bands=bands,
-            manifest=manifest,
-            gsd=gsd,
-            object_size=object_size,
-            distance=distance,
-            reference=reference,
-            poses=poses,
-            dsm=dsm,
-            canopy_height=canopy_height,
             progress=console.listen,
+            **survey,
         )
         console.result(_describe(found), {}, **dataclasses.asdict(found))
 

@@ -1,11 +1,11 @@
 """`geoleaf score`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import geoleaf
-from geoleaf.cli import camera_options, options, survey_options
+from geoleaf.cli import options, survey_options
 from geoleaf.cli.console import running
 from geoleaf.cli.summary import run_files, run_summary
 
@@ -14,27 +14,16 @@ def register(app: typer.Typer) -> None:
     app.command()(score)
 
 
+@survey_options.with_survey_options
 def score(
     images: options.Images,
     output: options.OutputFolder,
     plots: options.Plots = None,
     model: survey_options.Models = None,
     roles: options.Roles = None,
-    plot_id: options.PlotId = None,
     plots_crs: options.PlotsCrs = None,
     field_book: options.FieldBook = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The day of the survey.")] = None,
-    buffer: survey_options.Buffer = "0",
-    cell: survey_options.Cell = None,
-    bands: options.Bands = None,
-    manifest: camera_options.Manifest = None,
-    gsd: camera_options.Gsd = None,
-    object_size: camera_options.ObjectSize = None,
-    distance: camera_options.Distance = None,
-    reference: camera_options.Reference = None,
-    poses: camera_options.Poses = None,
-    dsm: camera_options.Dsm = None,
-    canopy_height: camera_options.CanopyHeight = "0",
     lesions: Annotated[
         bool, typer.Option("--lesions", help="Count lesions: the connected regions of each infected class.")
     ] = False,
@@ -76,6 +65,7 @@ def score(
     ] = None,
     overwrite: options.Overwrite = False,
     progress: options.Progress = options.ProgressStyle.bar,
+    **survey: Any,
 ) -> None:
     """Measure disease in each plot: a table, a GeoPackage and a map."""
     with running(progress) as console:
@@ -85,21 +75,9 @@ def score(
             plots=plots,
             model=model or "auto",
             roles=options.parse_roles(roles),
-            plot_id=plot_id,
             plots_crs=plots_crs,
             field_book=field_book,
             date=date,
-            buffer=buffer,
-            cell=cell,
-            bands=bands,
-            manifest=manifest,
-            gsd=gsd,
-            object_size=object_size,
-            distance=distance,
-            reference=reference,
-            poses=poses,
-            dsm=dsm,
-            canopy_height=canopy_height,
             lesions=lesions,
             min_confidence=min_confidence,
             min_lesion=min_lesion,
@@ -111,5 +89,6 @@ def score(
             scheduler=scheduler,
             overwrite=overwrite,
             progress=console.listen,
+            **survey,
         )
         console.result(run_summary(run), run_files(output))
