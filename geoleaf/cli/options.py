@@ -27,7 +27,11 @@ OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help
 Device = Annotated[DeviceChoice, typer.Option(help="Where the model runs. auto takes a GPU if there is one.")]
 Bands = Annotated[
     str | None,
-    typer.Option(metavar="R,G,B", help="Numbers of the red, green and blue bands, counted from 1."),
+    typer.Option(
+        metavar="NAMES",
+        help="Each band's name in file order, as in blue,green,red,rededge,nir, with - to skip one. "
+        "Or the numbers of the red, green and blue bands, as in 3,2,1.",
+    ),
 ]
 PlotId = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that names each plot.")]
 PlotsCrs = Annotated[

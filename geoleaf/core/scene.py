@@ -11,12 +11,21 @@ from geoleaf.core.grid import Window
 
 Kind = Literal["orthomosaic", "frame", "photo"]
 
+COLOURS = ("red", "green", "blue")
+Bands = dict[str, np.ndarray]
+"""An image's own values by band name: float32, with 1 for white or a reflectance of 1, and NaN if missing."""
+
 
 class Pixels(NamedTuple):
     """What every read returns. `rgb` is uint8 sRGB shaped (height, width, 3), and black where not `valid`."""
 
     rgb: np.ndarray
     valid: np.ndarray
+
+    def as_bands(self) -> Bands:
+        """The bands of an image that stores just these colours."""
+        scale = np.where(self.valid, np.float32(1 / 255), np.float32(np.nan))
+        return {name: self.rgb[..., number] * scale for number, name in enumerate(COLOURS)}
 
 
 class Image(Protocol):
@@ -28,6 +37,9 @@ class Image(Protocol):
 
     def read(self, window: Window) -> Pixels:
         """The pixels of a window that lies within the image."""
+
+    def read_bands(self, window: Window) -> Bands:
+        """The same window as the file stores it, before any conversion for a model."""
 
 
 class Scene(Image, Protocol):
@@ -67,3 +79,6 @@ class ArrayImage:
     def read(self, window: Window) -> Pixels:
         part = window.slices(self.window)
         return Pixels(self._pixels.rgb[part], self._pixels.valid[part])
+
+    def read_bands(self, window: Window) -> Bands:
+        return self.read(window).as_bands()

@@ -12,7 +12,7 @@ import numpy as np
 from geoleaf.core.errors import GeoleafError, Interrupted
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Image, Pixels
+from geoleaf.core.scene import Bands, Image, Pixels
 from geoleaf.engine.plan import Tile
 from geoleaf.engine.runner import Results, Runner, Source
 from geoleaf.engine.tile import Predictor, TileResult, measure_tile
@@ -33,6 +33,9 @@ class _Excerpt:
     window: Window
     part: Window
     pixels: Pixels
+    core: Window
+    bands: Bands
+    """The picture's own values in the core."""
 
     def read(self, window: Window) -> Pixels:
         """A worker with larger tiles reads past the halo, where what it gets changes nothing."""
@@ -41,6 +44,9 @@ class _Excerpt:
         for ours, its in zip((rgb, valid), self.pixels, strict=True):
             ours[held.slices(window)] = its[held.slices(self.part)]
         return Pixels(rgb, valid)
+
+    def read_bands(self, window: Window) -> Bands:
+        return {name: values[window.slices(self.core)] for name, values in self.bands.items()}
 
 
 class Cluster:
@@ -79,7 +85,7 @@ class Cluster:
     def _excerpt(self, image: Image, tile: Tile) -> _Excerpt:
         card = self.model.card
         part = tile.core.grown(card.margin_px).clipped(image.window)
-        return _Excerpt(image.window, part, image.read(part))
+        return _Excerpt(image.window, part, image.read(part), tile.core, image.read_bands(tile.core))
 
 
 @dataclass(frozen=True)

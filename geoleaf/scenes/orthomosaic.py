@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -16,21 +16,27 @@ from rasterio.env import set_gdal_config
 from rasterio.io import DatasetReader
 
 from geoleaf.core import ground
-from geoleaf.core.errors import GeoleafError
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.grid import Grid, Window
-from geoleaf.core.scene import Kind, Pixels
+from geoleaf.core.scene import COLOURS, Bands, Kind, Pixels
 from geoleaf.scenes.dates import capture_date
-from geoleaf.scenes.raster.bands import colour_bands
+from geoleaf.scenes.discovery import RASTER_SUFFIXES, find_images
+from geoleaf.scenes.raster.band_files import group_band_files
+from geoleaf.scenes.raster.bands import name_bands
 from geoleaf.scenes.raster.blocks import BlockCache
 from geoleaf.scenes.raster.collar import Collar, find_collars
 from geoleaf.scenes.raster.encoding import Encoding, settle_encoding
-from geoleaf.scenes.raster.file import GDAL_CACHE_BYTES, RasterFile, stored_block
+from geoleaf.scenes.raster.file import GDAL_CACHE_BYTES, RasterFile, Stack, stored_block
 from geoleaf.scenes.raster.reduction import reduced
 
 SIMULATED_TAG = "GEOLEAF_SIMULATED"
 _UNCACHED_BELOW_PX = 300 * 300
 """A probe or a close-up is cheaper to read alone than with the whole blocks round it."""
 _LOSSY = ("jpeg", "webp", "jxl", "jp2")
+
+BandChoice = str | Sequence[int | str] | None
+"""`--bands`: the red, green and blue band numbers, or every band's name."""
 
 
 class Orthomosaic:
@@ -39,28 +45,35 @@ class Orthomosaic:
     kind: Kind = "orthomosaic"
 
     def __init__(
-        self, path: Path, bands: str | Sequence[int] | Encoding | None, near: gpd.GeoDataFrame | None = None
+        self, source: Path | Stack, bands: BandChoice | Encoding, near: gpd.GeoDataFrame | None = None
     ) -> None:
-        self.path, self._file = path, RasterFile(path)
+        self._source = source
+        self._file = RasterFile(source)
+        self.path = path = self._file.path
         self.files = self._file.files
         with self._file.in_use(), self._file.borrow() as dataset:
-            self.grid = _grid_of(dataset, path)
-            self.window, self.pixel_size_m = self.grid.window, self.grid.pixel_size_m
-            self.band_count, self.dtype = int(dataset.count), str(dataset.dtypes[0])
+            self.grid = grid_of(dataset, path)
+            self.window = self.grid.window
+            self.pixel_size_m = self.grid.pixel_size_m
+            self.band_count = int(dataset.count)
+            self.dtype = str(dataset.dtypes[0])
             self.date = capture_date(dataset.tags() | dataset.tags(ns="IMAGERY"), path)
             self.simulated = SIMULATED_TAG in dataset.tags()
             storage = dataset.driver + dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", "")
             self._lossy = any(word in storage.lower() for word in _LOSSY)
             if not isinstance(bands, Encoding):
-                bands = settle_encoding(
-                    dataset, path, colour_bands(dataset, path, bands), self._centres(near)
-                )
-            self.encoding, self._has_overviews = bands, bool(dataset.overviews(bands.bands[0]))
+                bands = settle_encoding(dataset, path, name_bands(dataset, path, bands), self._centres(near))
+            self.encoding = bands
+            self._has_overviews = bool(dataset.overviews(bands.bands[0]))
             self._stored_block = stored_block(dataset)
-            self.blocks = BlockCache(self._read_declared, self.window, self._stored_block)
+        self.blocks = BlockCache(self._read_declared, self.window, self._stored_block)
+        self._value_blocks = BlockCache(
+            self._read_values, self.window, self._stored_block, 4 * len(bands.names)
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self.path.absolute(), self.encoding)
+        source = self._source
+        return _reopen, (source.absolute() if isinstance(source, Path) else source, self.encoding)
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -70,6 +83,7 @@ class Orthomosaic:
                 yield
         finally:
             self.blocks.clear()
+            self._value_blocks.clear()
 
     @functools.cached_property
     def collars(self) -> list[Collar]:
@@ -84,11 +98,22 @@ class Orthomosaic:
         return shapely.transform(plots.geometry.to_numpy(), project)
 
     def read(self, window: Window) -> Pixels:
-        tiny = window.width * window.height < _UNCACHED_BELOW_PX
-        pixels = self._read_declared(window) if tiny else self.blocks.read(window)
+        pixels = self._read_declared(window) if _is_tiny(window) else Pixels(*self.blocks.read(window))
         for collar in self.collars:
             pixels = without(pixels, collar.mask(window, pixels))
         return pixels
+
+    def read_bands(self, window: Window) -> Bands:
+        return self.bands_where(window, self.read(window))
+
+    def bands_where(self, window: Window, pixels: Pixels) -> Bands:
+        """The window's own values, where a read of its colours found valid pixels."""
+        if self.dtype == "uint8" and set(self.encoding.names) == set(COLOURS):
+            return pixels.as_bands()
+        planes = self._read_values(window) if _is_tiny(window) else self._value_blocks.read(window)
+        for plane in planes:
+            plane[~pixels.valid] = np.nan
+        return dict(zip(self.encoding.names, planes, strict=True))
 
     def preview(self, window: Window, step: float) -> Pixels:
         """A window reduced `step` times, for looking at and never for measuring: it may use overviews."""
@@ -110,6 +135,10 @@ class Orthomosaic:
         with self._file.borrow() as dataset:
             return self.encoding.read(dataset, window)
 
+    def _read_values(self, window: Window) -> tuple[np.ndarray, ...]:
+        with self._file.borrow() as dataset:
+            return self.encoding.read_values(dataset, window)
+
     def _centres(self, plots: gpd.GeoDataFrame | None) -> np.ndarray:
         if plots is None or plots.crs is None:
             return np.empty((0, 2))
@@ -118,16 +147,42 @@ class Orthomosaic:
 
 
 def open_orthomosaic(
-    path: str | Path, bands: str | Sequence[int] | None = None, near: gpd.GeoDataFrame | None = None
+    path: str | Path, bands: BandChoice = None, near: gpd.GeoDataFrame | None = None
 ) -> Orthomosaic:
-    """Open a raster. Plots given as `near` say where to find imagery in a mostly empty one."""
-    return Orthomosaic(Path(path), bands, near)
+    """Open a raster, or a folder with a file for each band of one.
+
+    Plots given as `near` say where to find imagery in a mostly empty raster.
+    """
+    if not Path(path).is_dir():
+        return Orthomosaic(Path(path), bands, near)
+    rasters = {
+        name: file for name, file in find_images(path).items() if file.suffix.lower() in RASTER_SUFFIXES
+    }
+    orthos = open_orthomosaics(rasters, bands, near)
+    if len(orthos) != 1:
+        raise GeoleafError(f"{path} holds {len(orthos)} orthomosaics. Give one, or a folder of its bands.")
+    return orthos.popitem()[1]
 
 
-def _reopen(path: Path, encoding: Encoding) -> Orthomosaic:
+def open_orthomosaics(
+    rasters: Mapping[str, Path], bands: BandChoice, near: gpd.GeoDataFrame | None, progress: Listener = ignore
+) -> dict[str, Orthomosaic]:
+    """Open a survey's rasters by name. Files that each hold one band of an image become one orthomosaic."""
+    n_named = len(bands.split(",") if isinstance(bands, str) else bands or ())
+    sources, left_out = group_band_files(rasters, n_named)
+    if left_out:
+        progress(Notice(f"Left out, as one band that belongs to no image: {listing(left_out)}."))
+    return {name: Orthomosaic(source, bands, near) for name, source in sources.items()}
+
+
+def _reopen(source: Path | Stack, encoding: Encoding) -> Orthomosaic:
     """The same raster in a cluster's worker, which reads it for as long as it lives."""
     set_gdal_config("GDAL_CACHEMAX", GDAL_CACHE_BYTES)
-    return Orthomosaic(path, encoding)
+    return Orthomosaic(source, encoding)
+
+
+def _is_tiny(window: Window) -> bool:
+    return window.width * window.height < _UNCACHED_BELOW_PX
 
 
 def without(pixels: Pixels, missing: np.ndarray) -> Pixels:
@@ -138,7 +193,8 @@ def without(pixels: Pixels, missing: np.ndarray) -> Pixels:
     return Pixels(pixels.rgb * valid[..., None], valid)
 
 
-def _grid_of(dataset: DatasetReader, path: Path) -> Grid:
+def grid_of(dataset: DatasetReader, path: Path) -> Grid:
+    """Where a raster's pixels lie. One with no place on the earth is refused."""
     crs = CRS.from_user_input(dataset.crs).to_2d() if dataset.crs else None
     if crs is None or not (crs.is_projected or crs.is_geographic):
         raise GeoleafError(

@@ -9,7 +9,7 @@ import shapely
 from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Pixels
+from geoleaf.core.scene import Bands, Pixels
 from geoleaf.scenes.dates import separate_runs
 from geoleaf.scenes.orthomosaic import Orthomosaic, without
 
@@ -33,6 +33,9 @@ class Behind:
                 taken[pixels.valid] = _shows(other, _mapped(window, pixels.valid, self._ortho, other))
                 pixels = without(pixels, taken)
         return pixels
+
+    def read_bands(self, window: Window) -> Bands:
+        return self._ortho.bands_where(window, self.read(window))
 
 
 def refuse_repeat_flights(orthos: Sequence[Orthomosaic]) -> None:

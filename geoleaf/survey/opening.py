@@ -56,4 +56,4 @@ def open_survey(
         raise GeoleafError("A field book does not say where the plots are in these images. Add --plots.")
     if inputs.kind == "frame":
         return inputs.kind, FrameSurvey(inputs, trial, options)
-    return inputs.kind, OrthoSurvey(inputs.rasters, trial, options)
+    return inputs.kind, OrthoSurvey(inputs.rasters, trial, options, progress)

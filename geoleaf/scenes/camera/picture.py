@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Kind, Pixels
+from geoleaf.core.scene import Bands, Kind, Pixels
 from geoleaf.scenes.camera.decoding import decode
 from geoleaf.scenes.camera.tags import CameraTags
 
@@ -35,3 +35,6 @@ class DecodedPicture:
         part = window.slices(self.window)
         rgb, valid = self.pixels.rgb[part], self.pixels.valid[part]
         return Pixels(rgb if valid.all() else rgb * valid[..., np.newaxis], valid)
+
+    def read_bands(self, window: Window) -> Bands:
+        return self.read(window).as_bands()

@@ -8,19 +8,23 @@ from collections.abc import Callable
 import numpy as np
 
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Pixels
 
-_SQUARE_PX, _BAND_ROWS = 512, 64
+_SQUARE_PX = 512
+_BAND_ROWS = 64
 _SWEEP_PX = 3072
-_USUAL_PIXELS, _MOST_PIXELS = 12_000_000, 80_000_000
+_USUAL_BYTES = 48_000_000
+_MOST_BYTES = 320_000_000
 _ROWS_IN_USE = 1200
 """A row of tiles with their halos, and some to spare."""
+
+Arrays = tuple[np.ndarray, ...]
+"""What a window decodes to. The first two axes of each array are its rows and columns."""
 
 
 class _Slot:
     def __init__(self, block: Window) -> None:
         self.lock = threading.Lock()
-        self.pixels: Pixels | None = None
+        self.arrays: Arrays | None = None
 
 
 class BlockCache:
@@ -30,38 +34,45 @@ class BlockCache:
     file decodes its full width at once, so it has none, and is worked through row by row.
     """
 
-    def __init__(self, decode: Callable[[Window], Pixels], whole: Window, stored: tuple[int, int]) -> None:
-        self._decode, self._whole = decode, whole
+    def __init__(
+        self, decode: Callable[[Window], Arrays], whole: Window, stored: tuple[int, int], pixel_bytes: int = 4
+    ) -> None:
+        self._decode = decode
+        self._whole = whole
         width, height = stored
         striped = width >= whole.width
         self.sweep_px = None if striped else _SWEEP_PX
         self._width = whole.width if striped else _whole_blocks(_SQUARE_PX, width)
         self._height = _whole_blocks(_BAND_ROWS if striped else _SQUARE_PX, height)
-        wanted = min(whole.width * _ROWS_IN_USE, _MOST_PIXELS) if striped else 0
-        self._slot = functools.lru_cache(max(wanted, _USUAL_PIXELS) // (self._width * self._height))(_Slot)
+        wanted = min((self.sweep_px or whole.width) * _ROWS_IN_USE * pixel_bytes, _MOST_BYTES)
+        block_bytes = self._width * self._height * pixel_bytes
+        self._slot = functools.lru_cache(max(wanted, _USUAL_BYTES) // block_bytes)(_Slot)
 
-    def read(self, window: Window) -> Pixels:
-        rgb = np.empty((window.height, window.width, 3), np.uint8)
-        valid = np.empty(rgb.shape[:2], bool)
+    def read(self, window: Window) -> Arrays:
+        arrays: Arrays = ()
         xs = range(window.x0 - window.x0 % self._width, window.x1, self._width)
         ys = range(window.y0 - window.y0 % self._height, window.y1, self._height)
         # Threads that want the same blocks take them in different orders, and so share the decoding.
         for x, y in sorted(itertools.product(xs, ys), key=lambda at: hash((at, threading.get_ident()))):
             block = Window(x, y, x + self._width, y + self._height).clipped(self._whole)
             part = block.clipped(window)
-            for ours, its in zip((rgb, valid), self._pixels(block), strict=True):
+            decoded = self._decoded(block)
+            arrays = arrays or tuple(
+                np.empty((window.height, window.width, *each.shape[2:]), each.dtype) for each in decoded
+            )
+            for ours, its in zip(arrays, decoded, strict=True):
                 ours[part.slices(window)] = its[part.slices(block)]
-        return Pixels(rgb, valid)
+        return arrays
 
     def clear(self) -> None:
         self._slot.cache_clear()
 
-    def _pixels(self, block: Window) -> Pixels:
+    def _decoded(self, block: Window) -> Arrays:
         slot = self._slot(block)
         with slot.lock:
-            if slot.pixels is None:
-                slot.pixels = self._decode(block)
-            return slot.pixels
+            if slot.arrays is None:
+                slot.arrays = self._decode(block)
+            return slot.arrays
 
 
 def _whole_blocks(about_px: int, stored_px: int) -> int:

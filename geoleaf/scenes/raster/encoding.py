@@ -11,33 +11,70 @@ from rasterio.io import DatasetReader
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Pixels
+from geoleaf.core.scene import COLOURS, Pixels
 from geoleaf.scenes.raster.bands import possible_alpha
 from geoleaf.scenes.raster.file import gdal_window
 from geoleaf.scenes.raster.sampling import INTEGER_SCALES, is_opacity, patches_of, values_in
 
 _GLINT_HEADROOM = 1.5
 """Float imagery overshoots white where the sun glints, and where it has been resampled."""
-_REFLECTANCE_SCALES = (10_000, 32_768, 65_535)
+_METASHAPE_SCALE = 32_768
+_REFLECTANCE_SCALES = (10_000, _METASHAPE_SCALE, 65_535)
 """What stitching programs store for a reflectance of 1, in whole numbers."""
-_USUAL_REFLECTANCE, _TOO_DARK = 0.1, 0.025
+_USUAL_REFLECTANCE = 0.1
+_TOO_DARK = 0.025
+_BRIGHTEST_INFRARED = 0.8
+"""A canopy reflects up to about 0.6 of the near-infrared, and soil less."""
+_BLUE_SHARE = 0.75
+"""The blue that leaves and soil reflect, roughly, as a share of the lesser of their red and green."""
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """What `run.json` records for each raster."""
+    """How a raster's numbers are read. `run.json` records it for each raster."""
 
-    bands: list[int]
+    names: dict[str, int]
+    """The number of each band whose name is known."""
     white: float = 255.0
-    """The value that becomes 255."""
+    """The value that becomes 255 in the picture that a model sees."""
     linear: bool = False
     """Whether values are reflectance, to which the sRGB curve is applied."""
     alpha_band: int | None = None
+    full_scale: float = 255.0
+    """The value that is 1 in indices and band means. It is `white`, unless the picture was brightened."""
+    scale_is_guessed: bool = False
+    """Whether `full_scale` is a reflectance of 1 that was judged from the values alone."""
+
+    @property
+    def bands(self) -> list[int]:
+        """The numbers of the red, the green and, if there is one, the blue band."""
+        return [self.names[colour] for colour in COLOURS if colour in self.names]
+
+    @property
+    def has_blue(self) -> bool:
+        return "blue" in self.names
 
     def read(self, dataset: DatasetReader, window: Window, **resampling: Any) -> Pixels:
+        """A window as a colour picture. Where there is no blue band, one is made up to look natural."""
         raw, valid = _read_raw(dataset, window, self.bands, self.alpha_band, **resampling)
-        rgb = cv2.merge([self._to_bytes(band) for band in raw])
+        colours = list(raw) if self.has_blue else [*raw, (_BLUE_SHARE * raw.min(axis=0)).astype(raw.dtype)]
+        rgb = cv2.merge([self._to_bytes(band) for band in colours])
         return Pixels(rgb if valid.all() else cv2.copyTo(rgb, valid.view(np.uint8)), valid)
+
+    def read_values(self, dataset: DatasetReader, window: Window) -> tuple[np.ndarray, ...]:
+        """Each named band as float32, with 1 for full scale, and NaN where that band alone is missing."""
+        planes = []
+        numbers = list(self.names.values())
+        for number, stored in zip(numbers, dataset.read(numbers, window=gdal_window(window)), strict=True):
+            plane = stored.astype(np.float32)
+            nodata = dataset.nodatavals[number - 1]
+            if nodata is not None and (nodata < 0 or nodata > 2 * self.full_scale):
+                with np.errstate(over="ignore"):
+                    plane[plane == np.float32(nodata)] = np.nan
+            factor = dataset.scales[number - 1]
+            plane *= np.float32(1 / self.full_scale if factor == 1 else factor)
+            planes.append(plane + np.float32(dataset.offsets[number - 1]))
+        return tuple(planes)
 
     def _to_bytes(self, band: np.ndarray) -> np.ndarray:
         if band.dtype == np.uint8:
@@ -50,17 +87,19 @@ class Encoding:
         return (light * 255 + 0.5).astype(np.uint8)
 
 
-def settle_encoding(dataset: DatasetReader, path: Path, bands: list[int], near: np.ndarray) -> Encoding:
+def settle_encoding(dataset: DatasetReader, path: Path, names: dict[str, int], near: np.ndarray) -> Encoding:
     """Judge patches spread over the raster, and at the pixels `near`, where imagery is expected."""
-    alpha = possible_alpha(dataset, bands)
+    plain = Encoding(names)
+    bands = plain.bands
+    alpha = possible_alpha(dataset, list(names.values()))
     is_bytes = dataset.dtypes[bands[0] - 1] == "uint8"
     if is_bytes and alpha is None:
-        return Encoding(bands)
+        return plain
     patches = list(patches_of(dataset, near))
     if alpha and not is_opacity(values_in(dataset, patches, alpha)):
         alpha = None
     if is_bytes:
-        return Encoding(bands, alpha_band=alpha)
+        return Encoding(names, alpha_band=alpha)
     sample = np.hstack([_brightness(dataset, patch, bands, alpha) for patch in patches])
     if not len(sample):  # the imagery, if there is any, lies between the patches
         pieces = Window(0, 0, dataset.width, dataset.height).split(2048)
@@ -68,12 +107,32 @@ def settle_encoding(dataset: DatasetReader, path: Path, bands: list[int], near: 
             filter(len, (_brightness(dataset, piece, bands, alpha) for piece in pieces)), np.zeros(1)
         )
     white = _white_level(dataset, path, bands[0], float(np.percentile(sample, 99.9)))
-    is_multispectral = dataset.count - bool(alpha) > 3
+    is_multispectral = dataset.count - bool(alpha) > 3 or "nir" in names
     if _was_bytes(sample, white) or not (is_multispectral or _is_dim(sample, white)):
-        return Encoding(bands, white, False, alpha)
-    if is_multispectral and white in INTEGER_SCALES[1:]:
-        white = next((scale for scale in _REFLECTANCE_SCALES if _is_dim(sample, scale)), white)
-    return Encoding(bands, _exposed(sample, white), True, alpha)
+        return Encoding(names, white, False, alpha, white)
+    is_guessed = white > 1 and dataset.scales[bands[0] - 1] == 1
+    if is_guessed and _is_from_metashape(dataset) and is_multispectral and white > INTEGER_SCALES[0]:
+        white = _METASHAPE_SCALE
+        is_guessed = False
+    elif is_multispectral and white in INTEGER_SCALES[1:]:
+        infrared = _bright_infrared(dataset, patches, names, alpha)
+        possible = (scale for scale in _REFLECTANCE_SCALES if infrared <= _BRIGHTEST_INFRARED * scale)
+        white = next((scale for scale in possible if _is_dim(sample, scale)), white)
+    return Encoding(names, _exposed(sample, white), True, alpha, float(white), is_guessed)
+
+
+def _is_from_metashape(dataset: DatasetReader) -> bool:
+    return "agisoft" in dataset.tags().get("TIFFTAG_SOFTWARE", "").lower()
+
+
+def _bright_infrared(
+    dataset: DatasetReader, patches: list[Window], names: dict[str, int], alpha: int | None
+) -> float:
+    """A high value of near-infrared, in which a canopy is bright however dark its colours are."""
+    if "nir" not in names:
+        return 0.0
+    sample = np.hstack([_brightness(dataset, at, [names["nir"], names["red"]], alpha) for at in patches])
+    return float(np.percentile(sample, 98)) if len(sample) else 0.0
 
 
 def _was_bytes(sample: np.ndarray, white: float) -> bool:

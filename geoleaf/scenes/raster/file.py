@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
@@ -24,17 +25,26 @@ _OPENING = threading.Lock()  # the warning filters are shared by all threads
 _REMOTE = re.compile(r"<Source(Filename|Dataset)[^<]*(://|/vsi(curl|s3|gs|az|adls|oss|swift|webhdfs|hdfs))")
 
 
+class Stack(NamedTuple):
+    """Several files read as the bands of one raster. `path` is the first of them."""
+
+    path: Path
+    vrt: str
+
+
 class RasterFile:
     """Lends out dataset handles, each to one thread at a time."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, source: Path | Stack) -> None:
+        self.path = path = source.path if isinstance(source, Stack) else source
+        self._name = source.vrt if isinstance(source, Stack) else path.as_posix()
         self._idle: list[DatasetReader] = []
         self._options = _STRICT | (_PATIENT if is_in_object_storage(path) else _OFFLINE)
         if not (path.is_file() or is_in_object_storage(path)):
             raise GeoleafError(f"{path} does not exist. Check the path.")
         with self.borrow() as dataset:
-            _check_sources(path, dataset)
+            if not isinstance(source, Stack):  # its files were checked one by one
+                _check_sources(path, dataset)
             self.files = [Path(name) for name in dataset.files]
 
     @contextlib.contextmanager
@@ -66,7 +76,7 @@ class RasterFile:
         with contextlib.suppress(IndexError):
             return self._idle.pop()
         with _OPENING, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            return rasterio.open(self.path.as_posix())
+            return rasterio.open(self._name)
 
 
 def as_gdal_path(path: str | Path) -> Path:

@@ -52,7 +52,7 @@ class Layer:
             "size_px": list(self.ortho.window[2:]),
             "pixel_size_m": [round(size, 7) for size in self.ortho.pixel_size_m],
             "date": self.ortho.date and self.ortho.date.isoformat(),
-            "encoding": dataclasses.asdict(self.ortho.encoding),
+            "encoding": {"bands": self.ortho.encoding.bands, **dataclasses.asdict(self.ortho.encoding)},
             "collar": [collar.colour for collar in self.ortho.collars],
             "classes": self.class_file,
         }

@@ -15,12 +15,13 @@ from geoleaf.core.columns import PLOT_ID, with_flag
 from geoleaf.core.concerns import OFF_ROWS
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
+from geoleaf.core.scene import COLOURS
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.ground_grid import ground_grid
 from geoleaf.plots.placement import refuse_if_apart
 from geoleaf.plots.polygons import buffered
 from geoleaf.scenes.dates import survey_date
-from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
+from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
 from geoleaf.scenes.overlap import refuse_repeat_flights
 from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
 from geoleaf.survey.orthomosaics.layers import Layer, measure_layer, stack_layers
@@ -31,10 +32,14 @@ from geoleaf.traits.fractions import combine_orthomosaics
 
 class OrthoSurvey:
     def __init__(
-        self, rasters: Mapping[str, Path], trial: gpd.GeoDataFrame | None, options: SurveyOptions
+        self,
+        rasters: Mapping[str, Path],
+        trial: gpd.GeoDataFrame | None,
+        options: SurveyOptions,
+        progress: Listener,
     ) -> None:
         self._trial, self._options = trial, options
-        self._orthos = {name: open_orthomosaic(path, options.bands, trial) for name, path in rasters.items()}
+        self._orthos = open_orthomosaics(rasters, options.bands, trial, progress)
         self._grids = {name: ortho.grid for name, ortho in self._orthos.items()}
         self._layers: list[Layer] = []
         self.auto_model = built_in_for(max(max(ortho.pixel_size_m) for ortho in self._orthos.values()))
@@ -59,6 +64,8 @@ class OrthoSurvey:
         return day
 
     def working_gsd_m(self, card: ModelCard) -> float | None:
+        if not all(ortho.encoding.has_blue for ortho in self._orthos.values()):
+            raise GeoleafError(f"{', '.join(self._orthos)} has no single blue band. Check --bands.")
         self._layers = stack_layers(self._orthos, card)
         return max(layer.image.gsd_m or 0 for layer in self._layers)
 
@@ -116,7 +123,9 @@ class OrthoSurvey:
 
 def _facts(name: str, ortho: Orthomosaic, plots: gpd.GeoDataFrame | None) -> ImageFacts:
     encoding, crs = ortho.encoding, ortho.grid.crs
-    bands = f"{ortho.band_count} x {ortho.dtype}; red, green, blue = {','.join(map(str, encoding.bands))}"
+    order = sorted(encoding.names, key=lambda band: (*COLOURS, band).index(band))
+    numbers = ",".join(str(encoding.names[band]) for band in order)
+    bands = f"{ortho.band_count} x {ortho.dtype}; {', '.join(order)} = {numbers}"
     bands += f"; alpha = {encoding.alpha_band}" if encoding.alpha_band else ""
     bands += f"; white = {encoding.white:g}" + (", linear reflectance" if encoding.linear else "")
     covered = (
