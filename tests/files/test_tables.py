@@ -66,7 +66,12 @@ def test_every_way_of_saving_gives_the_same_table(tmp_path, text, encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("word", ["é", "Ñ", "ÆØÅ", "±µ", "5°", "São João", "œuf", "€", "ß"])
 def test_one_short_accented_cell(tmp_path, word, encoding):
-    assert read_table(saved(tmp_path, f"id,g\n1,{word}\n", encoding))["g"].item() == word
+    assert (
+        read_table(saved(tmp_path, f"plot,genotype\n1,{word}\n2,Bailey\n3,Georgia Green\n", encoding))[
+            "genotype"
+        ].iloc[0]
+        == word
+    )
 
 
 @given(
