@@ -14,7 +14,7 @@ import typer
 from geoleaf.cli.options import ProgressStyle
 from geoleaf.core.concerns import Concern, merged
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Event, Notice, Progress
+from geoleaf.core.events import Event, Notice, Progress, listening
 
 USER_ERROR, INTERRUPTED = 2, 130
 _SECONDS_BETWEEN_EVENTS = 0.1
@@ -133,7 +133,8 @@ def running(style: ProgressStyle) -> Iterator[Console]:
     console = kinds[style]()
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield console
+        with listening(console.listen):
+            yield console
     except GeoleafError as error:
         console.error(str(error))
         raise typer.Exit(USER_ERROR) from None

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from geoleaf.core.concerns import Concern, merged
-from geoleaf.core.events import Event, Listener, Notice, Progress
+from geoleaf.core.events import Event, Listener, Notice, Progress, hand_over_to
 
 
 class Journal:
@@ -17,6 +17,7 @@ class Journal:
         self.notices: list[str] = []
         self.timings_s: dict[str, float] = {}
         self._stage_starts: dict[str, float] = {}
+        hand_over_to(self)
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Concern):

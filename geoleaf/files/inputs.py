@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import ignore, listening
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -21,17 +22,22 @@ _inputs: contextvars.ContextVar[set[str]] = contextvars.ContextVar("inputs")
 
 
 def protects_inputs(command: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Wrap a command, so that nothing it writes replaces what it reads. Only `output` names no input."""
+    """Wrap a command, so that nothing it writes replaces what it reads. Only `output` names no input.
+
+    What the readers announce goes to the command's `progress`.
+    """
     signature = inspect.signature(command)
 
     @functools.wraps(command)
     def guarded(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         token = _inputs.set(set())
         try:
-            for name, value in signature.bind(*args, **kwargs).arguments.items():
+            arguments = signature.bind(*args, **kwargs).arguments
+            for name, value in arguments.items():
                 if name != "output":
                     note_inputs(value if isinstance(value, list | tuple) else [value])
-            return command(*args, **kwargs)
+            with listening(arguments.get("progress") or ignore):
+                return command(*args, **kwargs)
         finally:
             _inputs.reset(token)
 

@@ -1,20 +1,24 @@
 """Opening a file that a person saved, within the size limits."""
 
-import math
+import re
 import unicodedata
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import announce
 from geoleaf.files.inputs import note_inputs
 
 MAX_BYTES = 200_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # likeliest first
+_UTF_8 = ("ascii", "utf-8", "utf-8-sig")
+# One Latin code page only: a few names cannot tell them apart, and Peña would become the Polish Peńa.
+_SAVED_BY_WINDOWS = ("utf-16", "cp1252", "cp1251", "cp932", "cp949", "gb18030")
+_FOREIGN_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
 
 
 def read_bytes(path: Path) -> bytes:
-    """A table's or a settings file's bytes."""
+    """Read a table or a settings file, and refuse one that is past the size limit."""
     note_inputs([path])
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
@@ -28,18 +32,23 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(content: bytes, path: Path) -> str:
-    """Text from UTF-8, UTF-16 or Windows-1252, with accents in their composed form."""
-    # A few short cells are too little to judge a language by, hence the short list and no threshold.
-    matches = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise GeoleafError(
-            f"{path} is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
-            "Save it again as UTF-8."
-        )
-    return unicodedata.normalize("NFC", str(match))
+    """Turn a file's bytes into text with composed accents, and announce any encoding other than UTF-8."""
+    encoding = chardet.detect(
+        content,
+        max_bytes=MAX_BYTES,
+        include_encodings=_UTF_8 + _SAVED_BY_WINDOWS,
+        compat_names=False,
+    )["encoding"]
+    try:
+        text = unicodedata.normalize("NFC", content.decode(encoding or "utf-8"))
+    except UnicodeDecodeError:
+        encoding = None
+    if encoding is None:
+        raise GeoleafError(f"{path} is not text in an encoding that geoleaf knows. Save it again as UTF-8.")
+    if encoding not in _UTF_8:
+        example = f", which gives '{word[0]}'" if (word := _FOREIGN_WORD.search(text)) else ""
+        announce(f"{path} was read as {encoding}{example}. If that is wrong, save it as UTF-8.", encoding)
+    return text
 
 
 def read_text(path: Path) -> str:
