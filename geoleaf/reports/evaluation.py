@@ -1,4 +1,4 @@
-"""The page that `geoleaf evaluate` writes."""
+"""The page that `geoleaf evaluate` writes about pixels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,12 +11,18 @@ from matplotlib.patches import Patch
 
 from geoleaf.core.sample import Sample
 from geoleaf.outputs.palette import class_colours, to_rgb
+from geoleaf.reports.evaluation_parts import (
+    N_WORST,
+    agreement_figure,
+    confusion_figure,
+    framed,
+    introduce_model,
+    new_report,
+)
 from geoleaf.reports.page import Report, new_figure
 from geoleaf.training.evaluation import Evaluation, Judge, ModelResult, PictureResult, Prediction
 from geoleaf.training.metrics import Scores
-from geoleaf.training.objects.evaluation import ObjectEvaluation
 
-N_WORST = 6
 _PANEL_PX = 420
 _WRONG = "#ff2bd6"
 _DEFINITIONS = (
@@ -31,20 +37,10 @@ _DEFINITIONS = (
 )
 
 
-def new_report(evaluation: Evaluation | ObjectEvaluation) -> Report:
-    which = "All" if evaluation.split == "all" else f"The {evaluation.split} split:"
-    subtitle = f"{which} {evaluation.n_pictures:,} pictures. {evaluation.credit}".strip()
-    report = Report(f"Evaluation on {evaluation.dataset}", subtitle)
-    for notice in evaluation.notices:
-        report.warning(notice)
-    return report
-
-
 def write_report(
     evaluation: Evaluation, judges: Sequence[Judge], samples: Sequence[Sample], path: Path
 ) -> None:
-    report = new_report(evaluation)
-    report.table(_comparison(evaluation.models), "Empty cells are figures that these labels cannot give.")
+    report = new_report(evaluation, _headlines)
     by_name = {sample.name: sample for sample in samples}
     for judge, result in zip(judges, evaluation.models, strict=True):
         _add_figures(report, result)
@@ -61,16 +57,10 @@ def write_report(
 
 
 def worst_pictures(pictures: Sequence[PictureResult]) -> list[PictureResult]:
-    """Those furthest out in severity, and then those with the largest share of wrong pixels."""
+    """Pick the pictures furthest out in severity, and then those with the most wrong pixels."""
     by_severity = sorted((p for p in pictures if p.severity_error), key=lambda p: -abs(p.severity_error or 0))
     by_pixels = sorted(pictures, key=lambda p: -p.wrong_share)
     return list({p.name: p for p in by_severity[: N_WORST // 2] + by_pixels}.values())[:N_WORST]
-
-
-def _comparison(results: Sequence[ModelResult]) -> pd.DataFrame:
-    """A row for each figure and a column for each model, which stays readable on a narrow page."""
-    columns = {result.model: _headlines(result) for result in results}
-    return pd.DataFrame(columns, dtype=float).rename_axis("").reset_index()
 
 
 def _headlines(result: ModelResult) -> dict[str, float | None]:
@@ -92,20 +82,18 @@ def _headlines(result: ModelResult) -> dict[str, float | None]:
 
 
 def _add_figures(report: Report, result: ModelResult) -> None:
-    report.heading(result.model)
-    if result.refine:
-        report.text(f"Refined with a CRF, {result.refine.label}. The speed includes it.")
-    if result.training_data:
-        report.text("Trained on:")
-        report.bullets(result.training_data)
-    report.table(_class_table(result.scores), "Each class.")
+    introduce_model(report, result)
+    scores = result.scores
+    report.table(_class_table(scores), "Each class.")
+    counts = np.array([list(row.values()) for row in scores.confusion.values()])
     report.figure(
-        _confusion(result.scores), "Confusion matrix: the share of each label's pixels in each class."
+        confusion_figure(counts, list(scores.confusion), list(scores.per_class), "{share:.1%}"),
+        "Confusion matrix: the share of each label's pixels in each class.",
     )
     if result.severity.n:
-        report.figure(
-            _severity(result), f"Severity of {result.severity.n:,} pictures. On the line, both agree."
-        )
+        pairs = [(each.labelled_severity_pct, each.predicted_severity_pct) for each in result.pictures]
+        caption = f"Severity of {result.severity.n:,} pictures. On the line, both agree."
+        report.figure(agreement_figure(pairs, "severity, %"), caption)
     else:
         report.text("No picture has both a labelled and a predicted severity, so they cannot be compared.")
 
@@ -123,33 +111,6 @@ def _class_table(scores: Scores) -> pd.DataFrame:
     )
 
 
-def _confusion(scores: Scores) -> Figure:
-    counts = np.array([list(row.values()) for row in scores.confusion.values()])
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    figure = new_figure(2.5 + 1.1 * counts.shape[1], 1.0 + 0.55 * counts.shape[0])
-    axes = figure.subplots()
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
-    for (row, column), share in np.ndenumerate(shares):
-        colour = "white" if share > 0.6 else "black"
-        axes.text(column + 0.5, row + 0.5, f"{share:.1%}", ha="center", va="center", color=colour)
-    axes.set_xticks(np.arange(counts.shape[1]) + 0.5, list(scores.per_class))
-    axes.set_yticks(np.arange(counts.shape[0]) + 0.5, list(scores.confusion))
-    axes.set(xlabel="Predicted", ylabel="Labelled", ylim=(counts.shape[0], 0))
-    return figure
-
-
-def _severity(result: ModelResult) -> Figure:
-    pairs = [(each.labelled_severity_pct, each.predicted_severity_pct) for each in result.pictures]
-    points = np.array(pairs, float)
-    top = 1.05 * max(np.nanmax(points), 1.0)
-    figure = new_figure(4.5, 4.2)
-    axes = figure.subplots()
-    axes.axline((0, 0), slope=1, color="grey", linewidth=1)
-    axes.scatter(points[:, 0], points[:, 1], s=18, alpha=0.7, clip_on=False)
-    axes.set(xlim=(0, top), ylim=(0, top), xlabel="Labelled severity, %", ylabel="Predicted severity, %")
-    return figure
-
-
 def _colours(judge: Judge) -> list[str]:
     return class_colours(judge.model.card.model_copy(update={"classes": judge.classes}))
 
@@ -163,7 +124,7 @@ def _legend(judge: Judge) -> Figure:
 
 
 def _panels(rgb: np.ndarray, prediction: Prediction, colours: list[str]) -> np.ndarray:
-    """The picture and three overlays: side by side, or two by two if the picture is wide."""
+    """Lay out the picture and three overlays side by side, or two by two if the picture is wide."""
     height, width = rgb.shape[:2]
     is_wide = width > 1.2 * height
     scale = _PANEL_PX * (1.5 if is_wide else 1) / max(width, height)
@@ -180,12 +141,12 @@ def _panels(rgb: np.ndarray, prediction: Prediction, colours: list[str]) -> np.n
         _tinted(picture, palette[predicted], np.ones_like(wrong)),
         _tinted(picture, np.array(to_rgb(_WRONG)), wrong),
     ]
-    framed = [np.pad(each, ((2, 2), (2, 2), (0, 0)), constant_values=255) for each in panels]
-    return np.vstack([np.hstack(framed[:2]), np.hstack(framed[2:])]) if is_wide else np.hstack(framed)
+    panels = [framed(each) for each in panels]
+    return np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])]) if is_wide else np.hstack(panels)
 
 
 def _striped(allowed: np.ndarray) -> np.ndarray:
-    """A class for each pixel, which takes the allowed ones in turn along diagonal stripes."""
+    """Give each pixel one class, taking the allowed ones in turn along diagonal stripes."""
     stripes = np.indices(allowed.shape).sum(axis=0) // 4
     classes = np.zeros(allowed.shape, np.intp)
     for label in np.unique(allowed[allowed != 0]):
@@ -202,5 +163,6 @@ def _caption(picture: PictureResult) -> str:
     caption = f"{picture.name}: {picture.wrong_share:.1%} of labelled pixels are wrong."
     if picture.severity_error is None:
         return caption
-    labelled, predicted = picture.labelled_severity_pct, picture.predicted_severity_pct
+    labelled = picture.labelled_severity_pct
+    predicted = picture.predicted_severity_pct
     return f"{caption} Severity is {labelled:.1f}% labelled, {predicted:.1f}% predicted."

@@ -10,12 +10,18 @@ import pandas as pd
 import shapely
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from geoleaf.core.objects import Objects
 from geoleaf.outputs.palette import to_rgb
-from geoleaf.reports.evaluation import N_WORST, new_report
-from geoleaf.reports.page import MARK, Report, new_figure
+from geoleaf.reports.evaluation_parts import (
+    N_WORST,
+    agreement_figure,
+    confusion_figure,
+    framed,
+    introduce_model,
+    new_report,
+)
+from geoleaf.reports.page import Report, new_figure
 from geoleaf.training.objects.evaluation import (
     LOW_CONFIDENCE,
     ObjectEvaluation,
@@ -51,12 +57,7 @@ def write_object_report(
     sighted: Sequence[Sequence[Sighted]],
     path: Path,
 ) -> None:
-    report = new_report(evaluation)
-    columns = {result.model: _headlines(result) for result in evaluation.models}
-    report.table(
-        pd.DataFrame(columns, dtype=float).dropna(how="all").rename_axis("").reset_index(),
-        "Empty cells are figures that the model or these labels cannot give.",
-    )
+    report = new_report(evaluation, _headlines)
     for judge, result, seen in zip(judges, evaluation.models, sighted, strict=True):
         _add_figures(report, result)
         by_name = {each.sample.name: each for each in seen}
@@ -96,22 +97,25 @@ def _headlines(result: ObjectModelResult) -> dict[str, float | None]:
 
 
 def _add_figures(report: Report, result: ObjectModelResult) -> None:
-    report.heading(result.model)
-    if result.refine:
-        report.text(f"Refined with a CRF, {result.refine.label}.")
-    if result.training_data:
-        report.text("Trained on:")
-        report.bullets(result.training_data)
+    introduce_model(report, result)
     report.table(
         _class_table(result), f"Each class. Objects count from a confidence of {result.min_confidence:g}."
     )
     if result.box.map50 is not None:
         report.figure(_curves(result), "Precision against recall, at an IoU of 0.5.")
     if len(result.per_class) <= _MOST_CLASSES_DRAWN:
-        report.figure(_confusion(result), "Matched boxes: how many, and their share of the row.")
+        counts = np.array([list(row.values()) for row in result.confusion.values()])
+        names = list(result.per_class)
+        figure = confusion_figure(
+            counts, [*names, "nothing labelled"], [*names, "not found"], "{count:,}\n{share:.0%}"
+        )
+        report.figure(figure, "Matched boxes: how many, and their share of the row.")
     else:
         report.text("The confusion matrix is too large to draw. It is in metrics.json.")
-    report.figure(_counts(result), f"Counts in {result.counts.n:,} pictures. On the line, both agree.")
+    pairs = [(each.labelled, each.found) for each in result.pictures]
+    report.figure(
+        agreement_figure(pairs, "count"), f"Counts in {result.counts.n:,} pictures. On the line, both agree."
+    )
 
 
 def _class_table(result: ObjectModelResult) -> pd.DataFrame:
@@ -136,41 +140,6 @@ def _curves(result: ObjectModelResult) -> Figure:
             axes.step(np.linspace(0, 1, 101), scores.per_class[name].precision_curve, **style)
         axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Recall", ylabel="Precision", title=kind)
     figure.legend(figure.axes[0].lines, names, loc="outside right upper", frameon=False)
-    return figure
-
-
-def _confusion(result: ObjectModelResult) -> Figure:
-    counts = np.array([list(row.values()) for row in result.confusion.values()])
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-    names, places = list(result.per_class), np.arange(len(counts)) + 0.5
-    room = 0.07 * max(map(len, [*names, "nothing labelled"]))
-    figure = new_figure(1.5 + room + 0.8 * len(counts), 0.8 + room / 2 + 0.55 * len(counts))
-    axes = figure.subplots()
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
-    for row, column in np.argwhere(counts):
-        text, colour = f"{counts[row, column]:,}\n{shares[row, column]:.0%}", shares[row, column] > 0.6
-        axes.text(
-            column + 0.5, row + 0.5, text, ha="center", va="center", color="white" if colour else "black"
-        )
-    axes.set_xticks(places, [*names, "not found"], rotation=30, ha="right", rotation_mode="anchor")
-    axes.set_yticks(places, [*names, "nothing labelled"])
-    axes.set(xlabel="Found", ylabel="Labelled", ylim=(len(counts), 0))
-    return figure
-
-
-def _counts(result: ObjectModelResult) -> Figure:
-    pairs = [(each.labelled, each.found) for each in result.pictures]
-    points, times = np.unique(pairs, axis=0, return_counts=True)
-    top = 1.05 * max(points.max(), 1)
-    figure = new_figure(4.5, 4.2)
-    axes = figure.subplots()
-    axes.axline((0, 0), slope=1, color="grey", linewidth=1)
-    # Counts are whole, so pictures coincide: a mark's area shows how many.
-    areas = times * min(18, 500 / times.max()) + 4
-    axes.scatter(points[:, 0], points[:, 1], s=areas, color=MARK, alpha=0.8, clip_on=False)
-    axes.set(xlim=(0, top), ylim=(0, top), xlabel="Labelled", ylabel="Found")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(integer=True))
     return figure
 
 
@@ -201,7 +170,7 @@ def _panels(sighted: Sighted, judge: ObjectJudge) -> np.ndarray:
     )
     captions = [f"{value:.2f} {names[k]}" for k, value in zip(found.classes, found.confidence, strict=True)]
     _draw(right, found, scale, np.where(matching.is_right, _RIGHT, _FALSE), captions)
-    return np.hstack([np.pad(each, ((2, 2), (2, 2), (0, 0)), constant_values=255) for each in (left, right)])
+    return np.hstack([framed(left), framed(right)])
 
 
 def _draw(
@@ -222,7 +191,7 @@ def _draw(
 
 
 def _write(panel: np.ndarray, text: str, x: int, y: int, colour: str) -> None:
-    """Just above a box's corner, and within the panel."""
+    """Write text just above a box's corner, and within the panel."""
     if text:
         (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.4, 1)
         x, y = max(0, min(x, panel.shape[1] - width - 2)), max(y, height + 5)

@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard, ModelClass
+from geoleaf.core.errors import listing
 from geoleaf.core.sample import Sample
 from geoleaf.core.scene import ArrayImage
-from geoleaf.core.version import __version__
 from geoleaf.engine.measure import classify
 from geoleaf.engine.resample import at_model_scale
 from geoleaf.labels.classes import bits, classes_of, translation
@@ -19,10 +19,9 @@ from geoleaf.models.backends import open_segmenter
 from geoleaf.models.crf.segmenter import refined
 from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.models.store import Model
+from geoleaf.training.judging import BaseJudge, EvaluationRecord, JudgedModel
 from geoleaf.training.metrics import Scores, Tally
 from geoleaf.traits.agreement import Agreement, agreement
-
-METRICS_FORMAT = 1
 
 
 class PictureResult(BaseModel):
@@ -39,35 +38,19 @@ class PictureResult(BaseModel):
         return self.predicted_severity_pct - self.labelled_severity_pct
 
 
-class ModelResult(BaseModel):
-    model: str
-    sha256: str
-    refine: CrfSettings | None = None
-    training_data: list[str]
-    size_mb: float
-    """Of the ONNX file."""
+class ModelResult(JudgedModel):
     megapixels_per_s: float
     """On one core, counting pixels at the scale that the model saw."""
-    ms_per_picture: float
     scores: Scores
     severity: Agreement
     """Predicted against labelled `severity_pct`, picture by picture."""
     pictures: list[PictureResult]
 
 
-class Evaluation(BaseModel):
-    """The contents of `metrics.json`."""
+class Evaluation(EvaluationRecord[ModelResult]):
+    """The contents of `metrics.json`, where pixels were judged."""
 
-    format_version: int = METRICS_FORMAT
-    geoleaf_version: str = __version__
     judged: str = "pixels"
-    dataset: str
-    credit: str
-    split: str
-    """`test`, `val`, `train`, or `all`."""
-    n_pictures: int
-    notices: list[str]
-    models: list[ModelResult]
 
 
 class Prediction(NamedTuple):
@@ -87,13 +70,13 @@ class Judged:
     model_px: int
 
 
-class Judge:
+class Judge(BaseJudge[ModelResult]):
     """One model, and the classes in which it can be compared with a data set's labels."""
 
     def __init__(
         self, model: Model, name: str, label_classes: Sequence[ModelClass], refine: CrfSettings | None = None
     ) -> None:
-        self.model, self.name, self.refine = model, name, refine
+        super().__init__(model, name, refine)
         self.classes = shared_classes(model.card, label_classes)
         self._segmenter = refined(open_segmenter(model, "cpu"), refine)
         self._from_labels = translation(label_classes, self.classes)
@@ -115,24 +98,23 @@ class Judge:
         return Prediction(self._from_labels[allowed], at_labels, seconds, classes.size)
 
     def judge(self, sample: Sample, rgb: np.ndarray, allowed: np.ndarray) -> Judged:
-        prediction, tally = self.predict(sample, rgb, allowed), Tally(self.classes)
+        prediction = self.predict(sample, rgb, allowed)
+        tally = Tally(self.classes)
         tally.add(prediction.allowed, prediction.classes)
         return Judged(sample.name, tally, prediction.seconds, prediction.model_px)
+
+    def judge_loaded(self, sample: Sample, loaded: tuple[np.ndarray, np.ndarray]) -> Judged:
+        return self.judge(sample, *loaded)
 
     def summarise(self, judged: Sequence[Judged]) -> ModelResult:
         total = Tally(self.classes)
         for each in judged:
             total.merge(each.tally)
         pictures = [_picture_result(each) for each in judged if each.tally.labelled_px]
-        seconds = sum(each.seconds for each in judged)
+        seconds = [each.seconds for each in judged]
         return ModelResult(
-            model=self.name,
-            sha256=self.model.sha256,
-            refine=self.refine,
-            training_data=self.model.card.training_data,
-            size_mb=self.model.onnx_path.stat().st_size / 1e6,
-            megapixels_per_s=sum(each.model_px for each in judged) / 1e6 / seconds,
-            ms_per_picture=1000 * seconds / len(judged),
+            **self._facts(self.model.onnx_path, seconds),
+            megapixels_per_s=sum(each.model_px for each in judged) / 1e6 / sum(seconds),
             scores=total.scores(),
             severity=agreement(
                 np.array([each.predicted_severity_pct for each in pictures], float),
@@ -140,6 +122,20 @@ class Judge:
             ),
             pictures=pictures,
         )
+
+    def cautions(self, result: ModelResult) -> list[str]:
+        messages = []
+        foreign = [each.name for each in self.classes if each.role not in self.model.card.roles]
+        if lacking := [name for name in foreign if result.scores.per_class[name].labelled_px]:
+            messages.append(
+                f"{self.name} has no class for {listing(lacking)}, so all those pixels count as wrong."
+            )
+        rated = [each for each in result.pictures if each.labelled_severity_pct is not None]
+        if blind := [each.name for each in rated if each.predicted_severity_pct is None]:
+            messages.append(
+                f"{self.name} found no plant in {listing(blind)}. Severity agreement leaves those out."
+            )
+        return messages
 
 
 def shared_classes(card: ModelCard, label_classes: Sequence[ModelClass]) -> tuple[ModelClass, ...]:

@@ -1,16 +1,16 @@
 """The samples of a training run: surveyed once, held in memory where they fit, and split by group."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from geoleaf.core.card import ModelClass
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, tracked
-from geoleaf.core.objects import ObjectSample
+from geoleaf.core.objects import ObjectDataset, ObjectSample
 from geoleaf.core.sample import Dataset, Sample
 from geoleaf.core.threads import in_threads
 
@@ -61,15 +61,27 @@ class Surveyed:
         return self.held or self.sample.load()
 
 
+def read_trainable(
+    datasets: Sequence[Dataset | ObjectDataset], read: Callable[[Any, str], Member], listener: Listener
+) -> Iterator[Member]:
+    """Call `read` with each sample and its data set's name. Samples marked `test` are never opened."""
+    wanted = [(sample, each.name) for each in datasets for sample in each.samples if sample.split != "test"]
+    return tracked(
+        in_threads(lambda pair: read(*pair), wanted, None), "Reading labels", len(wanted), listener
+    )
+
+
+def digest_of(rgb: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(rgb).data).digest()
+
+
 def survey(datasets: Sequence[Dataset], memory_bytes: float, listener: Listener) -> list[Surveyed]:
-    """Read every sample that training may see. Those marked `test` are never opened.
+    """Read every sample that training may see.
 
     Samples stay decoded up to `memory_bytes` in all. The rest are read again for each chip.
     """
-    wanted = [(sample, each.name) for each in datasets for sample in each.samples if sample.split != "test"]
-    results = in_threads(lambda pair: _survey_one(*pair), wanted, None)
     samples = []
-    for each in tracked(results, "Reading labels", len(wanted), listener):
+    for each in read_trainable(datasets, _survey_one, listener):
         if each.pixels:
             memory_bytes -= sum(array.nbytes for array in each.load())
             samples.append(each if memory_bytes >= 0 else replace(each, held=None))
@@ -84,8 +96,9 @@ def _survey_one(sample: Sample, source: str) -> Surveyed:
     for label in pixels:
         places = rng.choice(np.flatnonzero(allowed == label), _ANCHORS_PER_LABEL)
         anchors[label] = np.column_stack(np.unravel_index(places, allowed.shape)[::-1])
-    digest = hashlib.sha256(np.ascontiguousarray(rgb).data).digest()
-    return Surveyed(sample, source, (rgb.shape[1], rgb.shape[0]), pixels, anchors, digest, (rgb, allowed))
+    return Surveyed(
+        sample, source, (rgb.shape[1], rgb.shape[0]), pixels, anchors, digest_of(rgb), (rgb, allowed)
+    )
 
 
 def class_pixels(samples: Sequence[Surveyed], n_classes: int) -> np.ndarray:

@@ -1,16 +1,15 @@
 """`geoleaf evaluate`: judge models against labelled pictures."""
 
-import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
-from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import Listener, ignore
+from geoleaf.core.journal import Journal
 from geoleaf.core.objects import ObjectDataset
-from geoleaf.core.sample import Dataset, Sample
-from geoleaf.core.threads import in_threads
+from geoleaf.core.sample import Dataset
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
 from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
@@ -21,13 +20,13 @@ from geoleaf.models.crf.settings import CrfSettings, read_refinement
 from geoleaf.models.store import open_model
 from geoleaf.reports.evaluation import write_report
 from geoleaf.reports.object_evaluation import write_object_report
-from geoleaf.training.evaluation import Evaluation, Judge, Judged, ModelResult
-from geoleaf.training.evaluation_setup import Recorder, chosen_split, model_names, split_cautions
+from geoleaf.reports.page import REPORT_FILE
+from geoleaf.training.evaluation import Evaluation, Judge
+from geoleaf.training.judging import judge_all, model_names
 from geoleaf.training.objects.evaluation import ObjectEvaluation, ObjectJudge
-from geoleaf.training.objects.evaluation_job import evaluate_objects
 from geoleaf.training.scribbles import scribble_dataset
 
-METRICS_FILE, REPORT_FILE = "metrics.json", "report.html"
+METRICS_FILE = "metrics.json"
 
 
 @protects_inputs
@@ -64,7 +63,8 @@ def evaluate(
             "There is no model to evaluate. Give leaf, canopy, a model folder or an .onnx file."
         )
     opened = [open_model(spec, roles if Path(spec).is_file() else None) for spec in specs]
-    names, refinement, listen = model_names(specs), read_refinement(refine), Recorder(progress)
+    refinement = read_refinement(refine)
+    listen = Journal(progress)
     as_objects = lesions or isinstance(dataset, ObjectDataset) or any(m.card.finds_objects for m in opened)
     _check_options([each.card for each in opened], refinement, min_confidence)
     if as_objects and (labels is not None or isinstance(dataset, Dataset)):
@@ -80,18 +80,24 @@ def evaluate(
         elif isinstance(dataset, str | Path):
             read = read_objects if as_objects else read_dataset
             dataset = read(dataset, classes, gsd=gsd, allow_empty_classes=True, progress=listen)
-        pairs, report = list(zip(opened, names, strict=True)), staged / REPORT_FILE
+        pairs = list(zip(opened, model_names(specs), strict=True))
         evaluation: Evaluation | ObjectEvaluation
         if isinstance(dataset, ObjectDataset):
             judge = functools.partial(
                 ObjectJudge, refine=refinement, min_confidence=min_confidence, device=device
             )
             finders = [judge(model, name, dataset.classes) for model, name in pairs]
-            evaluation, sighted = evaluate_objects(finders, dataset, split, listen)
-            write_object_report(evaluation, finders, sighted, report)
+            evaluation, sighted = judge_all(ObjectEvaluation, finders, dataset, split, listen)
+            write_object_report(evaluation, finders, sighted, staged / REPORT_FILE)
         else:
             judges = [Judge(model, name, dataset.classes, refinement) for model, name in pairs]
-            evaluation = _evaluate_pixels(judges, dataset, split, report, listen)
+            evaluation, _ = judge_all(Evaluation, judges, dataset, split, listen)
+            if not evaluation.models[0].pictures:
+                raise GeoleafError(
+                    f"{dataset.name} has no labelled pixel in its {evaluation.split} split. Use --split all."
+                )
+            samples = [each for each in dataset.samples if evaluation.split in ("all", each.split)]
+            write_report(evaluation, judges, samples, staged / REPORT_FILE)
         write_record(evaluation, staged / METRICS_FILE)
     return evaluation
 
@@ -107,69 +113,11 @@ def _check_options(
         raise GeoleafError(f"--min-confidence is {min_confidence:g}. Give a number from 0 to 1, such as 0.5.")
 
 
-def _evaluate_pixels(
-    judges: Sequence[Judge], dataset: Dataset, split: str, report: Path, listen: Recorder
-) -> Evaluation:
-    split, samples = chosen_split(dataset.name, dataset.samples, split)
-    results = _judge_all(judges, samples, listen)
-    if not results[0].pictures:
-        raise GeoleafError(f"{dataset.name} has no labelled pixel in its {split} split. Use --split all.")
-    for message in split_cautions(dataset.name, split, samples) + _cautions(samples, judges, results):
-        listen(Notice(message))
-    evaluation = Evaluation(
-        dataset=dataset.name,
-        credit=dataset.credit,
-        split=split,
-        n_pictures=len(samples),
-        notices=listen.notices,
-        models=results,
-    )
-    write_report(evaluation, judges, samples, report)
-    return evaluation
-
-
 def _card_for_all(cards: Sequence[ModelCard]) -> ModelCard:
-    """How to cut chips that suit every model: in their classes and at their scale, where they agree."""
+    """Make a card by which to cut chips for every model: in their classes and scale, where they agree."""
     changes: dict[str, object] = {"halo_px": max(card.halo_px for card in cards)}
     if len({card.classes for card in cards}) > 1:
         changes["classes"] = BUILT_IN_CLASSES
     if len({card.gsd_range_m for card in cards}) > 1:
         changes["gsd_range_m"] = None
     return cards[0].model_copy(update=changes)
-
-
-def _judge_all(judges: Sequence[Judge], samples: Sequence[Sample], progress: Listener) -> list[ModelResult]:
-    with contextlib.closing(in_threads(functools.partial(_judge_one, judges), samples, None)) as results:
-        by_sample = list(tracked(results, "Evaluating", len(samples), progress))
-    return [judge.summarise([row[k] for row in by_sample]) for k, judge in enumerate(judges)]
-
-
-def _judge_one(judges: Sequence[Judge], sample: Sample) -> list[Judged]:
-    rgb, allowed = sample.load()
-    return [judge.judge(sample, rgb, allowed) for judge in judges]
-
-
-def _cautions(samples: Sequence[Sample], judges: Sequence[Judge], results: list[ModelResult]) -> list[str]:
-    """What a reader must know before trusting the figures."""
-    messages = []
-    scaled = [judge.name for judge in judges if judge.model.card.gsd_range_m]
-    if scaled and any(sample.gsd_m is None for sample in samples):
-        messages.append(
-            f"The pictures' scale is unknown, so {listing(scaled)} saw them as they are. --gsd gives it."
-        )
-    for judge, result in zip(judges, results, strict=True):
-        roles = judge.model.card.roles
-        if lacking := [
-            c.name
-            for c in judge.classes
-            if c.role not in roles and result.scores.per_class[c.name].labelled_px
-        ]:
-            messages.append(
-                f"{judge.name} has no class for {listing(lacking)}, so all those pixels count as wrong."
-            )
-        rated = [each for each in result.pictures if each.labelled_severity_pct is not None]
-        if blind := [each.name for each in rated if each.predicted_severity_pct is None]:
-            messages.append(
-                f"{judge.name} found no plant in {listing(blind)}. Severity agreement leaves those out."
-            )
-    return messages

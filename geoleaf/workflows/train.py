@@ -1,6 +1,5 @@
 """`geoleaf train`: fit a new model, or teach an existing one."""
 
-import dataclasses
 import importlib.util
 import os
 from collections.abc import Mapping, Sequence
@@ -8,28 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from geoleaf.core.card import ModelCard, ModelClass, Task
+from geoleaf.core.card import ModelCard, Task
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.objects import ObjectDataset
-from geoleaf.core.sample import Dataset
-from geoleaf.core.units import format_length
+from geoleaf.core.events import Listener, ignore
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
 from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
-from geoleaf.labels.classes import classes_of, in_classes
-from geoleaf.labels.datasets import read_dataset
-from geoleaf.labels.lesions_alone import as_lesions_alone
 from geoleaf.models.devices import choose_device
 from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, built_in_for, open_model
-from geoleaf.training import history, pool
-from geoleaf.training.chips import scoring_zoom
-from geoleaf.training.history import Record, TrainingRecord
-from geoleaf.training.objects import train_job as train_objects
+from geoleaf.training import history, pixel_job
+from geoleaf.training.history import Record
+from geoleaf.training.objects import train_job as object_job
 from geoleaf.training.objects.settings import task_of_preset
-from geoleaf.training.presets import preset_named, teaching
-from geoleaf.training.settings import CommonSettings, Settings, read_changes
-from geoleaf.training.train_job import NOTHING_HELD_OUT, Job, Source, run_to_end, unique_names
+from geoleaf.training.settings import CommonSettings, read_changes
+from geoleaf.training.train_job import Job, Source
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _OUTPUTS = [CARD_FILE, WEIGHTS_FILE, history.RECORD_FILE, history.TABLE_FILE, history.CHART_FILE]
@@ -74,7 +65,8 @@ def train(
     _require_torch()
     # Read when torch loads. Threads that spin while they wait stall training on a machine that is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    sources, folder = [datasets] if isinstance(datasets, Source) else list(datasets), Path(output)
+    sources = [datasets] if isinstance(datasets, Source) else list(datasets)
+    folder = Path(output)
     if not sources:
         raise GeoleafError("There is nothing to train on. Give a data set, or an orthomosaic and --labels.")
     if labels is not None and task in (None, "semantic") and start_from is None:
@@ -89,21 +81,27 @@ def train(
     with staged_folder(folder, CARD_FILE, overwrite=overwrite) as staged:
         refuse_to_replace(folder, CARD_FILE, _OUTPUTS + [ONNX_FILE] * (kind == "semantic"))
         _check_checkpoint(checkpoint, resume=resume, overwrite=overwrite)
-        job = Job(folder.resolve().name, base, device, staged, checkpoint, resume)
+        job = Job(folder.resolve().name, base, choose_device(device, progress), staged, checkpoint, resume)
         record: Record
         if kind == "semantic":
-            chosen = _changed(_starting_settings(base, preset, scribbles=labels is not None), changes, base)
+            start = pixel_job.starting_settings(base, preset, scribbles=labels is not None)
+            chosen = _changed(start, changes, base)
             if base and labels is not None:
-                read = [_scribbles(_only_orthomosaic(sources), labels, base.card, classes, bands, progress)]
+                from geoleaf.training.scribbles import scribble_dataset
+
+                ortho = _only_orthomosaic(sources)
+                read = [
+                    scribble_dataset(
+                        ortho, labels, base.card, classes=classes, bands=bands, progress=progress
+                    )
+                ]
             else:
-                read = [_read(each, classes, gsd, base is not None, progress) for each in sources]
-                read = as_lesions_alone(read, base.card if base else None, progress)
-            read = _in_common_classes(read, base, progress)
-            card, record = _fit(job, read, _with_scale(chosen, read, progress), progress)
+                read = pixel_job.read_all(sources, base, classes, gsd, progress)
+            card, record = pixel_job.fit_pixels(job, read, chosen, progress)
         else:
-            wanted = _changed(train_objects.starting_settings(kind, preset, base), changes, base)
-            objects = train_objects.read_all(sources, kind, classes, gsd, progress)
-            card, record = train_objects.fit_objects(job, kind, objects, wanted, progress)
+            wanted = _changed(object_job.starting_settings(kind, preset, base), changes, base)
+            objects = object_job.read_all(sources, kind, classes, gsd, progress)
+            card, record = object_job.fit_objects(job, kind, objects, wanted, progress)
         write_record(record, staged / history.RECORD_FILE)
         history.write_table(record, staged / history.TABLE_FILE)
         history.write_chart(record, staged / history.CHART_FILE)
@@ -137,54 +135,12 @@ def _changed(
     return settings
 
 
-def _fit(
-    job: Job, datasets: Sequence[Dataset], settings: Settings, progress: Listener
-) -> tuple[ModelCard, TrainingRecord]:
-    from geoleaf.models.torch_backend.networks import load_network
-    from geoleaf.training.export import save_model
-    from geoleaf.training.fitting import Fitting
-    from geoleaf.training.new_model import finished_card, new_model
-
-    name = settings.card.name or job.name
-    classes = datasets[0].classes
-    device = choose_device(job.device, progress)
-    samples = pool.survey(datasets, settings.memory_gb * 1e9, progress)
-    training, validation = pool.split(samples, settings.validation_share, settings.seed)
-    _check_labels(job, datasets, settings, training, validation, progress)
-    if job.base:
-        card, network = job.base.card, load_network(job.base)
-    else:
-        card, network = new_model(name, classes, settings, pretrained=settings.pretrained and not job.resume)
-    record = TrainingRecord(
-        settings=settings.changed({"chip_px": settings.chip_px + -settings.chip_px % card.stride_px}),
-        classes=card.class_names,
-        started_from_sha256=job.base.sha256 if job.base else None,
-        data_sha256=pool.fingerprint([*training, *validation]),
-        device=device,
-        n_training_samples=len(training),
-        validation_samples=[f"{each.source}: {each.sample.name}" for each in validation],
-    )
-    run_to_end(Fitting(network, classes, (training, validation), record), job, record, progress)
-    card = finished_card(card, name, datasets, record, network)
-    save_model(job.staged, network, card)
-    return card, record
-
-
 def _require_torch() -> None:
     if missing := [name for name in _TORCH_EXTRA if importlib.util.find_spec(name) is None]:
         raise GeoleafError(
             f"Training needs {listing(missing)}, from geoleaf's torch extra. "
             'Install it in the folder of geoleaf\'s source: pip install ".[torch]"'
         )
-
-
-def _starting_settings(base: Model | None, preset: str | None, *, scribbles: bool) -> Settings:
-    if base is None:
-        return preset_named(preset or "fast")
-    if preset is None:
-        return teaching(base.card, scribbles=scribbles)
-    inherited = {name: getattr(base.card, name) for name in ("network", "halo_px", "gsd_range_m")}
-    return preset_named(preset).model_copy(update=inherited)
 
 
 def _open_base(start_from: str | Path) -> Model:
@@ -213,88 +169,3 @@ def _model_for(ortho: Path, bands: str | None) -> str:
     from geoleaf.scenes.orthomosaic import open_orthomosaic
 
     return built_in_for(max(open_orthomosaic(ortho, bands).grid.pixel_size_m))
-
-
-def _scribbles(
-    ortho: Path,
-    labels: str | Path,
-    card: ModelCard,
-    classes: str | Mapping[str, str] | None,
-    bands: str | None,
-    progress: Listener,
-) -> Dataset:
-    from geoleaf.training.scribbles import scribble_dataset
-
-    return scribble_dataset(ortho, labels, card, classes=classes, bands=bands, progress=progress)
-
-
-def _read(
-    source: Source,
-    classes: str | Mapping[str, str] | None,
-    gsd: str | float | None,
-    has_base: bool,
-    progress: Listener,
-) -> Dataset:
-    if isinstance(source, Dataset):
-        return source
-    if isinstance(source, ObjectDataset):
-        raise GeoleafError(f"{source.name} labels objects. Add --task instance or --task detect.")
-    if Path(source).suffix.lower() in (".tif", ".tiff", ".vrt"):
-        raise GeoleafError(f"{source} is one raster. Add --labels with the polygons that you drew on it.")
-    return read_dataset(source, classes, gsd=gsd, allow_empty_classes=has_base, progress=progress)
-
-
-def _in_common_classes(datasets: list[Dataset], base: Model | None, progress: Listener) -> list[Dataset]:
-    """The data sets in one list of classes, each under a name of its own."""
-    names = [each.name for each in datasets]
-    labelled = classes_of([frozenset(each.classes) for each in datasets], listing(names))
-    classes: Sequence[ModelClass] = base.card.classes if base else labelled
-    if len(classes) < 2:
-        raise GeoleafError(f"{listing(names)} has only one class. Label what it should be told apart from.")
-    if base and (new := [each for each in labelled if each not in classes]):
-        if lost := [each.name for each in new if each.role not in base.card.roles]:
-            raise GeoleafError(
-                f"{base.card.name} has no class like {listing(lost)}, and --from adds none. "
-                f"Map the labels to {listing(base.card.class_names)}, or train a new model."
-            )
-        progress(Notice(f"{listing(each.name for each in new)}: taught as the model's class of that role."))
-    unique = unique_names(names)
-    return [
-        dataclasses.replace(in_classes(d, classes), name=n) for d, n in zip(datasets, unique, strict=True)
-    ]
-
-
-def _with_scale(settings: Settings, datasets: Sequence[Dataset], progress: Listener) -> Settings:
-    """Unless set, the model's range is that of its pictures, and up to twice as coarse if it rescales."""
-    known = {sample.gsd_m for each in datasets for sample in each.samples if sample.gsd_m}
-    if settings.gsd_range_m is None and known:
-        coarsest = max(known) * (2 if settings.geometry.rescale else 1)
-        settings = settings.changed({"gsd_range_m": (min(known), coarsest)})
-    if unknown := [each.name for each in datasets if any(sample.gsd_m is None for sample in each.samples)]:
-        effect = (
-            "are taken to suit the model" if settings.gsd_range_m else "make a model that never resamples"
-        )
-        progress(Notice(f"{listing(unknown)}: pictures of unknown scale {effect}. --gsd gives the scale."))
-    if settings.gsd_range_m and known and scoring_zoom(max(known), settings.gsd_range_m) > 2.02:
-        raise GeoleafError(
-            f"Pixels of {format_length(max(known))} are too coarse for a model of up to "
-            f"{format_length(settings.gsd_range_m[1])}. Use another model, or set gsd_range_m."
-        )
-    return settings
-
-
-def _check_labels(
-    job: Job,
-    datasets: Sequence[Dataset],
-    settings: Settings,
-    training: Sequence[pool.Surveyed],
-    validation: Sequence[pool.Surveyed],
-    progress: Listener,
-) -> None:
-    names = listing(each.name for each in datasets)
-    if not training:
-        raise GeoleafError(f"{names} has no labelled picture outside its val and test splits. Add some.")
-    if job.base is None or not settings.rehearsal_weight:
-        pool.refuse_empty_classes(training, datasets[0].classes, names)
-    if not validation and settings.validation_share:
-        progress(Notice(NOTHING_HELD_OUT))

@@ -12,11 +12,11 @@ import shapely
 from pydantic import BaseModel
 
 from geoleaf.core.card import DISEASED_ROLES, ModelClass, Task
+from geoleaf.core.errors import listing
 from geoleaf.core.grid import Window
 from geoleaf.core.objects import Detector, Objects, ObjectSample
 from geoleaf.core.scene import ArrayImage
 from geoleaf.core.segmenter import Segmenter
-from geoleaf.core.version import __version__
 from geoleaf.engine.measure import measure
 from geoleaf.engine.objects import find_objects
 from geoleaf.engine.regions import Regions, least_area_m2
@@ -27,7 +27,7 @@ from geoleaf.labels.object_shapes import regions
 from geoleaf.models.backends import open_predictor
 from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.models.store import WEIGHTS_FILE, Model
-from geoleaf.training.evaluation import METRICS_FORMAT
+from geoleaf.training.judging import BaseJudge, EvaluationRecord, JudgedModel
 from geoleaf.training.objects.matching import CONFUSION_CONFIDENCE, Matching, confusion, match
 from geoleaf.training.objects.metrics import CocoScores, coco_scores
 from geoleaf.traits.agreement import Agreement, agreement
@@ -54,14 +54,8 @@ class ClassCounts(BaseModel):
     counts: Agreement
 
 
-class ObjectModelResult(BaseModel):
-    model: str
-    sha256: str
+class ObjectModelResult(JudgedModel):
     task: Task
-    refine: CrfSettings | None
-    training_data: list[str]
-    size_mb: float
-    ms_per_picture: float
     box: CocoScores
     mask: CocoScores | None
     """None unless both the model and the labels have outlines."""
@@ -75,18 +69,10 @@ class ObjectModelResult(BaseModel):
     pictures: list[PictureCounts]
 
 
-class ObjectEvaluation(BaseModel):
+class ObjectEvaluation(EvaluationRecord[ObjectModelResult]):
     """The contents of `metrics.json`, where objects were judged."""
 
-    format_version: int = METRICS_FORMAT
-    geoleaf_version: str = __version__
     judged: str = "objects"
-    dataset: str
-    credit: str
-    split: str
-    n_pictures: int
-    notices: list[str]
-    models: list[ObjectModelResult]
 
 
 @dataclass(frozen=True)
@@ -100,7 +86,7 @@ class Sighted:
     seconds: float
 
 
-class ObjectJudge:
+class ObjectJudge(BaseJudge[ObjectModelResult]):
     """One model, and the classes in which it can be compared with labelled objects.
 
     A semantic model's objects are its connected regions, as with `score --lesions`.
@@ -116,18 +102,18 @@ class ObjectJudge:
         min_confidence: float | None = None,
         device: str = "cpu",
     ) -> None:
-        self.model, self.name, card = model, name, model.card
+        card = model.card
+        super().__init__(model, name, None if card.finds_objects else refine)
         self.shared = SharedClasses(card, label_classes, name)
         self.classes = self.shared.classes
-        self._refine = None if card.finds_objects else refine
         self._predictor = open_predictor(model, device if card.finds_objects else "cpu", refinement=refine)
         usual = card.min_confidence if min_confidence is None else min_confidence
         self.min_confidence = usual if card.finds_objects else 0.0
 
-    def judge(self, sample: ObjectSample, rgb: np.ndarray) -> Sighted:
+    def judge_loaded(self, sample: ObjectSample, loaded: np.ndarray) -> Sighted:
         """The labels are never resampled: what was found is brought back to their pixels."""
         pixel_size_m = (sample.gsd_m, sample.gsd_m) if sample.gsd_m else None
-        image = at_model_scale(ArrayImage(rgb), pixel_size_m, self.model.card, sample.name, is_photo=True)
+        image = at_model_scale(ArrayImage(loaded), pixel_size_m, self.model.card, sample.name, is_photo=True)
         start = time.perf_counter()
         both = self._find(image)
         seconds = time.perf_counter() - start
@@ -150,19 +136,16 @@ class ObjectJudge:
         return found, find_objects(image, detector, workers=1, min_confidence=self.min_confidence)
 
     def summarise(self, sighted: Sequence[Sighted]) -> ObjectModelResult:
-        card, samples, found = self.model.card, [s.sample for s in sighted], [s.found for s in sighted]
+        card = self.model.card
+        samples = [each.sample for each in sighted]
+        found = [each.found for each in sighted]
         has_masks = card.task != "detect" and all(each.objects.outlines is not None for each in samples)
         matchings = [each.counted for each in sighted]
         pictures = [self._picture(s.name, matching) for s, matching in zip(samples, matchings, strict=True)]
         weights = self.model.path / WEIGHTS_FILE if card.finds_objects else self.model.onnx_path
         return ObjectModelResult(
-            model=self.name,
-            sha256=self.model.sha256,
+            **self._facts(weights, [each.seconds for each in sighted]),
             task=card.task,
-            refine=self._refine,
-            training_data=card.training_data,
-            size_mb=weights.stat().st_size / 1e6,
-            ms_per_picture=1000 * sum(each.seconds for each in sighted) / len(sighted),
             box=coco_scores(samples, found, self.classes, "box"),
             mask=coco_scores(samples, found, self.classes, "mask") if has_masks else None,
             confusion=confusion(
@@ -173,6 +156,20 @@ class ObjectJudge:
             counts=agreement([each.found for each in pictures], [each.labelled for each in pictures]),
             pictures=pictures,
         )
+
+    def cautions(self, result: ObjectModelResult) -> list[str]:
+        messages = []
+        if not any(each.labelled for each in result.per_class.values()):
+            messages.append("No object is labelled in these pictures, so there is no mAP.")
+        for role, names in self.shared.merged.items():
+            messages.append(f"For {self.name}, the classes {listing(names)} are compared as one, {role}.")
+        if lacking := [name for name in self.shared.lacking if result.per_class[name].labelled]:
+            messages.append(
+                f"{self.name} has no class for {listing(lacking)}, so those objects count as missed."
+            )
+        if result.task == "instance" and result.mask is None:
+            messages.append(f"Some labels are only boxes, so the masks of {self.name} are not judged.")
+        return messages
 
     def _picture(self, name: str, matching: Matching) -> PictureCounts:
         is_lesion = np.array([each.role in DISEASED_ROLES for each in self.classes])

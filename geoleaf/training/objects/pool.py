@@ -10,9 +10,10 @@ import shapely
 
 from geoleaf.core.card import ModelCard, ModelClass
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, tracked
+from geoleaf.core.events import Listener
 from geoleaf.core.objects import ObjectDataset, ObjectSample
 from geoleaf.core.threads import in_threads
+from geoleaf.training.pool import digest_of, read_trainable
 
 _SPARE_DETAIL = 1.5
 """Pictures are held this much finer than the model's scale, for the chips that are drawn larger."""
@@ -47,13 +48,12 @@ class Picture:
 
 
 def survey(datasets: Sequence[ObjectDataset], listener: Listener) -> list[Picture]:
-    """Every sample that training may see. Those marked `test` are never opened."""
+    """Recognise every picture that training may see."""
 
-    def recognised(pair: tuple[ObjectSample, str]) -> Picture:
-        return Picture(*pair, hashlib.sha256(np.ascontiguousarray(pair[0].load()).data).digest())
+    def recognised(sample: ObjectSample, source: str) -> Picture:
+        return Picture(sample, source, digest_of(sample.load()))
 
-    wanted = [(sample, each.name) for each in datasets for sample in each.samples if sample.split != "test"]
-    return list(tracked(in_threads(recognised, wanted, None), "Reading pictures", len(wanted), listener))
+    return list(read_trainable(datasets, recognised, listener))
 
 
 def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) -> list[Picture]:
@@ -66,8 +66,6 @@ def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) 
 
 def refuse_empty_classes(training: Sequence[Picture], classes: Sequence[ModelClass], names: str) -> None:
     """A network cannot learn a class that it is never shown, and would count none of it anywhere."""
-    if not training:
-        raise GeoleafError(f"{names} has no picture outside its val and test splits. Add some.")
     shown = {label for each in training for label in each.labels}
     if empty := [each.name for number, each in enumerate(classes) if number and number not in shown]:
         raise GeoleafError(
