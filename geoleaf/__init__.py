@@ -1,40 +1,9 @@
 """Disease severity per plot, from images of a field trial.
 
-Every command is also a function here: `geoleaf.score(...)`. They load on first use, so that the
-command line starts quickly.
+Every command is also a function here, such as `geoleaf.score`, and returns a result that the next one takes.
+The public names are listed in `__init__.pyi`. They load on first use, so the command line starts quickly.
 """
 
-import importlib
-from typing import Any
+import lazy_loader
 
-from geoleaf.core.errors import GeoleafError
-from geoleaf.core.version import __version__
-
-_COMMANDS = (
-    "demo",
-    "inspect",
-    "score",
-    "layout",
-    "align",
-    "marker",
-    "train",
-    "evaluate",
-    "tune",
-    "labels_tasks",
-    "labels_consensus",
-    "calibrate",
-    "season",
-    "genotypes",
-    "export",
-)
-__all__ = ["GeoleafError", "__version__", *_COMMANDS]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _COMMANDS:
-        return getattr(importlib.import_module(f"geoleaf.workflows.{name}"), name)
-    raise AttributeError(f"module 'geoleaf' has no attribute '{name}'")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

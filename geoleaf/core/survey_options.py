@@ -8,12 +8,15 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypedDict, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias, TypedDict, TypeVar, get_args
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.units import parse_length_m
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+    from rasterio.io import DatasetReader
+
     from geoleaf.core.scene import Kind
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -68,7 +71,7 @@ def _file(help: str, *kinds: "Kind") -> Option:
 
 
 Length = str | float | None
-File = str | Path | None
+File: TypeAlias = "str | Path | DataFrame | DatasetReader | None"
 
 
 class SurveyArguments(TypedDict, total=False):

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -74,6 +74,14 @@ def written_files(folder: Path, record: str) -> list[str]:
     except (OSError, ValueError, KeyError, TypeError):
         return []
     return [name.as_posix() for name in names if not name.anchor and ".." not in name.parts]
+
+
+def copy_written_files(source: Path, record: str, staged: Path, leave_out: Iterable[str] = ()) -> None:
+    """Copy the files that geoleaf wrote in `source`, but for those that `staged` already has."""
+    for name in set(written_files(source, record)) - set(leave_out):
+        if (source / name).is_file() and not (staged / name).exists():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / name, staged / name)
 
 
 def refuse_to_replace(folder: Path, record: str, names: list[str]) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.files import names, text, workbooks
 from geoleaf.files.cells import cell_name, dates, is_missing, numbers
+from geoleaf.files.in_memory import held
 from geoleaf.files.names import find_column, find_columns
 from geoleaf.files.own_csv import unquoted
 from geoleaf.files.workbooks import Rows
@@ -46,7 +47,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
     """
     path = Path(path)
     rows, separator = _read_rows(path)
-    header_row = _header_row(rows)
+    header_row = _header_row(rows) if held(path) is None else min(rows)
     header = rows[header_row]
     body = {number: row for number, row in rows.items() if number > header_row and row != header}
     if not body:
@@ -67,14 +68,27 @@ def read_matrix(path: str | Path) -> pd.DataFrame:
 
 
 def _read_rows(path: Path) -> tuple[Rows, str | None]:
-    content = text.read_bytes(path)
-    if workbooks.is_workbook(content):
+    if (frame := held(path)) is not None:
+        rows, separator = _frame_rows(frame), None
+    elif workbooks.is_workbook(content := text.read_bytes(path)):
         rows, separator = _data_sheet(workbooks.read_sheets(content, path), path), None
     else:
         rows, separator = _text_rows(text.decode(content, path), path)
     if not rows:
         raise GeoleafError(f"{path} is empty. Export or save the table again.")
     return {number: list(map(unquoted, row)) for number, row in rows.items()}, separator
+
+
+def _frame_rows(frame: pd.DataFrame) -> Rows:
+    """Return a DataFrame's names and cells as text. A named index counts as columns."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    table = pd.DataFrame(frame.reset_index(levels) if levels else frame)
+    table = table.loc[:, [str(kind) != "geometry" for kind in table.dtypes]]
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in table.columns]
+    # Whole numbers in a column with gaps are held as floats, and plot 101 must not become 101.0.
+    content = table.convert_dtypes().to_csv(index=False, header=names)
+    rows = enumerate(csv.reader(io.StringIO(content)), 1)
+    return {number: [cell.strip() for cell in row] for number, row in rows if "".join(row).strip()}
 
 
 def _data_sheet(sheets: dict[str, Rows], path: Path) -> Rows:

@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,7 @@ from pydantic import (
 
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.units import parse_length_m
+from geoleaf.files.in_memory import held
 from geoleaf.files.records import explain
 from geoleaf.files.text import read_text
 
@@ -203,6 +205,8 @@ def read_blocks(path: Path) -> dict[str, Block]:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    if (given := held(path)) is not None:
+        return _as_parsed(given)
     try:
         return tomllib.loads("\n".join(read_text(path).splitlines()) + "\n")
     except (ValueError, RecursionError) as error:
@@ -210,6 +214,15 @@ def _parse(path: Path) -> dict[str, Any]:
             f'{path} is not valid TOML: {error}. Put text in straight quotes ("), write numbers with a '
             "decimal point, and use / in paths."
         ) from error
+
+
+def _as_parsed(value: Any) -> Any:
+    """Copy a caller's layout into the types that TOML gives: dictionaries, lists, text and numbers."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_parsed(each) for key, each in value.items() if each is not None}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_as_parsed(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
 
 
 def _refuse_unknown_keys(content: dict[str, Any], where: str, also: list[str]) -> None:

@@ -18,7 +18,10 @@ from geoleaf.core.card import ROLES
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, ignore, tracked
 from geoleaf.core.grid import Grid
+from geoleaf.core.result import Result
 from geoleaf.files.atomic import staged_folder
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.simulation.epidemic import Crop, sow, visual_ratings
 from geoleaf.simulation.field import CHECKS, REPS, Field
 from geoleaf.simulation.painting import Painter
@@ -31,24 +34,36 @@ GSD_RANGE_M = (0.001, 0.25)
 _BLOCK_PX = 512
 
 
-@dataclass(frozen=True)
-class SimulatedTrial:
-    """The files of a simulated trial."""
+@dataclass(frozen=True, repr=False)
+class SimulatedTrial(Result):
+    """The files of a simulated trial.
+
+    Attributes:
+        orthomosaics: One for each of `dates`, earliest first.
+        dates: The days of the flights.
+        plots: Polygons with `plot_id`, `genotype`, `rep`, `block`, `row` and `column`.
+        truth: A row for each plot and date, with the plot table's fractions counted from the painted classes.
+            `total_severity_pct` counts fallen leaves too.
+        ratings: `plot_id`, `date` and a noisy `rating` from 1 to 9, for some plots on the last date.
+
+    Example:
+        >>> geoleaf.score(trial.orthomosaics[-1], plots=trial.plots)
+    """
+
+    record_file = RECORD_FILE
 
     orthomosaics: tuple[Path, ...]
-    """One for each of `dates`, earliest first."""
     dates: tuple[datetime.date, ...]
     plots: Path
-    """Polygons with `plot_id`, `genotype`, `rep`, `block`, `row` and `column`."""
     truth: Path
-    """A row for each plot and date, with the plot table's fractions counted from the painted classes.
-    `total_severity_pct` counts fallen leaves too."""
     ratings: Path
-    """`plot_id`, `date` and a noisy `rating` from 1 to 9, for some plots on the last date."""
+
+    def describe(self) -> str:
+        return f"{len(self.dates)} simulated flights, from {self.dates[0]} to {self.dates[-1]}."
 
 
 def simulate_trial(
-    folder: str | Path,
+    folder: str | Path | None = None,
     *,
     seed: int = 0,
     days: Sequence[int] = (0, 14, 28, 42),
@@ -58,10 +73,24 @@ def simulate_trial(
     overwrite: bool = False,
     progress: Listener = ignore,
 ) -> SimulatedTrial:
-    """Simulate flights over a replicated trial, on `days` counted from the first symptoms.
+    """Simulate flights over a replicated trial. Time grows with the number of pixels; memory does not.
 
-    The field has `rows` by `columns` plots, each taking 4.5 by 1.8 m. A day's picture is the same whichever
-    other days are asked for. Time grows with the number of pixels; memory does not.
+    Args:
+        folder: The folder to write. Without it, the files last until Python ends.
+        seed: Chooses the trial. The same seed gives the same files.
+        days: The flights' days, counted from the first symptoms. A day's picture is the same whichever other
+            days are asked for.
+        rows: Rows of plots, each of which takes 4.5 by 1.8 m.
+        columns: Columns of plots.
+        gsd_m: The ground size of a pixel, in metres.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event.
+
+    Returns:
+        The paths of the orthomosaics, the plots, the truth and some ratings.
+
+    Example:
+        >>> trial = geoleaf.simulate_trial(days=(0, 21, 42))
     """
     field, days = Field(rows, columns), sorted(set(days))
     _check(field, days, gsd_m)
@@ -69,7 +98,8 @@ def simulate_trial(
     rng, rater = np.random.default_rng(seed).spawn(2)
     plots = field.plots(rng)
     crop = sow(plots, rng)
-    with staged_folder(Path(folder), RECORD_FILE, overwrite=overwrite) as staged:
+    folder = output_path(folder, "trial")
+    with staged_folder(folder, RECORD_FILE, overwrite=overwrite) as staged:
         files = _files(staged, dates)
         flights = dict(zip(days, files.orthomosaics, strict=True))
         counts = _fly(Painter(field, crop, gsd_m, rng), field.grid(gsd_m), flights, len(plots), progress)
@@ -82,7 +112,7 @@ def simulate_trial(
         _ratings(truths[-1], rater).to_csv(files.ratings, index=False)
         settings = {"seed": seed, "days": days, "rows": rows, "columns": columns, "gsd_m": gsd_m}
         (staged / RECORD_FILE).write_text(json.dumps({"format_version": RECORD_FORMAT} | settings))
-    return _files(Path(folder), dates)
+    return kept_in(_files(folder, dates), folder)
 
 
 def _check(field: Field, days: list[int], gsd_m: float) -> None:

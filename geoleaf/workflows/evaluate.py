@@ -2,17 +2,31 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from geoleaf.api.arguments import (
+    Layer,
+    Made,
+    Raster,
+    as_models,
+    as_path,
+    layer_path,
+    optional_path,
+)
+from geoleaf.api.command import command, show
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
-from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, ignore
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import Listener
 from geoleaf.core.journal import Journal
 from geoleaf.core.objects import ObjectDataset
+from geoleaf.core.result import Result
 from geoleaf.core.sample import Dataset
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
-from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
 from geoleaf.labels.objects import read_objects
@@ -29,13 +43,39 @@ from geoleaf.training.scribbles import scribble_dataset
 METRICS_FILE = "metrics.json"
 
 
-@protects_inputs
+@dataclass(frozen=True, repr=False)
+class Evaluated(Result):
+    """How well models matched labelled pictures.
+
+    Attributes:
+        record: The contents of `metrics.json`.
+
+    Example:
+        >>> geoleaf.evaluate("leaf", "leaves").models[0].scores.per_class["infected"].iou
+    """
+
+    record_file = METRICS_FILE
+
+    record: Evaluation | ObjectEvaluation
+
+    @property
+    def models(self) -> Sequence[Any]:
+        """Each model's figures: `scores` and `severity` for pixels, or `box` and `counts` for objects."""
+        return self.record.models
+
+    def describe(self) -> str:
+        record = self.record
+        names = listing(each.model for each in record.models)
+        return f"{names} on {record.n_pictures:,} pictures of {record.dataset}, split {record.split}."
+
+
+@command
 def evaluate(
-    models: str | Path | Sequence[str | Path],
-    dataset: str | Path | Dataset | ObjectDataset,
-    output: str | Path,
+    models: Made | Sequence[Made],
+    dataset: Made | Raster | Dataset | ObjectDataset,
+    output: str | Path | None = None,
     *,
-    labels: str | Path | None = None,
+    labels: Layer | None = None,
     classes: ClassText | None = None,
     gsd: str | float | None = None,
     bands: str | Sequence[int] | None = None,
@@ -43,27 +83,48 @@ def evaluate(
     roles: Mapping[str, str] | None = None,
     lesions: bool = False,
     min_confidence: float | None = None,
-    refine: str | Path | None = None,
+    refine: Made | None = None,
     device: str = "auto",
     overwrite: bool = False,
-    progress: Listener = ignore,
-) -> Evaluation | ObjectEvaluation:
-    """Write `metrics.json` and `report.html` for one model or several.
+    progress: Listener = show,
+) -> Evaluated:
+    """Judge one model or several against labelled pictures.
 
-    `split` is `test`, `val`, `train` or `all`; `auto` takes the first of `test`, `val` and `all` that the
-    data set has. `classes` and `gsd` describe a data set on disk, and `roles` a bare ONNX file's classes.
-    With `labels`, the data set is an orthomosaic, and those are the polygons drawn on it.
+    Args:
+        models: Built-in models' names, model folders, .onnx files or trained models.
+        dataset: Labelled pictures: a folder, the result of `labels_consensus`, or a data set that is read.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        labels: Polygons drawn on an orthomosaic, as a file or a GeoDataFrame. The data set is then that
+            orthomosaic.
+        classes: What the labels' values or names mean, as in `"0=non_plant,1=healthy"`.
+        gsd: The ground size of the pictures' pixels, as in `"0.3mm"`.
+        bands: The bands' names in file order, or the numbers of the red, green and blue ones.
+        split: `test`, `val`, `train` or `all`. `auto` takes the first of `test`, `val` and `all` that there
+            is.
+        roles: For an .onnx file, the role of each class.
+        lesions: Judge objects and not pixels, as is done anyway if one of the models finds objects.
+        min_confidence: For a model that finds objects, the least confidence that counts.
+        refine: For a semantic model, `crf`, a file of CRF settings or the result of `tune`.
+        device: Where a model that finds objects runs: `auto`, `cpu`, `cuda` or `mps`.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
 
-    Objects are judged, and not pixels, with `lesions` or if any of the models finds objects. Only such
-    models take `min_confidence` and `device`, and only semantic ones `refine`.
+    Returns:
+        The figures of each model. Its files are `metrics.json` and `report.html`.
+
+    Example:
+        >>> geoleaf.evaluate(["leaf", "my-model"], "leaves").save("check")
     """
-    specs = [models] if isinstance(models, str | Path) else list(dict.fromkeys(models))
+    folder = output_path(output, "evaluation")
+    labels = layer_path(labels, "labels")
+    dataset = dataset if isinstance(dataset, str | Dataset | ObjectDataset) else as_path(dataset, "dataset")
+    specs = list(dict.fromkeys(as_models(models)))
     if not specs:
         raise GeoleafError(
             "There is no model to evaluate. Give leaf, canopy, a model folder or an .onnx file."
         )
     opened = [open_model(spec, roles if Path(spec).is_file() else None) for spec in specs]
-    refinement = read_refinement(refine)
+    refinement = read_refinement(optional_path(refine, "refine"))
     listen = Journal(progress)
     as_objects = lesions or isinstance(dataset, ObjectDataset) or any(m.card.finds_objects for m in opened)
     _check_options([each.card for each in opened], refinement, min_confidence)
@@ -72,8 +133,8 @@ def evaluate(
             "Objects are judged on pictures in which every one is labelled, which polygons drawn on parts of "
             "an image do not promise. Give a folder of labelled pictures, without --labels."
         )
-    with staged_folder(Path(output), METRICS_FILE, overwrite=overwrite) as staged:
-        refuse_to_replace(Path(output), METRICS_FILE, [METRICS_FILE, REPORT_FILE])
+    with staged_folder(folder, METRICS_FILE, overwrite=overwrite) as staged:
+        refuse_to_replace(folder, METRICS_FILE, [METRICS_FILE, REPORT_FILE])
         if isinstance(dataset, str | Path) and labels is not None:
             card = _card_for_all([each.card for each in opened])
             dataset = scribble_dataset(dataset, labels, card, classes=classes, bands=bands, progress=listen)
@@ -99,7 +160,7 @@ def evaluate(
             samples = [each for each in dataset.samples if evaluation.split in ("all", each.split)]
             write_report(evaluation, judges, samples, staged / REPORT_FILE)
         write_record(evaluation, staged / METRICS_FILE)
-    return evaluation
+    return kept_in(Evaluated(evaluation), folder)
 
 
 def _check_options(

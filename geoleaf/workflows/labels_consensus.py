@@ -8,14 +8,23 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
+from geoleaf.api.arguments import (
+    Made,
+    Table,
+    as_paths,
+)
+from geoleaf.api.command import command, show
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.events import Listener, Notice, tracked
+from geoleaf.core.result import Result
 from geoleaf.core.threads import in_threads
 from geoleaf.core.version import __version__
 from geoleaf.files.atomic import staged_folder
-from geoleaf.files.inputs import note_inputs, protects_inputs
+from geoleaf.files.inputs import note_inputs
 from geoleaf.files.own_csv import write_csv
 from geoleaf.files.records import read_record, write_record
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.labels.checking import parse_gsd_m
 from geoleaf.labels.two_step import masks, tables
 from geoleaf.labels.two_step.agreement import Compared, Rules, Verdict, compare, judge
@@ -27,8 +36,6 @@ from geoleaf.labels.two_step.screening import Standing, Worker, screen
 from geoleaf.reports.label_agreement import write_report
 from geoleaf.reports.page import REPORT_FILE
 from geoleaf.workflows.labels_tasks import CONSENSUS_FILE, PICTURES_AT_ONCE
-
-Paths = str | Path | Iterable[str | Path]
 
 
 class ConsensusRecord(BaseModel):
@@ -43,9 +50,21 @@ class ConsensusRecord(BaseModel):
     rejected: list[str]
 
 
-@dataclass(frozen=True)
-class Consensus:
-    """The data set's folder, and the tables that are in it."""
+@dataclass(frozen=True, repr=False)
+class Consensus(Result):
+    """A data set made of the outlines on which people agree. Give it to `train`.
+
+    Attributes:
+        folder: The data set's folder.
+        lesions: A row for each lesion, with its status.
+        workers: A row for each worker, with the result of the screening.
+        again: The lesions that are not settled, as `labels_tasks` takes them.
+
+    Example:
+        >>> geoleaf.train(geoleaf.labels_consensus("batch", "answers.json"))
+    """
+
+    record_file = CONSENSUS_FILE
 
     folder: Path
     lesions: pd.DataFrame
@@ -61,12 +80,18 @@ class Consensus:
         again = {"to send again": self.folder / tables.AGAIN_FILE} if len(self.again) else {}
         return {"data set": self.folder, "report": self.folder / REPORT_FILE, **again}
 
+    def describe(self) -> str:
+        return f"{len(self.lesions) - len(self.again):,} of {len(self.lesions):,} lesions are settled."
 
-@protects_inputs
+    def main_table(self) -> pd.DataFrame:
+        return self.workers
+
+
+@command
 def labels_consensus(
-    batches: Paths,
-    answers: Paths,
-    output: str | Path,
+    batches: Made | Iterable[Made],
+    answers: Table | Iterable[Table],
+    output: str | Path | None = None,
     *,
     images: str | Path | None = None,
     gsd: str | float | None = None,
@@ -76,22 +101,39 @@ def labels_consensus(
     trust: str | Iterable[str] = (),
     reject: str | Iterable[str] = (),
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Consensus:
-    """Screen the `answers` to the tasks of `batches`, and write a data set that `train` reads.
+    """Screen people's outlines of lesions, and make a data set of those that agree.
 
-    `answers` are the platforms' result files of every round, oldest first. `trust` and `reject` name
-    workers whose outlines are used, or left out, whatever the screening finds. `images` is where the
-    pictures are now, if they have moved.
+    Args:
+        batches: The folders or the results of `labels_tasks`.
+        answers: The platforms' results of every round, oldest first, as files or DataFrames.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        images: Where the pictures are now, if they have moved.
+        gsd: The ground size of the pictures' pixels, as in `"0.3mm"`.
+        min_worker_iou: A worker whose mean overlap with the others is lower is flagged.
+        min_pair_iou: The overlap from which two outlines agree.
+        outlines: How many outlines each lesion needs.
+        trust: Workers whose outlines are used, whatever the screening finds.
+        reject: Workers whose outlines are left out.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The data set, with its tables of lesions and workers.
+
+    Example:
+        >>> geoleaf.labels_consensus("batch", "answers.json", "dataset").flagged
     """
     record = ConsensusRecord(
-        batches=_paths(batches, "the folder that geoleaf labels tasks wrote"),
-        answers=_paths(answers, "the file of answers from Label Studio or Mechanical Turk"),
+        batches=_paths(batches, "batches", "the folder that geoleaf labels tasks wrote"),
+        answers=_paths(answers, "answers", "the file of answers from Label Studio or Mechanical Turk"),
         rules=Rules(min_worker_iou, min_pair_iou, outlines),
         trusted=_names(trust),
         rejected=_names(reject),
     )
-    folder, gsd_m = Path(output), parse_gsd_m(gsd, "--gsd")
+    folder = output_path(output, "dataset")
+    gsd_m = parse_gsd_m(gsd, "--gsd")
     read = [_read_batch(each) for each in record.batches]
     pictures = relocated(joined(read), None if images is None else Path(images))
     lesions = [lesion for each in pictures for lesion in each.lesions]
@@ -111,7 +153,7 @@ def labels_consensus(
         write_record(record, staged / CONSENSUS_FILE)
     if len(result.again) == len(lesions):
         progress(Notice(f"No lesion is settled yet, so there is nothing to train on. See {REPORT_FILE}."))
-    return result
+    return kept_in(result, folder)
 
 
 def _compare_all(
@@ -165,8 +207,8 @@ def _write_tables(result: Consensus, compared: Sequence[Compared], folder: Path)
     write_csv(tables.pair_table(compared), folder / tables.PAIRS_FILE)
 
 
-def _paths(given: Paths, what: str) -> list[Path]:
-    paths = [Path(given)] if isinstance(given, str | Path) else [Path(each) for each in given]
+def _paths(given: object, name: str, what: str) -> list[Path]:
+    paths = as_paths(given, name)
     if not paths:
         raise GeoleafError(f"A consensus needs a batch and its answers. Give {what}.")
     return paths

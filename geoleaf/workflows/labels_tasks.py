@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from geoleaf.api.arguments import (
+    Table,
+    as_path,
+)
+from geoleaf.api.command import command, show
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.events import Listener, Notice, tracked
+from geoleaf.core.result import Result
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import staged_folder
-from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.labels.two_step import label_studio, mturk
 from geoleaf.labels.two_step.batch import BATCH_FILE, CROP_FOLDER, MAX_PADDING_PX, Batch
 from geoleaf.labels.two_step.crops import write_crops
@@ -23,8 +30,20 @@ PICTURES_AT_ONCE = 2
 _LEAST_PADDING_PX = 8
 
 
-@dataclass(frozen=True)
-class Tasks:
+@dataclass(frozen=True, repr=False)
+class Tasks(Result):
+    """A batch of crops for people to outline. Give it to `labels_consensus` with their answers.
+
+    Attributes:
+        folder: Where the crops and the platforms' files are.
+        batch: The pictures, and the lesions marked in them.
+
+    Example:
+        >>> geoleaf.labels_tasks("lines.csv").save("batch")
+    """
+
+    record_file = BATCH_FILE
+
     folder: Path
     batch: Batch
 
@@ -39,25 +58,43 @@ class Tasks:
         }
         return {what: self.folder / name for what, name in names.items()}
 
+    def describe(self) -> str:
+        return f"{len(self.batch.tasks):,} lesions to outline, in {len(self.batch.pictures):,} pictures."
 
-@protects_inputs
+
+@command
 def labels_tasks(
-    lines: str | Path,
-    output: str | Path,
+    lines: Table,
+    output: str | Path | None = None,
     *,
     images: str | Path | None = None,
     url: str | None = None,
     padding_px: int = 150,
     ignore_exif: bool = False,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Tasks:
-    """Write a crop of each line in the table `lines`, and the files that both platforms import.
+    """Crop each lesion that an expert marked with a line, for Label Studio or Mechanical Turk.
 
-    The pictures are below `images`, or else below the table's folder. `url` is where the crops will be
-    served. With `ignore_exif`, the lines were drawn on the pictures as stored, not as a viewer turns them.
+    Args:
+        lines: A file or a DataFrame with the columns `image`, `x1`, `y1`, `x2` and `y2`.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        images: The folder of the pictures. Unless given, the table's folder, or the working one.
+        url: The address at which the crops will be served.
+        padding_px: How much of the picture to show round each line.
+        ignore_exif: The lines were drawn on the pictures as stored, not as a viewer turns them.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The batch, whose `files` are those that the platforms import.
+
+    Example:
+        >>> geoleaf.labels_tasks("lines.csv", "batch", images="photos")
     """
-    source, folder, crop_url = Path(lines), Path(output), _crop_url(url)
+    source = as_path(lines, "lines")
+    folder = output_path(output, "batch")
+    crop_url = _crop_url(url)
     if not _LEAST_PADDING_PX <= padding_px <= MAX_PADDING_PX:
         raise GeoleafError(f"--padding is {padding_px}. Give {_LEAST_PADDING_PX} to {MAX_PADDING_PX} pixels.")
     table = read_lines(source)
@@ -79,7 +116,7 @@ def labels_tasks(
                 f"replace {mturk.NO_HOST} in {mturk.TEMPLATE_FILE} with their address."
             )
         )
-    return Tasks(folder, batch)
+    return kept_in(Tasks(folder, batch), folder)
 
 
 def _write_crops(batch: Batch, folder: Path, progress: Listener) -> None:

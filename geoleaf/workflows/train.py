@@ -7,12 +7,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+from geoleaf.api.arguments import (
+    Layer,
+    Made,
+    Raster,
+    as_model,
+    as_path,
+    layer_path,
+    one_or_more,
+)
+from geoleaf.api.command import command, show
 from geoleaf.core.card import ModelCard, Task
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, ignore
+from geoleaf.core.events import Listener
+from geoleaf.core.result import Result
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
-from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.models.devices import choose_device
 from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, built_in_for, open_model
 from geoleaf.training import history, pixel_job
@@ -29,51 +41,95 @@ _TORCH_EXTRA = ("torch", "torchvision", "segmentation_models_pytorch", "safetens
 _Settings = TypeVar("_Settings", bound=CommonSettings)
 
 
-@dataclass(frozen=True)
-class Trained:
+@dataclass(frozen=True, repr=False)
+class Trained(Result):
+    """A trained model. Give it to `score` or `evaluate` as the model.
+
+    Attributes:
+        folder: The model's folder.
+        card: Its name, classes, scale and task.
+        record: The settings, and the losses of each epoch.
+
+    Example:
+        >>> geoleaf.score("photos", model=geoleaf.train("leaves"))
+    """
+
+    record_file = CARD_FILE
+
     folder: Path
     card: ModelCard
     record: Record
 
+    def describe(self) -> str:
+        classes = listing(self.card.class_names)
+        return f"A {self.card.task} model for {classes}, trained for {len(self.record.epochs)} epochs."
 
-@protects_inputs
+
+@command
 def train(
-    datasets: Source | Sequence[Source],
-    output: str | Path,
+    datasets: Source | Made | Raster | Sequence[Source | Made],
+    output: str | Path | None = None,
     *,
     task: str | None = None,
     part: str | None = None,
-    labels: str | Path | None = None,
-    start_from: str | Path | None = None,
+    labels: Layer | None = None,
+    start_from: Made | None = None,
     classes: str | Mapping[str, str] | None = None,
     gsd: str | float | None = None,
     bands: str | None = None,
     preset: str | None = None,
-    config: str | Path | None = None,
+    config: str | Path | Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "auto",
     resume: bool = False,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Trained:
-    """Train on labelled data sets, or on one orthomosaic and the polygons in `labels`.
+    """Train a model on labelled data sets, or teach one from polygons drawn on an orthomosaic.
 
-    `settings` has the keys of a `config` file and wins over it. Both change the preset, or the settings
-    for teaching the model `start_from`. `task` is `semantic`, `instance` or `detect`: unless given, that
-    of `start_from` or of the preset. `part` names the plant part that the model is for.
+    Args:
+        datasets: One or several: folders, results of `labels_consensus`, or data sets that are read.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        task: `semantic`, `instance` or `detect`. Unless given, that of `start_from` or of the preset.
+        part: The plant part that the model is for.
+        labels: Polygons drawn on an orthomosaic, as a file or a GeoDataFrame. The data set is then that
+            orthomosaic.
+        classes: What the labels' values or names mean, as in `"0=non_plant,1=healthy"`.
+        gsd: The ground size of the pictures' pixels, as in `"0.3mm"`.
+        bands: The bands' names in file order, or the numbers of the red, green and blue ones.
+        start_from: The model to teach: a built-in model's name, a folder or a trained model.
+        preset: The name of a set of settings to start from.
+        config: A TOML file of settings, or a dictionary, that changes the preset.
+        settings: Further settings, which win over `config`.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        resume: Go on with the unfinished run in `output`.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The model, with the record of its training.
+
+    Example:
+        >>> geoleaf.train("leaves", start_from="leaf", settings={"epochs": 10}).save("my-model")
     """
     _require_torch()
     # Read when torch loads. Threads that spin while they wait stall training on a machine that is busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    sources = [datasets] if isinstance(datasets, Source) else list(datasets)
-    folder = Path(output)
+    sources = [
+        each if isinstance(each, Source) else as_path(each, "datasets") for each in one_or_more(datasets)
+    ]
+    folder = output_path(output, "model")
+    labels = layer_path(labels, "labels")
     if not sources:
         raise GeoleafError("There is nothing to train on. Give a data set, or an orthomosaic and --labels.")
     if labels is not None and task in (None, "semantic") and start_from is None:
         start_from = _model_for(_only_orthomosaic(sources), bands)
-    base = None if start_from is None else _open_base(start_from)
+    base = None if start_from is None else _open_base(as_model(start_from))
     kind = _task(task, preset, base, scribbles=labels is not None)
-    changes = [(read_changes(Path(config)), str(config))] if config is not None else []
+    if isinstance(config, str | Path):
+        changes = [(read_changes(Path(config)), str(config))]
+    else:
+        changes = [(dict(config or {}), "The config")]
     changes += [(dict(settings or {}), "The options")]
     changes += [] if part is None else [({"card": {"part": part}}, "--part")]
 
@@ -106,7 +162,7 @@ def train(
         history.write_table(record, staged / history.TABLE_FILE)
         history.write_chart(record, staged / history.CHART_FILE)
     checkpoint.unlink(missing_ok=True)
-    return Trained(folder, card, record)
+    return kept_in(Trained(folder, card, record), folder)
 
 
 def _task(asked: str | None, preset: str | None, base: Model | None, *, scribbles: bool) -> Task:

@@ -8,14 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
+from geoleaf.api.arguments import (
+    Layer,
+    Made,
+    Raster,
+    as_model,
+    as_path,
+    layer_path,
+)
+from geoleaf.api.command import command, show
 from geoleaf.core.card import DISEASED_ROLES
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore, tracked
+from geoleaf.core.events import Listener, Notice, tracked
+from geoleaf.core.result import Result
 from geoleaf.core.sample import Dataset, Sample
 from geoleaf.core.threads import in_threads
 from geoleaf.files.atomic import staged_file
-from geoleaf.files.inputs import protects_inputs
 from geoleaf.files.records import write_record
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
 from geoleaf.models.backends import open_segmenter
@@ -30,22 +41,34 @@ _LEAST_GAIN = 0.005
 """The best of many trials gains a little F1 by chance."""
 
 
-@dataclass(frozen=True)
-class Tuned:
+@dataclass(frozen=True, repr=False)
+class Tuned(Result):
+    """The best CRF settings found. Give it to `score` or `evaluate` as `refine`.
+
+    Attributes:
+        settings: The best, as written to the file.
+        f1_plain: The lesion F1 with no CRF.
+        trials: Every candidate with its F1, best first.
+
+    Example:
+        >>> geoleaf.score("photos", refine=geoleaf.tune("leaf", "leaves"))
+    """
+
     settings: CrfSettings
-    """The best, as written to the file."""
     f1_plain: float
     trials: list[Trial]
-    """Best first."""
+
+    def describe(self) -> str:
+        return f"Lesion F1 {self.trials[0].f1:.3f} with the best CRF, and {self.f1_plain:.3f} with none."
 
 
-@protects_inputs
+@command
 def tune(
-    model: str | Path,
-    dataset: str | Path | Dataset,
-    output: str | Path,
+    model: Made,
+    dataset: Made | Raster | Dataset,
+    output: str | Path | None = None,
     *,
-    labels: str | Path | None = None,
+    labels: Layer | None = None,
     classes: ClassText | None = None,
     gsd: str | float | None = None,
     bands: str | Sequence[int] | None = None,
@@ -55,20 +78,46 @@ def tune(
     widths: str | Sequence[float] = crf_search.WIDTHS_PX,
     pictures: int = 40,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Tuned:
-    """Write the settings of highest lesion F1, as a file for `refine=`.
+    """Search for the CRF settings that give a model its highest lesion F1.
 
-    It searches on cuttings of up to `pictures` pictures of `split`, which is `train` or `val`. The
-    arguments that describe the labels are those of `evaluate`.
+    Args:
+        model: A built-in model's name, a model folder, an .onnx file or a trained model.
+        dataset: Labelled pictures: a folder, the result of `labels_consensus`, or a data set that is read.
+        output: The file to write. Without it, the file is temporary until `save` is called.
+        labels: Polygons drawn on an orthomosaic, as a file or a GeoDataFrame. The data set is then that
+            orthomosaic.
+        classes: What the labels' values or names mean, as in `"0=non_plant,1=healthy"`.
+        gsd: The ground size of the pictures' pixels, as in `"0.3mm"`.
+        bands: The bands' names in file order, or the numbers of the red, green and blue ones.
+        split: `train` or `val`.
+        roles: For an .onnx file, the role of each class.
+        spaces: The colour spaces to try.
+        widths: The kernel widths to try, in pixels.
+        pictures: The most pictures to take cuttings from.
+        overwrite: Replace the file.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The best settings, and the F1 of every candidate.
+
+    Example:
+        >>> geoleaf.tune("leaf", "leaves").save("crf.json")
     """
-    chosen_spaces, widths_px, opened = _spaces(spaces), _widths_px(widths), open_model(model, roles)
+    output = output_path(output, "crf.json")
+    labels = layer_path(labels, "labels")
+    dataset = dataset if isinstance(dataset, Dataset) else as_path(dataset, "dataset")
+    chosen_spaces = _spaces(spaces)
+    widths_px = _widths_px(widths)
+    model = as_model(model)
+    opened = open_model(model, roles)
     card = opened.card
     if not 1 <= pictures <= MAX_PICTURES:
         raise GeoleafError(f"--pictures is {pictures}. Give a number from 1 to {MAX_PICTURES}.")
     if card.finds_objects or not set(card.roles) & set(DISEASED_ROLES):
         raise GeoleafError(f"{model} does not class pixels as infected or dead. Give a model that does.")
-    with staged_file(Path(output), overwrite=overwrite) as staged:
+    with staged_file(output, overwrite=overwrite) as staged:
         if labels is not None and not isinstance(dataset, Dataset):
             dataset = scribble_dataset(dataset, labels, card, classes=classes, bands=bands, progress=progress)
         elif not isinstance(dataset, Dataset):
@@ -91,7 +140,7 @@ def tune(
             progress(Notice(f"No CRF raised the F1 by {_LEAST_GAIN} or more. Score without --refine."))
         settings = trials[0].settings.model_copy(update={"tuning": tuning})
         write_record(settings, staged)
-    return Tuned(settings, tuning.f1_plain, trials)
+    return kept_in(Tuned(settings, tuning.f1_plain, trials), output)
 
 
 def _words(given: str | Sequence[object]) -> list[str]:

@@ -94,7 +94,7 @@ def evaluate(
             device=device.value,
             overwrite=overwrite,
             progress=console.listen,
-        )
+        ).record
         which = "all" if result.split == "all" else f"the {result.split} split,"
         lines = [f"Evaluated {which} {result.n_pictures:,} pictures of {result.dataset}."]
         if isinstance(result, workflow.Evaluation):
