@@ -1,10 +1,12 @@
 """The same tiles on a Dask cluster."""
 
 import contextlib
+import copy
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from typing import Any
 
 import distributed
 import numpy as np
@@ -58,7 +60,7 @@ class Cluster:
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results:
         waiting, running = self._submit(source, tiles), dict[distributed.Future, Sequence[Tile]]()
         finished = distributed.as_completed(loop=self._client.loop)
-        try:
+        with _failing_as_interrupted():
             while True:
                 room = max(_MIN_TASKS_IN_FLIGHT, 2 * sum(self._client.nthreads().values())) - len(running)
                 for future, batch in itertools.islice(waiting, max(room, 0)):
@@ -68,8 +70,6 @@ class Cluster:
                     return
                 for future in finished.next_batch():
                     yield from zip(running.pop(future), map(TileResult.unpack, future.result()), strict=True)
-        except (CancelledError, OSError, distributed.KilledWorker) as error:
-            raise Interrupted(f"The cluster failed: {error}. Give the same command to resume.") from error
 
     def _submit(
         self, source: Source, tiles: Sequence[Tile]
@@ -106,4 +106,20 @@ def connected(address: str, model: Predictor, opener: Opener, progress: Listener
     with contextlib.closing(client):
         if not client.nthreads():
             progress(Notice(f"The scheduler at {address} has no workers yet. Waiting for them."))
-        yield Cluster(client, model, opener)
+        yield Cluster(client, _with_workers_tiles(model, client, opener), opener)
+
+
+def _with_workers_tiles(model: Predictor, client: distributed.Client, opener: Opener) -> Predictor:
+    """Copy the model with a worker's tile shape. A GPU would pad each of a CPU's small tiles to its own."""
+    planned: Any = copy.copy(model)
+    with _failing_as_interrupted():
+        planned.tile_shape = client.submit(lambda: opener().tile_shape, pure=False).result()
+    return planned
+
+
+@contextlib.contextmanager
+def _failing_as_interrupted() -> Iterator[None]:
+    try:
+        yield
+    except (CancelledError, OSError, distributed.KilledWorker) as error:
+        raise Interrupted(f"The cluster failed: {error}. Give the same command to resume.") from error

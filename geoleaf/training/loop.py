@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Progress
 from geoleaf.core.threads import default_workers
-from geoleaf.models.torch_backend.placement import placed
+from geoleaf.models.torch_backend.placement import is_out_of_memory, placed
 from geoleaf.training.checkpoints import Checkpoint, Tensors, read_checkpoint, write_checkpoint
 from geoleaf.training.history import Epoch, Record
 from geoleaf.training.settings import CommonSettings
@@ -84,8 +84,10 @@ class Loop(ABC):
                     if record.kept is record.epochs[-1]:
                         self._kept = copy.deepcopy(self._network.state_dict())
                     self._save(checkpoint)
-        except torch.OutOfMemoryError as error:
-            raise GeoleafError("The GPU ran out of memory. Lower --batch-size.") from error
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise GeoleafError("The GPU ran out of memory. Lower --batch-size.") from error
+            raise
         listener(Progress("Training", total, total))
         self._network.cpu().to(memory_format=torch.contiguous_format).eval().load_state_dict(self._kept)
 

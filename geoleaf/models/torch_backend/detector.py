@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import threading
 
 import numpy as np
 import torch
@@ -18,7 +17,13 @@ from geoleaf.core.segmenter import TileShape
 from geoleaf.models.store import Model
 from geoleaf.models.torch_backend.detector_networks import DetectorNetwork, load_detector
 from geoleaf.models.torch_backend.detector_outlines import outline_of
-from geoleaf.models.torch_backend.placement import placed
+from geoleaf.models.torch_backend.placement import (
+    GPU_LOCK,
+    NO_ROOM_FOR_A_TILE,
+    is_out_of_memory,
+    placed,
+    release_memory,
+)
 
 CORE_PX = 768
 SAME_OBJECT_IOU = 0.5
@@ -55,22 +60,20 @@ class TorchDetector:
         self._network = placed(network.eval(), device)
         side = CORE_PX + 2 * card.margin_px
         self.tile_shape = TileShape(side, side)
-        self._turn = contextlib.nullcontext() if device == "cpu" else threading.Lock()
+        self._turn = contextlib.nullcontext() if device == "cpu" else GPU_LOCK
 
     def rest(self) -> None:
-        if self.device == "cuda":
-            torch.cuda.empty_cache()
+        release_memory(self.device)
 
     def detect(self, rgb: np.ndarray, min_confidence: float | None = None) -> Objects:
         least = self.card.min_confidence if min_confidence is None else min_confidence
         try:
-            with self._turn:  # Apple's GPUs abort on calls from two threads, copies included
+            with self._turn:
                 (boxes, confidence, classes), masks = self._run(rgb, least)
-        except torch.OutOfMemoryError as error:
-            raise GeoleafError(
-                "The GPU has too little free memory for one tile. "
-                "Close other programs that use it, or use --device cpu."
-            ) from error
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise GeoleafError(NO_ROOM_FOR_A_TILE) from error
+            raise
         corners = boxes.double().numpy()
         outlines = None
         if masks is not None:

@@ -1,11 +1,17 @@
 """Putting networks and tensors on a torch device, and finding out whether the device works."""
 
+import threading
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
+NO_ROOM_FOR_A_TILE = (
+    "The GPU has too little free memory for one tile. Close other programs that use it, or use --device cpu."
+)
+GPU_LOCK = threading.RLock()
+"""Held by every model for each use of the GPU, copies included. Apple's abort on calls from two threads."""
 
 
 def why_unusable(device: str) -> str | None:
@@ -25,6 +31,18 @@ def why_unusable(device: str) -> str | None:
     return None
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Recognise a full GPU. CUDA has an error class for it, but Apple's GPUs raise a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
+def release_memory(device: str) -> None:
+    """Give a GPU's cached memory back to other programs."""
+    if device != "cpu":
+        with GPU_LOCK:
+            getattr(torch, device).empty_cache()
+
+
 def memory_layout(device: torch.device) -> torch.memory_format:
     """Choose channels-last, which is faster, except on Apple's GPUs.
 
@@ -40,4 +58,5 @@ def laid_out(pictures: Tensor) -> Tensor:
 
 def placed(network: Network, device: str) -> Network:
     """Move a network to a device, in that device's memory layout."""
-    return network.to(device, memory_format=memory_layout(torch.device(device)))  # type: ignore[call-overload]
+    with GPU_LOCK:
+        return network.to(device, memory_format=memory_layout(torch.device(device)))  # type: ignore[call-overload]
