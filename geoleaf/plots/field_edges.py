@@ -11,16 +11,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from geoleaf.plots.rigid import Unsettled
+from geoleaf.plots.rigid import Identity, Unsettled
 
 _BARE_SHARE = 0.75
 _LOST_SHARE = 0.35
 _GLIMPSE_SHARE = 0.15
 _EDGE_STEP = 0.25
 """In plots: how closely the edges must fix an axis that shows no rows."""
-_SEVERAL_PLACES = (
-    "the layout fits the rows in more than one place, and the field's edges do not say which is right"
-)
 
 
 class _Verdict(Enum):
@@ -91,6 +88,14 @@ def unbroken_green(crop: np.ndarray, valid: np.ndarray, pitch: np.ndarray) -> np
     return cv2.morphologyEx(solid, cv2.MORPH_OPEN, _box(1.1 * pitch)) > 0
 
 
+class AxisPlace(NamedTuple):
+    """The chosen shift along one axis, and the distance to the next that fits as well, or 0."""
+
+    shift: int
+    identity: Identity
+    spacing: float = 0.0
+
+
 def settle_axis(
     ground: Ground,
     shift: np.ndarray,
@@ -98,8 +103,8 @@ def settle_axis(
     places: np.ndarray | None,
     reach: int,
     max_shift: float | None,
-) -> tuple[int, bool]:
-    """The right one of the places on rows along an axis, and whether the field's edges prove it.
+) -> AxisPlace:
+    """Choose among the places on rows along an axis, by the field's edges or else by nearness.
 
     `places` is None where the axis shows no rows, so that the edges alone must fix it.
     """
@@ -110,25 +115,27 @@ def settle_axis(
         places = np.arange(-reach + (best + reach) % step, reach + 1, step)
     else:
         best = ground.fullest(shift, axis, places)
-        _refuse_if_edges_object(ground, _at(shift, axis, best), axis, reach)
     alike, unseen = _rivals(ground, _at(shift, axis, best), axis, places)
+    is_only = len(alike) == 1 and not unseen
+    spacing = 0.0 if is_only else float(np.median(np.diff(sorted(alike + unseen))))
     if max_shift is not None:
         allowed = [place for place in alike if abs(place) <= max_shift]
         if not allowed:
             raise Unsettled("the field's edges put the layout further away than --max-shift allows")
         if on_rows and len(allowed) == 1 and all(abs(place) > max_shift for place in unseen):
-            return allowed[0], len(alike) == 1 and not unseen
-    is_proven = len(alike) == 1 and not unseen
-    if not on_rows and not is_proven:
+            return AxisPlace(allowed[0], "proven" if is_only else "unproven", spacing)
+        if not on_rows and not is_only:
+            return AxisPlace(0, "unproven")
+    if not on_rows and not is_only:
         raise Unsettled("the canopy is closed in one direction, and the field has no clear edges there")
-    if max(map(abs, alike)) > reach - ground.pitch[axis]:
-        raise Unsettled(_SEVERAL_PLACES if len(alike) > 1 else "the crop seems to lie several plots away")
-    if is_proven:
-        return best, True
+    goes_out_of_sight = max(map(abs, alike)) > reach - ground.pitch[axis]
+    if goes_out_of_sight and len(alike) == 1:
+        raise Unsettled("the crop seems to lie several plots away")
+    if is_only:
+        return AxisPlace(best, "proven")
     nearest = min(alike + unseen, key=abs)
-    if nearest not in alike or (len(alike) > 1 and not _is_middle_of_cutout(nearest, alike, unseen)):
-        raise Unsettled(_SEVERAL_PLACES)
-    return nearest, False
+    is_singled_out = alike == [nearest] or (nearest in alike and _is_middle_of_cutout(nearest, alike, unseen))
+    return AxisPlace(nearest, "unproven" if is_singled_out and not goes_out_of_sight else "open", spacing)
 
 
 def _is_middle_of_cutout(place: int, alike: list[int], unseen: list[int]) -> bool:
@@ -137,10 +144,15 @@ def _is_middle_of_cutout(place: int, alike: list[int], unseen: list[int]) -> boo
     return is_cut and abs(place - (min(alike) + max(alike)) / 2) <= 0.25 * np.diff(sorted(alike)).min()
 
 
-def _refuse_if_edges_object(ground: Ground, best: np.ndarray, axis: int, reach: int) -> None:
-    """In a small trial of narrow rows, the right row can be too faint to be among the places at all."""
-    half = int(ground.pitch[axis] / 2)
-    near = np.arange(max(-reach, best[axis] - half), min(reach, best[axis] + half) + 1)
+def refuse_if_edges_object(
+    ground: Ground, shift: np.ndarray, axis: int, places: np.ndarray, faint: np.ndarray
+) -> None:
+    """Stop if the edges prefer a faint place to the best of the clear ones.
+
+    In a small trial of narrow rows, the right row can be too faint to be among the places at all.
+    """
+    best = _at(shift, axis, ground.fullest(shift, axis, places))
+    near = faint[np.abs(faint - best[axis]) <= ground.pitch[axis] / 2]
     fullest = _at(best, axis, ground.fullest(best, axis, near))
     if abs(fullest[axis] - best[axis]) > max(2, 0.12 * ground.pitch[axis]):
         strip = ground.gained(fullest, best).area

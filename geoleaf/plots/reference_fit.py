@@ -35,7 +35,7 @@ def fit_to_reference(reference: Pixels, flight: Pixels, window: Window, reach: t
         raise Unsettled("the two flights match almost equally well in more than one place")
     move = search.refined(move.shifted_to(shift))
     return Fit(
-        move, "high", f"This flight matches the reference {lead:.1f} times better here than anywhere else."
+        move, "proven", f"This flight matches the reference {lead:.1f} times better here than anywhere else."
     )
 
 

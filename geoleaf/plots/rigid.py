@@ -10,6 +10,10 @@ from scipy import optimize
 
 from geoleaf.core.grid import Window
 
+Identity = Literal["proven", "unproven", "open"]
+"""Whether each polygon is on its own plot. `unproven`: other places fit as well, but there is a reason to
+prefer this one, such as that the layout was already there. `open`: it is merely the nearest of several."""
+
 MOST_TURN_DEG = 5.0
 _TURN_SEARCH_SIDE = 800
 _TURN_STEP_PX = 3.0
@@ -27,11 +31,11 @@ class Move:
     def apply(self, xy: np.ndarray) -> np.ndarray:
         return (xy + self.shift - self.pivot) @ self._rotation.T + self.pivot
 
-    def under(self, picture: np.ndarray, window: Window) -> np.ndarray:
+    def under(self, picture: np.ndarray, window: Window, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         """What a window of the layout lies on after this move; 0 beyond the picture."""
         first = self.apply(np.array([[window.x0 + 0.5, window.y0 + 0.5]]))[0] - 0.5
         matrix = np.column_stack([self._rotation, first])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        flags = interpolation | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(picture, matrix, (window.width, window.height), flags=flags)
 
     def shifted_to(self, shift: np.ndarray) -> "Move":
@@ -47,8 +51,12 @@ class Fit(NamedTuple):
     """A move that the imagery supports."""
 
     move: Move
-    confidence: Literal["high", "moderate"]
+    identity: Identity
     evidence: str
+    is_precise: bool = True
+    """False if one direction shows no gaps, so that only the field's edges set it."""
+    spacing: tuple[float, float] = (0.0, 0.0)
+    """Along each axis, the distance to the next place that fits as well, or 0 if there is none."""
 
 
 class Unsettled(Exception):
@@ -95,7 +103,9 @@ class Search(NamedTuple):
             )
 
         def cost(by: np.ndarray) -> float:
-            return -float(np.einsum("i,i", template, changed(by).under(self.picture, self.window).ravel()))
+            # Linear interpolation would put every best match on a whole pixel.
+            seen = changed(by).under(self.picture, self.window, cv2.INTER_CUBIC)
+            return -float(np.einsum("i,i", template, seen.ravel()))
 
         options = {"initial_simplex": np.eye(4, 3), "xatol": 0.05, "fatol": np.inf, "maxfev": 150}
         return changed(optimize.minimize(cost, np.zeros(3), method="Nelder-Mead", options=options).x)

@@ -8,7 +8,7 @@ from scipy import signal, special
 
 from geoleaf.core.grid import Window
 from geoleaf.plots.cells import Cells
-from geoleaf.plots.field_edges import Ground, settle_axis, unbroken_green
+from geoleaf.plots.field_edges import AxisPlace, Ground, refuse_if_edges_object, settle_axis, unbroken_green
 from geoleaf.plots.rigid import Fit, Move, Search, Unsettled
 
 _EDGE_SOFTNESS = 0.1
@@ -21,6 +21,8 @@ _LEAST_AGREEMENT = 0.75
 _PLAIN_CONTRAST, _PLAIN_COVER = 0.8, 0.15
 _CHANCE = 1e-5
 _RIVAL_SHARE = 0.5
+_ALREADY_THERE = 0.25
+"""A layout sits on a place if it is within this share of the way to the next one."""
 
 
 class _Template(NamedTuple):
@@ -45,10 +47,17 @@ class _Peaks(NamedTuple):
 
     def places(self, shift: np.ndarray, axis: int) -> np.ndarray | None:
         """The shifts along an axis, from this one, that put the plots on rows."""
-        x, y = shift + self.search.reach
-        line = self.scores[0][y] if axis == 0 else self.scores[1][:, x]
+        line = self._line(shift, axis)
         peaks = signal.find_peaks(line, _RIVAL_SHARE * line.max(), prominence=0.3 * line.max())[0]
         return peaks - self.search.reach[axis] if len(peaks) else None
+
+    def faint_places(self, shift: np.ndarray, axis: int) -> np.ndarray:
+        """The shifts along an axis that show any sign of rows, however weak."""
+        return signal.find_peaks(self._line(shift, axis))[0] - self.search.reach[axis]
+
+    def _line(self, shift: np.ndarray, axis: int) -> np.ndarray:
+        x, y = shift + self.search.reach
+        return self.scores[0][y] if axis == 0 else self.scores[1][:, x]
 
 
 def fit_to_rows(
@@ -83,29 +92,43 @@ def fit_to_rows(
             "no rows or alleys with the layout's spacing can be seen: the canopy may be closed or too thin, "
             "or the layout's counts may be wrong"
         )
-    shift, is_proven = rough.copy(), [False, False]
+    shift = rough.copy()
+    settled: dict[int, AxisPlace] = {}
     for axis in np.argsort(~has_rows):
         places = peaks.places(shift, axis) if has_rows[axis] else None
-        shift[axis], is_proven[axis] = settle_axis(ground, shift, axis, places, reach[axis], max_shift)
+        if places is not None:
+            refuse_if_edges_object(ground, shift, axis, places, peaks.faint_places(shift, axis))
+        settled[axis] = settle_axis(ground, shift, axis, places, reach[axis], max_shift)
+        shift[axis] = settled[axis].shift
     seen_axes = search._replace(template=template.axes[has_rows].sum(axis=0))
     move = seen_axes.refined(move.shifted_to(shift), has_rows)
     if (has_rows & ~rows_at(move)).any():
         raise Unsettled("the rows that match the layout are not where the field's edges put it")
-    return _explained(move, all(is_proven), bool(has_rows.all()))
+    return _explained(move, [settled[0], settled[1]], cells.pitch.min(), bool(has_rows.all()))
 
 
-def _explained(move: Move, is_proven: bool, has_rows: bool) -> Fit:
-    if not is_proven:
+def _explained(move: Move, axes: list[AxisPlace], plot_width: float, has_rows: bool) -> Fit:
+    identities = {each.identity for each in axes}
+    spacing = (axes[0].spacing, axes[1].spacing)
+    if identities == {"proven"} and has_rows:
+        evidence = "The plots sit on the rows, and the field's edges or gaps rule out any other place."
+        return Fit(move, "proven", evidence)
+    if identities == {"proven"}:
         return Fit(
-            move,
-            "moderate",
-            "The plots were moved to the nearest rows. The field's edges do not confirm the place, so it is "
-            "not ruled out that every plot is one row or one plot off.",
+            move, "proven", "One direction shows no gaps, and was set by the field's edges alone.", False
         )
-    if not has_rows:
-        return Fit(move, "moderate", "One direction shows no gaps, and was set by the field's edges alone.")
+    # A layout that is far off along one axis has drifted, and is on rows along the other by chance.
+    was_there = all(
+        abs(shift) <= _ALREADY_THERE * min(step or np.inf, plot_width)
+        for shift, step in zip(move.shift, spacing, strict=True)
+    )
+    action = "already sat on rows, and were refined there" if was_there else "went to the nearest rows"
+    evidence = (
+        f"The plots {action}. Their identity is unproven: the field's edges do not confirm the place, so it "
+        "is not ruled out that every plot is one row or one plot off."
+    )
     return Fit(
-        move, "high", "The plots sit on the rows, and the field's edges or gaps rule out any other place."
+        move, "open" if "open" in identities and not was_there else "unproven", evidence, has_rows, spacing
     )
 
 

@@ -1,73 +1,52 @@
 """`geoleaf align`: move a layout onto one flight's canopy."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-import cv2
 import geopandas as gpd
-import numpy as np
-import shapely
 
-from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, Progress, ignore
-from geoleaf.core.grid import Grid, Window
-from geoleaf.core.scene import Pixels
-from geoleaf.core.units import format_length, parse_length_m
+from geoleaf.core.units import parse_length_m
 from geoleaf.files.inputs import protects_inputs
 from geoleaf.outputs.geopackage import write_layer
 from geoleaf.outputs.layout_picture import Backdrop, draw_alignment
 from geoleaf.outputs.plot_files import picture_path, staged_plots
-from geoleaf.plots.cells import Cells, cells_of, grid_angle
+from geoleaf.plots.ground_move import GroundMove
 from geoleaf.plots.placement import refuse_if_apart
 from geoleaf.plots.polygons import PlotSource
-from geoleaf.plots.reference_fit import fit_to_reference
-from geoleaf.plots.rigid import MOST_TURN_DEG, Fit, Move, Unsettled
-from geoleaf.plots.row_fit import fit_to_rows
+from geoleaf.plots.rigid import Unsettled
 from geoleaf.plots.trial import load_layout
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
-from geoleaf.survey.field_view import crop_in, grid_around, view
+from geoleaf.survey.placing.field import Field, Look, Place
 
-_USUAL_DRIFT_M = 3.0
-_PLOTS_BEYOND_DRIFT = 2.6
-"""The search goes this much further than a flight drifts, to find the field's edges behind its borders."""
-_PIXELS_ACROSS_PLOT, _FEWEST_PIXELS_ACROSS_PLOT = 24, 4
-_MOST_PIXELS = 8e6
 _MOST_SHIFT_M = 100.0
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """The moved plots, the move of their centre, and how far it can be trusted."""
+    """The moved plots, the move of their centre, and how far it can be trusted.
+
+    `is_proven` is False where the plots sit on rows but could all be one row or one plot off.
+    """
 
     plots: gpd.GeoDataFrame
     east_m: float
     north_m: float
     clockwise_deg: float
     confidence: Literal["high", "moderate"]
+    is_proven: bool
     evidence: str
     path: Path
     picture: Path
 
     @property
     def summary(self) -> str:
+        move = GroundMove(self.east_m, self.north_m, self.clockwise_deg)
         return (
-            f"Moved {abs(self.east_m):.2f} m {'east' if self.east_m >= 0 else 'west'} and "
-            f"{abs(self.north_m):.2f} m {'north' if self.north_m >= 0 else 'south'}, and turned "
-            f"{abs(self.clockwise_deg):.2f} degrees {'' if self.clockwise_deg >= 0 else 'anti'}clockwise. "
-            f"Confidence: {self.confidence}."
+            f"Moved {move}. Confidence: {self.confidence}{'' if self.is_proven else ', identity unproven'}."
         )
-
-
-class _Plane(NamedTuple):
-    """The grid, along the plots' own axes, in which the search is made."""
-
-    grid: Grid
-    pixel_m: float
-    cells: Cells
-    reach: tuple[int, int]
 
 
 @protects_inputs
@@ -89,26 +68,38 @@ def align(
     `reference` is an earlier flight that the plots fit. `max_shift` is the most that they can be off,
     where that is known. If their place cannot be settled, this raises GeoleafError and writes nothing.
     """
-    output, max_shift_m = Path(output), _max_shift_m(max_shift)
+    output = Path(output)
+    max_shift_m = _max_shift_m(max_shift)
     with staged_plots(output, overwrite=overwrite) as (package, picture):
         before, sown = load_layout(plots, plot_id=plot_id, plots_crs=plots_crs, progress=progress)
         flight = _open(ortho, bands, before)
         earlier = None if reference is None else _open(reference, bands, before)
+        field = Field(sown, max_shift_m)
         try:
-            plane = _plane(ground.in_metres(sown), min(flight.pixel_size_m), max_shift_m)
-            detail = _detail_grid(plane, min(flight.pixel_size_m))
-            pixels = view(flight, detail, progress)
+            look = field.look([flight], progress=progress)
             progress(Progress("Aligning", 0, 1))
-            fit = _fit(plane, pixels, earlier, max_shift_m, progress)
+            place = _find_place(field, look, earlier, progress)
             progress(Progress("Aligning", 1, 1))
         except Unsettled as reason:
-            raise GeoleafError(_not_moved(flight.path, str(reason), earlier is not None)) from None
-        result = _alignment(before, fit, plane.grid, output)
+            fixes = _fixes(has_reference=earlier is not None, has_max_shift=max_shift is not None)
+            raise GeoleafError(
+                f"The plots cannot be aligned to {flight.path}, because {reason}. Nothing was moved or "
+                f"written. {fixes} `geoleaf layout PLOTS --ortho ORTHO` draws them where they are."
+            ) from None
+        result = Alignment(
+            field.moved(before, place.move),
+            **vars(place.move),
+            confidence="high" if place.identity == "proven" and place.is_precise else "moderate",
+            is_proven=place.identity == "proven",
+            evidence=place.evidence,
+            path=output,
+            picture=picture_path(output),
+        )
         write_layer(result.plots, package, "plots")
-        local = (each.to_crs(detail.crs) for each in (before, result.plots))
-        draw_alignment(next(local), next(local), Backdrop(pixels, detail), result.summary, picture)
-    if fit.confidence != "high":
-        progress(Notice(f"{fit.evidence} Check on {result.picture} that a plot you know has its own id."))
+        drawn, placed = (each.to_crs(look.grid.crs) for each in (before, result.plots))
+        draw_alignment(drawn, placed, Backdrop(look.pixels, look.grid), result.summary, picture)
+    if result.confidence != "high":
+        progress(Notice(f"{place.evidence} Check on {result.picture} that a plot you know has its own id."))
     return result
 
 
@@ -125,85 +116,28 @@ def _open(path: str | Path, bands: str | None, plots: gpd.GeoDataFrame) -> Ortho
     return ortho
 
 
-def _plane(sown: gpd.GeoSeries, native_m: float, max_shift_m: float | None) -> _Plane:
-    angle_rad = grid_angle(sown.to_numpy())
-    metres = grid_around(sown.crs, np.zeros(2), np.ones(2), angle_rad, 1.0)
-    cells = cells_of(shapely.transform(sown.to_numpy(), metres.to_pixels))
-    low, high = cells.corners.min(axis=(0, 1)), cells.corners.max(axis=(0, 1))
-    reach_m = (
-        np.maximum(max(_USUAL_DRIFT_M, max_shift_m or 0), cells.pitch) + _PLOTS_BEYOND_DRIFT * cells.pitch
-    )
-    size_m = high - low + 2 * reach_m
-    size_m += size_m[::-1] * math.sin(math.radians(MOST_TURN_DEG)) + cells.pitch
-    pixel_m = max(cells.pitch.min() / _PIXELS_ACROSS_PLOT, native_m, math.sqrt(size_m.prod() / _MOST_PIXELS))
-    if cells.pitch.min() < _FEWEST_PIXELS_ACROSS_PLOT * pixel_m:
-        cause = "the imagery's pixels" if pixel_m == native_m else "a layout that spreads so far"
-        raise Unsettled(f"plots {format_length(cells.pitch.min())} wide are too small for {cause}")
-    centre = (low + high) / 2
-    grid = grid_around(sown.crs, metres.to_world(centre[None])[0], size_m, angle_rad, pixel_m)
-    origin = centre - np.array(grid.window[2:]) * pixel_m / 2
-    reach_x, reach_y = map(int, reach_m / pixel_m)
-    return _Plane(grid, pixel_m, cells.in_pixels(origin, pixel_m), (reach_x, reach_y))
-
-
-def _detail_grid(plane: _Plane, native_m: float) -> Grid:
-    """Finer than the search where there is room, so that thin rows are not lost in the soil round them."""
-    room = math.sqrt(_MOST_PIXELS / 2 / (plane.grid.width * plane.grid.height))
-    times = max(1, int(min(room, plane.pixel_m / max(native_m, 0.02))))
-    return plane.grid.scaled(1 / times, 1 / times)
-
-
-def _fit(
-    plane: _Plane, pixels: Pixels, earlier: Orthomosaic | None, max_shift_m: float | None, progress: Listener
-) -> Fit:
-    def reduced(picture: np.ndarray) -> np.ndarray:
-        return cv2.resize(picture, plane.grid.window[2:], interpolation=cv2.INTER_AREA)
-
-    valid, fit = reduced(pixels.valid.astype(np.float32)), None
-    max_shift = max_shift_m and max_shift_m / plane.pixel_m
+def _find_place(field: Field, look: Look, earlier: Orthomosaic | None, progress: Listener) -> Place:
     if earlier:
-        corners = plane.cells.corners.reshape(-1, 2)
-        field = Window.around(*corners.min(axis=0), *corners.max(axis=0)).grown(min(plane.reach))
-        then, now = view(earlier, plane.grid, progress), Pixels(reduced(pixels.rgb), valid == 1)
         try:
-            fit = fit_to_reference(then, now, field.clipped(plane.grid.window), plane.reach)
+            return field.by_reference(field.look([earlier], progress=progress), look)
         except Unsettled as reason:
             progress(Notice(f"{earlier.path} was of no use, because {reason}. The rows are tried instead."))
-    fit = fit or fit_to_rows(plane.cells, reduced(crop_in(pixels)), valid, plane.reach, max_shift)
-    if abs(math.degrees(fit.move.turn_rad)) > MOST_TURN_DEG:
-        raise Unsettled(f"the layout seems to be turned by more than {MOST_TURN_DEG:.0f} degrees")
-    if max_shift and (shift := math.hypot(*fit.move.shift)) > max_shift:
-        raise Unsettled(f"they would move {format_length(shift * plane.pixel_m)}, which is past --max-shift")
-    return fit
+    place = field.on_rows(look)
+    if place.identity == "open":
+        raise Unsettled(
+            "the layout fits the rows in more than one place, it is on none of them now, and the field's "
+            "edges do not say which is right"
+        )
+    return place
 
 
-def _not_moved(path: Path, reason: str, has_reference: bool) -> str:
-    reference = (
-        "a --reference nearer in date" if has_reference else "--reference, an earlier flight that they fit"
-    )
-    return (
-        f"The plots cannot be aligned to {path}, because {reason}. Nothing was moved or written. Give "
-        f"{reference}; or list the borders in the layout file and align that; or, if you know how far off "
-        "they can be, give --max-shift. `geoleaf layout PLOTS --ortho ORTHO` draws them where they are."
-    )
-
-
-def _alignment(plots: gpd.GeoDataFrame, fit: Fit, grid: Grid, output: Path) -> Alignment:
-    move: Move = fit.move
-
-    def moved(xy: np.ndarray) -> np.ndarray:
-        pixels = grid.to_pixels(ground.reproject(xy, plots.crs, grid.crs))
-        return ground.reproject(grid.to_world(move.apply(pixels)), grid.crs, plots.crs)
-
-    pivot = np.array([move.pivot])
-    east_m, north_m = (grid.to_world(move.apply(pivot)) - grid.to_world(pivot))[0].tolist()
-    return Alignment(
-        plots.set_geometry(plots.geometry.transform(moved)),
-        east_m,
-        north_m,
-        math.degrees(move.turn_rad),  # y runs down the grid, so its positive turn is clockwise
-        fit.confidence,
-        fit.evidence,
-        output,
-        picture_path(output),
-    )
+def _fixes(*, has_reference: bool, has_max_shift: bool) -> str:
+    """Say what the user can try, leaving out what they have tried."""
+    fixes = [
+        "Give a --reference nearer in date" if has_reference else "Give --reference, a flight that they fit",
+        "list the borders in the layout file and align that",
+        "move them onto the right plots in QGIS, roughly, and align again",
+    ]
+    if not has_max_shift:
+        fixes.append("if you know how far off they can be, give --max-shift")
+    return "; or ".join(fixes) + "."

@@ -84,10 +84,6 @@ def test_a_canopy_closed_across_the_rows_is_placed_by_the_alleys_and_edges(tmp_p
         ({"row_share": 0, "weeds": 0.15}, "no rows or alleys"),
         ({"row_share": 3, "alley": 0}, "no rows or alleys"),
         ({"row_share": 3, "borders": (40, 40, 0, 0)}, "closed in one direction"),
-        ({"borders": ENDLESS}, "more than one place"),
-        ({"borders": (1, 1, 0, 0)}, "more than one place"),
-        ({"borders": (0, 2, 0, 0), "margin": 6}, "more than one place"),
-        ({"colours": column_of(0, SOIL)}, "more than one place"),
     ],
 )
 def test_what_cannot_be_settled_is_not_moved(tmp_path, align, changes, cause):
@@ -95,6 +91,36 @@ def test_what_cannot_be_settled_is_not_moved(tmp_path, align, changes, cause):
     with pytest.raises(GeoleafError, match=cause):
         align(trial.off(trial.plots(), trial.width), trial.write(tmp_path / "flight.tif"))
     assert [path.name for path in tmp_path.iterdir()] == ["flight.tif"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"borders": ENDLESS}, {"borders": (0, 2, 0, 0), "margin": 6}, {"colours": column_of(0, SOIL)}],
+    ids=["other trials", "unlisted borders", "a lost line"],
+)
+def test_among_like_places_only_a_layout_that_sits_on_one_is_refined(tmp_path, align, changes):
+    trial = small(**changes)
+    flight, there = trial.write(tmp_path / "flight.tif"), trial.off(trial.plots(), trial.width)
+    result = align(trial.off(there, 0.1, -0.15, 0.5), flight)
+    assert error_m(result.plots, there) < 0.06
+    assert not result.is_proven and "identity unproven" in result.summary
+    with pytest.raises(GeoleafError, match="more than one place"):
+        align(trial.off(there, 0.3, 0.8), flight)
+
+
+def test_a_refusal_does_not_advise_what_was_given(tmp_path, align):
+    trial = small(row_share=0)
+    with pytest.raises(GeoleafError) as refusal:
+        align(trial.plots(), trial.write(tmp_path / "flight.tif"), max_shift="40cm")
+    assert "--max-shift" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("day", [31, 73])
+def test_a_layout_that_fits_real_wheat_between_other_trials_stays_there(data, align, day):
+    plots = gpd.read_file(data / "trials/wheat/plots/Shapefile.shp")
+    flight = next((data / "trials/wheat/flights").glob(f"*_DAP_{day}_*"))
+    result = align(plots, flight, plot_id="PLOT", bands="1,2,3")
+    assert error_m(result.plots, plots) < 0.25 and not result.is_proven
 
 
 def test_borders_listed_in_the_layout_file_settle_it(tmp_path, align):
@@ -125,8 +151,10 @@ def test_a_reference_settles_a_field_without_edges(tmp_path, align, later):
 def test_a_reference_that_shares_only_rows_and_an_outline_settles_nothing(tmp_path, align):
     trial = small(borders=ENDLESS, turn_deg=0, margin=0.5)
     other = dataclasses.replace(trial, seed=5).write(tmp_path / "now.tif", drift=(1.5, 0), flight=1)
-    with pytest.raises(GeoleafError, match="more than one place"):
-        align(trial.plots(), other, reference=trial.write(tmp_path / "then.tif"))
+    events = []
+    result = align(trial.plots(), other, reference=trial.write(tmp_path / "then.tif"), progress=events.append)
+    assert not result.is_proven
+    assert any("was of no use" in getattr(event, "message", "") for event in events)
 
 
 def test_the_simulated_trial_at_the_height_of_its_epidemic(tmp_path, align):
@@ -155,5 +183,4 @@ def test_soybean_aligns_to_one_place(data, align):
     assert home.confidence == "moderate" and "not ruled out" in events[-1].message
     for off in [(0.25, 0, 2), (0, 0.25, -2), (0, -0.25, 2), (-0.18, 0.18, -2)]:
         assert error_m(align(field.off(plots, *off), flight).plots, home.plots) < 0.05
-    with pytest.raises(GeoleafError, match="more than one place"):
-        align(field.off(plots, 0, 0.79), flight)
+    assert not align(field.off(plots, 0, 0.79), flight).is_proven

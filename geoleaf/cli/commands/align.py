@@ -51,6 +51,7 @@ def align(
             north_m=result.north_m,
             clockwise_deg=result.clockwise_deg,
             confidence=result.confidence,
+            is_proven=result.is_proven,
         )
 
 
