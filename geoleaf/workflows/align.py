@@ -6,16 +6,24 @@ from typing import Literal
 
 import geopandas as gpd
 
+from geoleaf.api.arguments import (
+    Plots,
+    Raster,
+    as_path,
+    as_plots,
+)
+from geoleaf.api.command import command, show
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, Notice, Progress, ignore
+from geoleaf.core.events import Listener, Notice, Progress
+from geoleaf.core.result import Result
 from geoleaf.core.units import parse_length_m
-from geoleaf.files.inputs import protects_inputs
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.outputs.geopackage import write_layer
 from geoleaf.outputs.layout_picture import Backdrop, draw_alignment
 from geoleaf.outputs.plot_files import picture_path, staged_plots
 from geoleaf.plots.ground_move import GroundMove
 from geoleaf.plots.placement import refuse_if_apart
-from geoleaf.plots.polygons import PlotSource
 from geoleaf.plots.rigid import Unsettled
 from geoleaf.plots.trial import load_layout
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
@@ -24,11 +32,23 @@ from geoleaf.survey.placing.field import Field, Look, Place
 _MOST_SHIFT_M = 100.0
 
 
-@dataclass(frozen=True)
-class Alignment:
-    """The moved plots, the move of their centre, and how far it can be trusted.
+@dataclass(frozen=True, repr=False)
+class Alignment(Result):
+    """Plots that were moved onto a flight's crop. Give it to `score` as `plots`.
 
-    `is_proven` is False where the plots sit on rows but could all be one row or one plot off.
+    Attributes:
+        plots: The moved polygons.
+        east_m: How far east their centre moved.
+        north_m: How far north it moved.
+        clockwise_deg: How far they turned about it.
+        confidence: `high` or `moderate`.
+        is_proven: False where the plots sit on rows but could all be one row or one plot off.
+        evidence: What settled their place, in words.
+        path: Their GeoPackage.
+        picture: A picture of before and after.
+
+    Example:
+        >>> geoleaf.score("july.tif", plots=geoleaf.align("plots.gpkg", "july.tif"))
     """
 
     plots: gpd.GeoDataFrame
@@ -48,32 +68,51 @@ class Alignment:
             f"Moved {move}. Confidence: {self.confidence}{'' if self.is_proven else ', identity unproven'}."
         )
 
+    def describe(self) -> str:
+        return self.summary
 
-@protects_inputs
+
+@command
 def align(
-    plots: PlotSource,
-    ortho: str | Path,
-    output: str | Path,
+    plots: Plots,
+    ortho: Raster,
+    output: str | Path | None = None,
     *,
-    reference: str | Path | None = None,
+    reference: Raster | None = None,
     max_shift: str | float | None = None,
     plot_id: str | None = None,
     plots_crs: str | None = None,
     bands: str | None = None,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Alignment:
-    """Write the plots, shifted and turned onto the crop, with a picture of before and after.
+    """Shift and turn plots onto the crop of one flight. If their place cannot be settled, this raises.
 
-    `reference` is an earlier flight that the plots fit. `max_shift` is the most that they can be off,
-    where that is known. If their place cannot be settled, this raises GeoleafError and writes nothing.
+    Args:
+        plots: Polygons as a file or a GeoDataFrame, a layout as a file or a dictionary, or a result of
+            `layout`.
+        ortho: The flight's orthomosaic, as a file or an open rasterio dataset.
+        output: The GeoPackage to write. Without it, the file is temporary until `save` is called.
+        reference: An earlier orthomosaic that the plots fit.
+        max_shift: The most that they can be off, where that is known, as in `"40cm"`.
+        plot_id: The column that names each plot.
+        plots_crs: The CRS of plots that state none, such as `EPSG:32618`.
+        bands: The bands' names in file order, or the numbers of the red, green and blue ones.
+        overwrite: Replace the file.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The moved plots, the move, and how far it can be trusted.
+
+    Example:
+        >>> geoleaf.align("plots.gpkg", "july.tif", reference="june.tif").save("july.gpkg")
     """
-    output = Path(output)
+    output = output_path(output, "aligned.gpkg")
     max_shift_m = _max_shift_m(max_shift)
     with staged_plots(output, overwrite=overwrite) as (package, picture):
-        before, sown = load_layout(plots, plot_id=plot_id, plots_crs=plots_crs, progress=progress)
-        flight = _open(ortho, bands, before)
-        earlier = None if reference is None else _open(reference, bands, before)
+        before, sown = load_layout(as_plots(plots), plot_id=plot_id, plots_crs=plots_crs, progress=progress)
+        flight = _open(as_path(ortho, "ortho"), bands, before)
+        earlier = None if reference is None else _open(as_path(reference, "reference"), bands, before)
         field = Field(sown, max_shift_m)
         try:
             look = field.look([flight], progress=progress)
@@ -100,7 +139,7 @@ def align(
         draw_alignment(drawn, placed, Backdrop(look.pixels, look.grid), result.summary, picture)
     if result.confidence != "high":
         progress(Notice(f"{place.evidence} Check on {result.picture} that a plot you know has its own id."))
-    return result
+    return kept_in(result, output)
 
 
 def _max_shift_m(max_shift: str | float | None) -> float | None:
