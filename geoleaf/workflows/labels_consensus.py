@@ -107,7 +107,7 @@ def labels_consensus(
 
     Args:
         batches: The folders or the results of `labels_tasks`.
-        answers: The platforms' results of every round, oldest first, as files or DataFrames.
+        answers: The exported results of every round, oldest first, as files or DataFrames.
         output: The folder to write. Without it, the files are temporary until `save` is called.
         images: Where the pictures are now, if they have moved.
         gsd: The ground size of the pictures' pixels, as in `"0.3mm"`.
@@ -127,7 +127,7 @@ def labels_consensus(
     """
     record = ConsensusRecord(
         batches=_paths(batches, "batches", "the folder that geoleaf labels tasks wrote"),
-        answers=_paths(answers, "answers", "the file of answers from Label Studio or Mechanical Turk"),
+        answers=_paths(answers, "answers", "the file of answers from Label Studio"),
         rules=Rules(min_worker_iou, min_pair_iou, outlines),
         trusted=_names(trust),
         rejected=_names(reject),

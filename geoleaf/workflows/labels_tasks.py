@@ -18,7 +18,7 @@ from geoleaf.files.atomic import staged_folder
 from geoleaf.files.records import write_record
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
-from geoleaf.labels.two_step import label_studio, mturk
+from geoleaf.labels.two_step import label_studio
 from geoleaf.labels.two_step.batch import BATCH_FILE, CROP_FOLDER, MAX_PADDING_PX, Batch
 from geoleaf.labels.two_step.crops import write_crops
 from geoleaf.labels.two_step.lines import read_lines
@@ -35,7 +35,7 @@ class Tasks(Result):
     """A batch of crops for people to outline. Give it to `labels_consensus` with their answers.
 
     Attributes:
-        folder: Where the crops and the platforms' files are.
+        folder: Where the crops and Label Studio's files are.
         batch: The pictures, and the lesions marked in them.
 
     Example:
@@ -53,8 +53,6 @@ class Tasks(Result):
             "crops": CROP_FOLDER,
             "Label Studio tasks": label_studio.TASKS_FILE,
             "Label Studio setup": label_studio.CONFIG_FILE,
-            "Mechanical Turk input": mturk.INPUT_FILE,
-            "Mechanical Turk template": mturk.TEMPLATE_FILE,
         }
         return {what: self.folder / name for what, name in names.items()}
 
@@ -74,7 +72,7 @@ def labels_tasks(
     overwrite: bool = False,
     progress: Listener = show,
 ) -> Tasks:
-    """Crop each lesion that an expert marked with a line, for Label Studio or Mechanical Turk.
+    """Crop each lesion that an expert marked with a line, for Label Studio.
 
     Args:
         lines: A file or a DataFrame with the columns `image`, `x1`, `y1`, `x2` and `y2`.
@@ -87,7 +85,7 @@ def labels_tasks(
         progress: A function to receive every event, in place of the warnings and progress bars.
 
     Returns:
-        The batch, whose `files` are those that the platforms import.
+        The batch, whose `files` are those that Label Studio imports.
 
     Example:
         >>> geoleaf.labels_tasks("lines.csv", "batch", images="photos")
@@ -106,16 +104,10 @@ def labels_tasks(
         pictures = marked_pictures(table, root, (BATCH_FILE, CONSENSUS_FILE), as_stored, progress)
         batch = Batch(padding_px=padding_px, is_repeat=table.is_repeat, pictures=pictures)
         _write_crops(batch, staged / CROP_FOLDER, progress)
-        for platform in (label_studio, mturk):
-            platform.write_batch(batch.tasks, crop_url, staged)
+        label_studio.write_batch(batch.tasks, crop_url, staged)
         write_record(batch, staged / BATCH_FILE)
     if crop_url is None:
-        progress(
-            Notice(
-                "With no --url, Label Studio must serve the crops as local files. For Mechanical Turk, "
-                f"replace {mturk.NO_HOST} in {mturk.TEMPLATE_FILE} with their address."
-            )
-        )
+        progress(Notice("With no --url, Label Studio must serve the crops as local files."))
     return kept_in(Tasks(folder, batch), folder)
 
 

@@ -2,7 +2,6 @@ import json
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 from PIL import ExifTags, Image
 
@@ -36,7 +35,7 @@ def test_a_crop_is_padded_as_far_as_the_picture_goes_and_shows_its_own_line(tmp_
     assert set(rows) == {150} and (columns.min(), columns.max()) == pytest.approx((150, 250), abs=1)
 
 
-def test_both_platforms_get_every_crop_under_the_name_that_their_template_uses(cli, tmp_path):
+def test_label_studio_gets_every_crop_under_the_name_that_its_template_uses(cli, tmp_path):
     picture(tmp_path / "secret.png"), picture(tmp_path / "b.png", 1)
     rows = [("secret.png", 10, 20, 30, 40), ("secret", 30, 40, 10, 20), ("b.png", 0, 0, 0, 0)]
     out = tmp_path / "batch"
@@ -49,8 +48,6 @@ def test_both_platforms_get_every_crop_under_the_name_that_their_template_uses(c
     view = ElementTree.parse(out / "label-studio.xml")
     assert view.find("PolygonLabels").get("toName") == view.find("Image").get("name")
     assert task["data"][view.find("Image").get("value")[1:]] == f"https://a.org/b%20c/{crop.name}"
-    assert pd.read_csv(out / "mturk.csv").to_dict("list") == {"image_url": [task["data"]["image"]]}
-    assert 'src="${image_url}"' in (out / "mturk.html").read_text()
     assert "secret" not in json.dumps(task) and not Image.open(crop).getexif()
 
 

@@ -36,7 +36,7 @@ def tasks(
     overwrite: options.Overwrite = False,
     progress: options.Progress = options.ProgressStyle.bar,
 ) -> None:
-    """Cut a crop round each line, as a batch for Label Studio and Mechanical Turk."""
+    """Cut a crop round each line, as a batch for Label Studio."""
     with running(progress) as console:
         from geoleaf.workflows.labels_tasks import labels_tasks
 

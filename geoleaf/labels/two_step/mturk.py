@@ -1,8 +1,7 @@
-"""Mechanical Turk: a batch's input file and task template, and the results of its `crowd-polygon`."""
+"""Reading the `crowd-polygon` results of batches that ran on Mechanical Turk, which closed in 2026."""
 
-import csv
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +14,8 @@ from geoleaf.files.tables import cell_name, is_missing, numbers
 from geoleaf.labels.drawings import faults_of
 from geoleaf.labels.entries import Size
 from geoleaf.labels.outlines import Coordinate, polygon
-from geoleaf.labels.two_step.answers import INSTRUCTIONS, LABEL, Answer
+from geoleaf.labels.two_step.answers import Answer
 from geoleaf.labels.two_step.batch import Task
-
-INPUT_FILE = "mturk.csv"
-TEMPLATE_FILE = "mturk.html"
-NO_HOST = "https://YOUR-HOST/crops/"
-_STEPS = "".join(f"<p>{step}</p>" for step in INSTRUCTIONS)
-_TEMPLATE = f"""<script src="https://assets.crowd.aws/crowd-html-elements.js"></script>
-<crowd-form answer-format="flatten-objects">
-  <crowd-polygon name="annotatedResult" src="HOST${{image_url}}" labels="['{LABEL}']"
-      header="{INSTRUCTIONS[0]}">
-    <short-instructions>{_STEPS}</short-instructions>
-    <full-instructions header="Outlining a lesion">
-      <p>A lesion is a patch of a leaf that a disease has discoloured or killed.</p>
-      {_STEPS}
-      <p>Click on the first point again to close the polygon.</p>
-    </full-instructions>
-  </crowd-polygon>
-</crowd-form>
-"""
 
 
 class _Vertex(BaseModel):
@@ -58,15 +39,6 @@ class _Drawn(BaseModel):
 
 
 _FORMS = TypeAdapter(list[dict[str, Any]])
-
-
-def write_batch(tasks: Sequence[Task], crop_url: str | None, folder: Path) -> None:
-    """Where the crops' address is not known yet, it is filled in once, in the template."""
-    with (folder / INPUT_FILE).open("w", encoding="utf-8", newline="") as file:
-        rows = [[(crop_url or "") + task.file_name] for task in tasks]
-        csv.writer(file, lineterminator="\n").writerows([["image_url"], *rows])
-    template = _TEMPLATE.replace("HOST", "" if crop_url else NO_HOST)
-    (folder / TEMPLATE_FILE).write_text(template, encoding="utf-8")
 
 
 def matches(table: pd.DataFrame) -> bool:
@@ -93,7 +65,7 @@ def _renamed(table: pd.DataFrame, source: Path) -> pd.DataFrame:
     if table.columns.has_duplicates or not is_whole:
         raise GeoleafError(
             f"{source} does not hold one crowd-polygon answer a row, with its picture's width and height. "
-            f"Publish the batch with {TEMPLATE_FILE}, and download its results with every column."
+            "Give the results file with every column that it was downloaded with."
         )
     return table.assign(
         **{side: numbers(table, side, source) for side in ("width", "height") if side in table}
