@@ -21,7 +21,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from .engine import locate
-from .engine.install import install, requirement, usual_python
+from .engine.install import install, requirement
 from .engine.locate import Engine
 from .errors import PluginError
 from .widgets import button, note, row
@@ -67,7 +67,6 @@ class SetupDialog(QDialog):
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         if not event.spontaneous() and self.job is None:
-            self.python.setFilePath(self.python.filePath() or usual_python())
             self._start("Looking for the geoleaf engine", lambda job: locate.find_engine(job.isCanceled))
 
     def reject(self) -> None:
@@ -85,6 +84,7 @@ class SetupDialog(QDialog):
 
     def _installing(self) -> QGroupBox:
         self.source, self.python = QLineEdit(), QgsFileWidget()
+        self.python.lineEdit().setPlaceholderText("Leave empty to try each one on this computer")
         self.with_torch = QCheckBox("Also detectors, training and GPUs (PyTorch, several gigabytes)")
         self.install = button("Install", self._install)
         box = QGroupBox("Install an engine")

@@ -117,6 +117,23 @@ def test_the_dialog_installs_a_wheel_and_a_failure_changes_nothing(qgis, profile
     qgis.shut("setup")
 
 
+def test_a_python_whose_environments_do_not_start_is_passed_over(qgis, stand_in, tmp_path):
+    def python(name, geoleaf):
+        """Write a Python whose environments hold this geoleaf, and a pip that does nothing."""
+        body = f'mkdir "$3/bin"; cp {stand_in("pip")} "$3/bin/python"; cp {geoleaf} "$3/bin/geoleaf"'
+        return stand_in(name, "Python 3.12.0", body)
+
+    python("qgis/python3", stand_in("broken", "No module named encodings"))
+    python("other/python3", stand_in("working", "geoleaf 0.3.1"))
+    qgis.set_variable("PATH", os.pathsep.join([str(tmp_path / "other"), os.defpath]))
+    home = qgis.set_python_home(tmp_path / "qgis")
+    qgis.fill("setup.python", "")
+    qgis.fill("setup.source", tiny_wheel(tmp_path / "wheels"))
+    qgis.press("setup.install")
+    qgis.set_python_home(home)
+    assert "Using geoleaf 0.3.1" in qgis.text("setup.status")
+
+
 @pytest.mark.parametrize(
     ("source", "asked"),
     [

@@ -251,6 +251,13 @@ def set_variable(name, value):
     os.environ[name] = value
 
 
+def set_python_home(folder):
+    """Say where QGIS's own Python is, and return where it was."""
+    earlier = sys.exec_prefix
+    sys.exec_prefix = str(folder)
+    return earlier
+
+
 def set_setting(key, value):
     core.QgsSettings().setValue(key, value)
 

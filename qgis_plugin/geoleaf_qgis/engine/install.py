@@ -21,12 +21,13 @@ _PYTHON_NAMES = ("python3.13", "python3.12", "python3.11", "python3", "python")
 _PROGRAMS = "Scripts" if os.name == "nt" else "bin"
 
 
-def usual_python() -> str:
-    """QGIS's own Python if it is new enough, else one from the PATH. It only seeds the environment."""
-    beside_qgis = os.pathsep.join([str(Path(sys.exec_prefix, "bin")), sys.exec_prefix])
-    places = [beside_qgis, None] if sys.version_info >= _OLDEST_PYTHON else [None]
+def _usual_pythons() -> list[str]:
+    """List QGIS's own Python, then the others on this computer. One only seeds the environment."""
+    places = [str(Path(sys.exec_prefix, "bin")), sys.exec_prefix, *os.get_exec_path()]
+    if sys.platform == "darwin":  # a program started from the Finder has neither on its PATH
+        places += ["/opt/homebrew/bin", "/usr/local/bin"]
     found = (shutil.which(name, path=place) for place in places for name in _PYTHON_NAMES)
-    return next(filter(None, found), "")
+    return list({Path(each).resolve(): each for each in found if each}.values())
 
 
 def requirement(source: str, with_torch: bool) -> str:
@@ -46,8 +47,27 @@ def requirement(source: str, with_torch: bool) -> str:
 
 
 def install(python: str, wanted: str, say: Callable[[str], None], cancelled: Callable[[], bool]) -> Engine:
-    """Make a new environment and switch to it. Until it works, the engine in use is left as it is."""
+    """Make a new environment and switch to it. Until it works, the engine in use is left as it is.
 
+    With no `python`, each usual one is tried until geoleaf runs. On macOS, QGIS's own starts, but the
+    environments made from it lack the standard library.
+    """
+    faults = []
+    for candidate in [python] if python.strip() else _usual_pythons():
+        try:
+            return _install_with(candidate, wanted, say, cancelled)
+        except PluginError as error:
+            if python.strip() or cancelled():
+                raise
+            say(f"Passing over {candidate}: {error}")
+            faults.append(f"{candidate}: {error}")
+    advice = "No Python gave a working engine. Choose Python 3.11 or later; python.org has installers."
+    raise PluginError("\n".join([advice, *faults[:1]]))
+
+
+def _install_with(
+    python: str, wanted: str, say: Callable[[str], None], cancelled: Callable[[], bool]
+) -> Engine:
     def step(program: Path, *arguments: str) -> None:
         ended = child.run_child(program, arguments, say, cancelled)
         if cancelled():
