@@ -52,13 +52,14 @@ class Pictures:
         text = unquote(written.partition("?")[0]) if "://" in written else written
         wanted = PurePosixPath(_folded(text).replace("\\", "/"))
 
-        def fit(path: Path) -> tuple[bool, int, bool, int]:
+        def fit(path: Path) -> tuple[bool, int, bool, int, bool]:
             parts = [_folded(part) for part in path.parts]
             return (
                 parts == [_folded(part) for part in source.parent.parts] + list(wanted.parts),
                 _common_length(parts[::-1], wanted.parts[::-1]),
                 _split(self._root, path.parent) == _split(self._root, source),
                 _common_length(path.parts, source.parts),
+                _folded(path.parent.name).endswith("images"),  # not a copy with the labels drawn in
             )
 
         ranked = sorted(self._by_name.get(wanted.name, []), key=fit, reverse=True)

@@ -312,3 +312,16 @@ def test_real_yolo_and_roboflow_exports(data):
     assert len(beans.samples) == 80 and beans.classes[2].name == "Beans_Rust"
     rice = read_objects(data / "labelled" / "rice_coco_sample")
     assert [each.name for each in rice.classes[1:]] == ["Bacterial_Leaf_Blight", "Leaf_Blast", "Tungro"]
+
+
+def test_labelmes_voc_export_is_read_without_its_preview_pictures(tmp_path):
+    for folder in ("Annotations", "AnnotationsVisualization", "JPEGImages"):
+        (tmp_path / folder).mkdir()
+    Image.new("RGB", (64, 64), "white").save(tmp_path / "AnnotationsVisualization/a.jpg")
+    Image.new("RGB", (64, 64), "black").save(tmp_path / "JPEGImages/a.jpg")
+    box = "<bndbox><xmin>5</xmin><ymin>5</ymin><xmax>20</xmax><ymax>20</ymax></bndbox>"
+    text = f"<annotation><filename>a.jpg</filename><object><name>spot</name>{box}</object></annotation>"
+    (tmp_path / "Annotations/a.xml").write_text(text)
+    (sample,) = read_objects(tmp_path).samples
+    assert not sample.load().any()
+    assert len(sample.objects.boxes) == 1
