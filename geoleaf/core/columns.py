@@ -51,7 +51,8 @@ FLAGS = {
     "parts_differ": "Its photos show an unusual mix of plant parts. Compare plots on one part at a time.",
     "blurred": "The image is blurred.",
     "badly_exposed": "The image is too dark or too bright.",
-    "false_colour": "The image looks near-infrared, which the models cannot read.",
+    "false_colour": "The image is near-infrared, thermal or an index, which the models cannot read.",
+    "other_camera": "The image is from another camera than the rest. Score it apart.",
     "unreadable": "The file could not be read.",
 }
 

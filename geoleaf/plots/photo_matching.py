@@ -15,6 +15,7 @@ from pyproj import Transformer
 from geoleaf.core import ground
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import listing
+from geoleaf.files.field_book_ids import original_id
 from geoleaf.files.names import find_columns
 from geoleaf.plots.photo_names import KnownIds
 
@@ -25,6 +26,8 @@ ERRORS_OF_REACH = 2.0
 _OWN_ID_NAMES = ("plot_id_input", "unique_id", "observation_unit_db_id", "observationunit_name", "plot_name")
 _ARM_M = 1.0
 """A photographer may stand this far from the plot in view."""
+_MOST_OF_NEIGHBOURS = 0.1
+"""The share of the plot ground in a picture that may belong to other plots."""
 
 
 class Position(NamedTuple):
@@ -84,9 +87,22 @@ class PlotFinder:
         note = "; ".join(f"{_WORDS[each]} says {listing(ids) or 'elsewhere'}" for each, ids in said.items())
         return Match(chosen, source if chosen else None, ("sources_disagree",), note)
 
+    def check_extent(self, match: Match, position: Position | None, width_m: float | None) -> Match:
+        """Withdraw a match by position unless the picture, `width_m` on its shorter side, shows one plot."""
+        if match.source != "gps" or self._map is None or position is None or match.plot_id is None:
+            return match
+        if width_m is None:
+            note = "nothing says how much ground it shows: add --distance or --gsd"
+        elif self._map.share_of_others(match.plot_id, position, width_m) > _MOST_OF_NEIGHBOURS:
+            note = f"it shows {width_m:.1f} m of ground, so several plots: for drone frames, add --reference"
+        else:
+            return match
+        return Match(None, None, ("position_uncertain",), note)
+
     def _written(self, clues: Clues) -> dict[Source, list[str]]:
         """The ids that each source gives, the most trusted first."""
-        in_book = self._aliases.get(clues.field_book_id or "", clues.field_book_id)
+        own_id = original_id(clues.field_book_id or "")
+        in_book = self._aliases.get(own_id, own_id)
         stated: dict[Source, str | None] = {"manifest": clues.manifest_id, "field_book": in_book}
         said = {source: [self._known_as(text)] for source, text in stated.items() if text}
         if self._ids:
@@ -141,6 +157,12 @@ class _PlotMap:
         return Match(
             None, None, ("position_uncertain",), f"an error of {position.error_m:.2g} m leaves {doubt}"
         )
+
+    def share_of_others(self, plot_id: str, position: Position, width_m: float) -> float:
+        """Other plots' share of the plot ground that a picture this wide shows, whichever way it faces."""
+        seen = self._point(position).buffer(width_m / 2)
+        areas = shapely.area(shapely.intersection(self._index.geometries[self._index.query(seen)], seen))
+        return float(1 - self._shapes[plot_id].intersection(seen).area / areas.sum())
 
     def rules_out(self, plot_id: str, position: Position) -> bool:
         """Phones flatter their errors, so only a wide miss counts, or a sure hit on another plot."""

@@ -24,7 +24,8 @@ _CAMERA = rf"(?<![a-z0-9])_?(?:{_CAMERA_WORDS})[-_ ]?"
 _NOT_IDS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?<!\d)(?:{_DATE}|{_DAY_FIRST})(?:{_TIME})?(?!\d)",
+        rf"(?<!\d){_DATE}(?:{_TIME})?(?!\d)",
+        rf"(?<!\d){_DAY_FIRST}(?:{_TIME})?(?!\d)",  # apart, since the two may overlap: 1-9_2026-09-29
         rf"(?<!\d)[0-3]?\d[-_ .]+{_MONTH}(?:[-_ .,]+20\d\d(?!\d))?",
         r"(?<![a-z0-9])\d+[-_ ](?:da[pst]|days?|weeks?|[cm]m)(?![a-z]|[-_ ]?\d)",  # 120 DAP, not 101_day_3
         rf"{_CAMERA}e?\d+",
@@ -37,6 +38,8 @@ _NOT_IDS = [
         r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     )
 ]
+_FIELD_BOOK_ENDING = re.compile(rf"_[^\W\d_].*_{_DATE}[ T_]{_CLOCK}[._]\d{{3}}(?:[-+]\d\d[_:]?\d\d|Z)?")
+"""What the Field Book app puts after the id: the trait's name, and the time with its milliseconds."""
 _DATE_FOLDERS = re.compile(r"(?<![^/])(?:19|20)\d\d/\d\d?(?:/\d\d?)?(?![^/])")
 _DAYTIME_AFTER_DATE = re.compile(rf"(?<!\d){_DATE}[-_ T]((?:0[5-9]|1\d|20)[0-5]\d)(?!\d)")
 _YEAR = re.compile(r"(?<!\d)20[1-4]\d(?!\d)")
@@ -87,6 +90,8 @@ class KnownIds:
         ]
         spans = [span for span in spans if span[0] in labelled or not _is_something_else(stem, span, noise)]
         spans = [span for span in spans if not any(_within(span, other) for other in spans if other != span)]
+        if any(start == 0 and _FIELD_BOOK_ENDING.fullmatch(stem, end) for start, end in spans):
+            spans = [span for span in spans if span[0] == 0 or span[0] in labelled]
         # A name that gives the number of an unknown plot is not searched for another.
         numbered = [
             m.span() for m in _PLOT_NUMBER.finditer(stem) if not any(_within(m.span(1), x) for x in noise)

@@ -2,7 +2,7 @@
 
 import datetime
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,13 +12,14 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, tracked
 from geoleaf.core.scene import Kind
+from geoleaf.scenes.camera.choice import best_camera
 from geoleaf.scenes.camera.picture import Picture
-from geoleaf.scenes.camera.tags import read_tags
+from geoleaf.scenes.camera.tags import CameraTags, read_tags
 from geoleaf.scenes.dates import date_in
 from geoleaf.scenes.discovery import PICTURE_SUFFIXES, RAW_SUFFIXES
 
 _TIFF_SUFFIXES = (".tif", ".tiff")
-_WORLD_SUFFIXES = (".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw", ".wld")
+_WORLD_SUFFIXES = (".jgw", ".jpgw", ".jpegw", ".pgw", ".pngw", ".bpw", ".wld")
 
 
 @dataclass
@@ -29,6 +30,15 @@ class Inputs:
     rasters: dict[str, Path] = field(default_factory=dict)
     pictures: list[Picture] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, str] = field(default_factory=dict)
+    """The flag of each picture that was set aside although it can be read."""
+
+    def set_aside(self, is_unfit: Callable[[CameraTags], bool], flag: str, reason: str) -> None:
+        """Move some of the pictures to those that will not be scored."""
+        names = [each.name for each in self.pictures if is_unfit(each.tags)]
+        self.unread |= dict.fromkeys(names, reason)
+        self.flags |= dict.fromkeys(names, flag)
+        self.pictures = [each for each in self.pictures if each.name not in self.unread]
 
 
 def sort_images(paths: Mapping[str, Path], expected: Kind | None, progress: Listener) -> Inputs:
@@ -52,11 +62,23 @@ def sort_images(paths: Mapping[str, Path], expected: Kind | None, progress: List
             f"({listing(others, 3)}). Name only one kind. "
             "To place frames on an orthomosaic, give it as --reference."
         )
-    from_drone = [picture for picture in pictures if picture.tags.is_from_drone]
-    if expected == "frame" or 2 * len(from_drone) > len(pictures):
-        return Inputs("frame", pictures=pictures, unread=unread)
-    unread |= {each.name: "it is a drone frame among handheld photos: score it apart" for each in from_drone}
-    return Inputs("photo", pictures=[each for each in pictures if each.name not in unread], unread=unread)
+    return _camera_inputs(pictures, unread, expected)
+
+
+def _camera_inputs(pictures: list[Picture], unread: dict[str, str], expected: Kind | None) -> Inputs:
+    """Keep the handheld colour photos, or the colour frames of one camera."""
+    is_flight = expected == "frame" or 2 * sum(each.tags.is_from_drone for each in pictures) > len(pictures)
+    inputs = Inputs("frame" if is_flight else "photo", pictures=pictures, unread=unread)
+    reason = "its tags name a thermal or multispectral sensor"
+    inputs.set_aside(lambda tags: not tags.is_colour, "false_colour", reason)
+    if is_flight:
+        camera = best_camera(inputs.pictures)
+        reason = f"the frames that are scored are from another camera ({camera}): score it apart"
+        inputs.set_aside(lambda tags: tags.camera not in (camera, None), "other_camera", reason)
+    else:
+        reason = "it is a drone frame among handheld photos: score it apart"
+        inputs.set_aside(lambda tags: tags.is_from_drone, "other_camera", reason)
+    return inputs
 
 
 def _read_pictures(paths: Mapping[str, Path], progress: Listener) -> tuple[list[Picture], dict[str, str]]:
@@ -87,7 +109,9 @@ def _is_raster(path: Path) -> bool:
     if suffix in _TIFF_SUFFIXES:
         return _band_count(path) is not None
     if suffix in PICTURE_SUFFIXES:
-        return any(path.with_suffix(world).exists() for world in _WORLD_SUFFIXES)
+        return any(
+            path.with_suffix(case).exists() for world in _WORLD_SUFFIXES for case in (world, world.upper())
+        )
     return suffix not in RAW_SUFFIXES
 
 

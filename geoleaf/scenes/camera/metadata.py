@@ -16,11 +16,15 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 # Cameras write packets that XML parsers reject, and only flat values are needed.
 _XMP_ATTRIBUTE = re.compile(r"""\s([\w-]{1,40}:\w{1,60})\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _XMP_ELEMENT = re.compile(r"<([\w-]{1,40}:\w{1,60})>\s*(?:<rdf:Seq>((?:\s*<rdf:li>[^<]*</rdf:li>)+)|([^<]+))")
+_XMP_TAG = re.compile(r"<(/?)([\w-]{1,40}:\w{1,60})([^<>]*)>([^<]*)")
 
 
 @dataclass(frozen=True)
 class Metadata:
-    """Values as text, under EXIF's names (`FocalLength`) and XMP's (`drone-dji:RelativeAltitude`)."""
+    """Values as text, under EXIF's names (`FocalLength`) and XMP's (`drone-dji:RelativeAltitude`).
+
+    A field of an XMP structure also stands under both names: `drone-skydio:CameraOrientationNED/Yaw`.
+    """
 
     size: tuple[int, int]
     """Width and height when upright."""
@@ -86,4 +90,24 @@ def _xmp(image: Image.Image) -> dict[str, str]:
     values = {name: (double or single).strip() for name, double, single in _XMP_ATTRIBUTE.findall(text)}
     for name, items, single in _XMP_ELEMENT.findall(text):
         values[name] = ",".join(re.findall(r"<rdf:li>([^<]*)", items)) or single.strip()
+    return values | _xmp_structures(text)
+
+
+def _xmp_structures(packet: str) -> dict[str, str]:
+    """Read the fields of each structure, whether they are attributes or elements."""
+    values = {}
+    parents: list[str] = []
+    for closing, name, attributes, content in _XMP_TAG.findall(packet):
+        is_property = not name.startswith(("rdf:", "x:"))
+        if closing:
+            if parents[-1:] == [name]:
+                parents.pop()
+            continue
+        if parents and content.strip():
+            values[f"{parents[-1]}/{name.partition(':')[2]}"] = content.strip()
+        if owner := name if is_property else parents and parents[-1]:
+            for field, double, single in _XMP_ATTRIBUTE.findall(attributes):
+                values[f"{owner}/{field.partition(':')[2]}"] = (double or single).strip()
+        if is_property and not attributes.endswith("/"):
+            parents.append(name)
     return values

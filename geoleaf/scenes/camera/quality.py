@@ -17,6 +17,10 @@ _BLUR_LIMIT_PX = 2.0
 _BLUR_LIMIT_SHARE = 1 / 1200
 """Of the longer side: a camera with very many pixels is never sharp to the last one."""
 _DARK, _BURNT, _BURNT_SHARE = 55, 248, 0.3
+_GREY_CHROMA = 4
+_VIVID_CHROMA = 150
+_MAP_HUES = 8
+_MAP_SHADING = 0.5
 
 
 class Quality(NamedTuple):
@@ -36,15 +40,36 @@ def judge_quality(pixels: Pixels) -> Quality:
     sample = pixels.rgb[::step, ::step][pixels.valid[::step, ::step]].astype(int)
     if not len(sample):
         return Quality(None, False, False, False)
-    red, green, blue = sample.T
     grey = sample @ (0.299, 0.587, 0.114)
     is_badly_exposed = np.quantile(grey, 0.95) < _DARK or (grey > _BURNT).mean() > _BURNT_SHARE
-    # Soil and dead leaves are red with less blue than green. Only near-infrared makes a whole field pink.
-    is_false_colour = ((red > green + 20) & (blue >= green)).mean() > 0.7
+    is_false_colour = _is_pink(sample) or _is_one_band(sample)
     blur_px = _blur_px(pixels)
     limit_px = max(_BLUR_LIMIT_PX, _BLUR_LIMIT_SHARE * max(pixels.valid.shape))
     is_blurred = blur_px is not None and blur_px > limit_px
     return Quality(blur_px, is_blurred, bool(is_badly_exposed), bool(is_false_colour))
+
+
+def _is_pink(sample: np.ndarray) -> bool:
+    """Soil and dead leaves are red with less blue than green. Only near-infrared makes a whole field pink."""
+    red, green, blue = sample.T
+    return bool(((red > green + 20) & (blue >= green)).mean() > 0.7)
+
+
+def _is_one_band(sample: np.ndarray) -> bool:
+    """Whether these colours show a single number, such as heat or NDVI, in grey or through a colour map.
+
+    A colour map runs through many vivid hues, each at one brightness. In a field, each hue has sun and shade.
+    """
+    chroma = np.quantile(np.ptp(sample, axis=1), 0.99)
+    if chroma < _VIVID_CHROMA:
+        return bool(chroma < _GREY_CHROMA and sample.std() > _GREY_CHROMA)
+    hsv = cv2.cvtColor(sample.astype(np.uint8)[None], cv2.COLOR_RGB2HSV)[0]
+    hues = hsv[:, 0] // 5  # steps of 10 degrees
+    shares = np.bincount(hues) / len(hues)
+    common = np.flatnonzero(shares > 0.01)
+    low, middle, high = np.transpose([np.quantile(hsv[hues == hue, 2], [0.1, 0.5, 0.9]) for hue in common])
+    shading = np.average((high - low) / np.maximum(middle, 1), weights=shares[common])
+    return bool(len(common) >= _MAP_HUES and shading < _MAP_SHADING)
 
 
 def _blur_px(pixels: Pixels) -> float | None:

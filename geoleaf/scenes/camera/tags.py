@@ -12,13 +12,14 @@ from typing import NamedTuple
 from geoleaf.scenes.camera.lens import Lens
 from geoleaf.scenes.camera.lens_tags import lens_from_tags, was_turned
 from geoleaf.scenes.camera.metadata import Metadata, read_metadata
-from geoleaf.scenes.camera.vendors import VENDORS, Vendor
+from geoleaf.scenes.camera.vendors import SENSOR_TAGS, VENDORS, Vendor
 
 PHONE_ERROR_M = 5.0
 DRONE_ERROR_M = 2.0
 """Typical errors of a fix that states none."""
 RTK_ERROR_M = 0.03
 """The least that is believed: the antenna's error leaves out shutter timing and the base station."""
+_NOT_COLOUR = re.compile(r"infra|thermal|(?<![a-z])(?:ms|ir|nir|lwir|red ?edge|ndvi)(?![a-z])", re.IGNORECASE)
 
 
 class Fix(NamedTuple):
@@ -49,6 +50,10 @@ class CameraTags:
     orientation: int
     has_camera: bool
     """Whether the tags name a camera or a lens at all."""
+    camera: str | None
+    """What tells this camera from the others on one drone."""
+    is_colour: bool
+    """False if the tags name a thermal or multispectral sensor."""
     is_from_drone: bool
     date: datetime.date | None
     clock: datetime.time | None
@@ -69,7 +74,10 @@ def read_tags(path: Path) -> CameraTags:
         stored_size=tags.stored_size,
         orientation=tags.orientation,
         has_camera=bool(vendor or tags.text("Make", "Model", "FocalLength", "FocalLengthIn35mmFilm")),
-        is_from_drone=vendor is not None,
+        camera=_camera(tags),
+        is_colour=not any(_NOT_COLOUR.search(tags.text(name)) for name in SENSOR_TAGS),
+        # Parrot, Yuneec and others also name their XMP namespace drone-MAKER.
+        is_from_drone=vendor is not None or any(name.startswith("drone-") for name in tags.values),
         date=_date(tags),
         clock=_clock(tags),
         lens=lens_from_tags(tags),
@@ -78,6 +86,11 @@ def read_tags(path: Path) -> CameraTags:
         height_m=tags.number(*vendor.height) if vendor else None,
         field_book_id=_field_book_id(tags.text("UserComment")),
     )
+
+
+def _camera(tags: Metadata) -> str | None:
+    words = [tags.text("Make"), tags.text("Model"), tags.text(*SENSOR_TAGS)]
+    return " ".join(filter(None, words)) or None
 
 
 def _date(tags: Metadata) -> datetime.date | None:
@@ -132,7 +145,10 @@ def _attitude(tags: Metadata, vendor: Vendor) -> Attitude | None:
     yaw, pitch = tags.number(*vendor.yaw), tags.number(*vendor.pitch)
     if yaw is None or pitch is None or was_turned(tags):
         return None
-    return Attitude(yaw, pitch, tags.number(*vendor.roll) or 0.0, vendor)
+    roll = tags.number(*vendor.roll) or 0.0
+    if vendor.nadir_pitch_deg and yaw == pitch == roll == 0:
+        return None  # a gimbal that reports nothing, as on a DJI Mini 2
+    return Attitude(yaw, pitch, roll, vendor)
 
 
 def _field_book_id(comment: str) -> str | None:

@@ -30,6 +30,9 @@ def _dji(*names: str) -> tuple[str, ...]:
     return tuple(f"{prefix}:{name}" for prefix in ("drone-dji", "drone") for name in names)
 
 
+SENSOR_TAGS = (*_dji("ImageSource", "BandName"), "drone-skydio:CameraSource", "Camera:BandName")
+"""Where a rig of several cameras says which one took a picture."""
+
 VENDORS = (
     Vendor(
         "DJI",
@@ -44,6 +47,17 @@ VENDORS = (
         longitude=_dji("GpsLongitude", "GpsLongtitude", "Longitude"),
         errors=("drone-dji:RtkStdLon", "drone-dji:RtkStdLat"),
         fix_state=("drone-dji:RtkFlag", "50"),
+    ),
+    Vendor(
+        "Skydio",
+        yaw=("drone-skydio:CameraOrientationNED/Yaw",),
+        pitch=("drone-skydio:CameraOrientationNED/Pitch",),
+        roll=("drone-skydio:CameraOrientationNED/Roll",),
+        nadir_pitch_deg=-90,
+        tilt_error_deg=2,
+        altitude=("drone-skydio:AbsoluteAltitude",),
+        latitude=("drone-skydio:Latitude",),
+        longitude=("drone-skydio:Longitude",),
     ),
     Vendor(
         "senseFly",

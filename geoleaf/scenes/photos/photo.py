@@ -57,9 +57,11 @@ class Photo(DecodedPicture):
 
     kind: Kind = "photo"
 
-    def __init__(self, picture: Picture, options: ScaleOptions, plot_id: str | None = None) -> None:
+    def __init__(self, picture: Picture, options: ScaleOptions) -> None:
         super().__init__(picture)
-        self.plot_id, rgb, lens = plot_id, self.pixels.rgb, picture.tags.lens
+        self.plot_id: str | None = None
+        rgb = self.pixels.rgb
+        lens = picture.tags.lens
         poles = find_poles(rgb)
         seen = (
             _marker(rgb, poles, options.object_side_m)

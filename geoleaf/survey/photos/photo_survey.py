@@ -51,7 +51,7 @@ class _Job:
         return self.scale.gsd_m or self.scale.gsd_by_distance_m(self.picture)
 
     def photo(self) -> Photo:
-        return Photo(self.picture, self.scale, self.match.plot_id)
+        return Photo(self.picture, self.scale)
 
 
 class PhotoSurvey:
@@ -62,13 +62,9 @@ class PhotoSurvey:
         self.plots = tables.no_plots() if trial is None else trial
         self.sources = [picture.path for picture in inputs.pictures]
         self.files = [overlay_file(picture.name) for picture in inputs.pictures]
-        manifest, finder = (
-            self._read_manifest(progress),
-            PlotFinder(trial, list(map(_clue_path, inputs.pictures))),
-        )
-        self._jobs = [
-            self._job(each, manifest.get(each.name, ManifestRow()), finder) for each in inputs.pictures
-        ]
+        manifest = self._read_manifest(progress)
+        self._finder = PlotFinder(trial, list(map(_clue_path, inputs.pictures)))
+        self._jobs = [self._job(each, manifest.get(each.name, ManifestRow())) for each in inputs.pictures]
         gsds_m = [gsd_m for job in self._jobs if (gsd_m := job.expected_gsd_m)]
         self._gsd_m = statistics.median(gsds_m) if 2 * len(gsds_m) > len(self._jobs) else None
         self.auto_model = built_in_for(self._gsd_m)
@@ -88,7 +84,7 @@ class PhotoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         choice, scales, plot_ids = bench.choice, dict[str, ScaleReport](), self.plots[PLOT_ID]
-        rows = self._measure_all(scales, bench) + tables.unread_rows(self._inputs.unread)
+        rows = self._measure_all(scales, bench) + tables.unread_rows(self._inputs.unread, self._inputs.flags)
         self._report(rows, bench.progress)
         of_plots = [row for row in rows if self._has_plots and row.plot_id and row.counts is not None]
         values.choose_photos(of_plots)
@@ -97,8 +93,11 @@ class PhotoSurvey:
         used = [row for row in of_plots if row.used]
         measured = values.plot_values(used, observations, lesions, plot_ids, choice)
         measured = tables.with_image_flags(measured, plot_ids, observations, rows)
+        matched = {row.image for row in rows if row.plot_id}
         own = {
-            "plot_source": {job.picture.name: job.match.source for job in self._jobs},
+            "plot_source": {
+                job.picture.name: job.match.source for job in self._jobs if job.picture.name in matched
+            },
             "scale_source": {name: each.source for name, each in scales.items()},
         }
         if len(choice.models) > 1 or any(job.part for job in self._jobs):
@@ -121,13 +120,13 @@ class PhotoSurvey:
             progress(Notice(f"{path} has positions with no 'error_m'. They are taken as RTK, good to 5 cm."))
         return manifest
 
-    def _job(self, picture: Picture, listed: ManifestRow, finder: PlotFinder) -> _Job:
+    def _job(self, picture: Picture, listed: ManifestRow) -> _Job:
         options, (position, source) = self._options, _position(picture, listed)
         scale = ScaleOptions(
             listed.gsd_m or options.gsd_m, listed.distance_m or options.distance_m, options.object_size_m
         )
         tags = picture.tags
-        match = finder.match(
+        match = self._finder.match(
             Clues(_clue_path(picture), listed.plot_id, tags.field_book_id, position, tags.clock)
         )
         return _Job(picture, scale, position, source, match, listed.part)
@@ -150,7 +149,8 @@ class PhotoSurvey:
     def _measure(
         self, job: _Job, photo: Photo | str, scales: dict[str, ScaleReport], bench: Bench
     ) -> ImageRow:
-        picture, match = job.picture, job.match
+        picture = job.picture
+        match = job.match if isinstance(photo, str) else self._checked_match(job, photo)
         row = ImageRow(picture.name, picture.date, match.plot_id, position_source=job.position_source)
         for flag in match.flags:
             row.flag(flag, match.note)
@@ -163,6 +163,7 @@ class PhotoSurvey:
         if isinstance(photo, str):
             row.flag("unreadable", photo)
             return row
+        photo.plot_id = match.plot_id
         scales[picture.name] = photo.scale
         reading = read_picture(photo, NO_SHAPES, row, bench)
         if reading is None or row.counts is None:
@@ -178,23 +179,29 @@ class PhotoSurvey:
             bench.pictures.add_photo(picture.name, reading.image, reading.read_classes, counts)
         return row
 
+    def _checked_match(self, job: _Job, photo: Photo) -> Match:
+        width_m = photo.pixel_size_m[0] * min(job.picture.tags.size) if photo.pixel_size_m else None
+        return self._finder.check_extent(job.match, job.position, width_m)
+
     def _report(self, rows: list[ImageRow], progress: Listener) -> None:
         tables.report_unscored(rows, progress)
         how = "Name folders or files by plot id, or add --manifest."
         stranger = next((note for row in rows for note in row.notes if note.endswith(NOT_A_PLOT)), None)
         mend = f"For one, {stranger}. Write the ids exactly as the plots have them." if stranger else how
         tables.report(rows, "no_plot", "in no plot's values", progress, mend)
-        tables.report(rows, "position_uncertain", "in no plot's values", progress, how)
+        why = "The note in images.csv says why."
+        tables.report(rows, "position_uncertain", "in no plot's values", progress, f"{why} {how}")
         tables.report(rows, "sources_disagree", "should be checked", progress)
         how = "Add --gsd, or --distance if the tags give a focal length, or photograph a `geoleaf marker`."
         tables.report(rows, "no_scale", "scored with no known scale", progress, how)
 
     def _facts(self, job: _Job) -> ImageFacts:
-        picture, match = job.picture, job.match
+        picture = job.picture
         try:
             photo = Photo(picture, job.scale)
         except GeoleafError as error:
             return ImageFacts(picture.name, "photo", picture.tags.size, note=reason_from(error, picture.path))
+        match = self._checked_match(job, photo)
         notes = [
             match.plot_id and f"plot {match.plot_id}, by {match.source}",
             match.note,

@@ -97,7 +97,7 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     """Measure the whole picture, and these shapes in its pixels. If it cannot be, `row` says why."""
     row.gsd_m, row.quality = scene.pixel_size_m and scene.pixel_size_m[0], judge_quality(scene.pixels)
     if row.quality.is_false_colour and scene.kind == "frame":  # a close-up of a purple leaf is as pink
-        row.flag("false_colour", "its colours are those of a near-infrared camera")
+        row.flag("false_colour", "its colours are those of a near-infrared camera, a heat map or an index")
         return None
     try:
         image = at_model_scale(

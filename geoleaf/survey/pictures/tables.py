@@ -31,15 +31,18 @@ from geoleaf.traits.fractions import NO_CANOPY_BELOW, fractions_of
 from geoleaf.traits.lesions import counted_classes, where_known
 
 _PASSED_TO_PLOTS = ("no_scale", "blurred", "badly_exposed", "sources_disagree")
-_NOT_SCORED = ("unreadable", "too_coarse", "false_colour", "no_model")
+_NOT_SCORED = ("unreadable", "too_coarse", "false_colour", "other_camera", "no_model")
 
 
 def no_plots() -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame({PLOT_ID: pd.Series(dtype=str)}, geometry=[])
 
 
-def unread_rows(unread: Mapping[str, str]) -> list[ImageRow]:
-    return [ImageRow(name, flags=["unreadable"], notes=[reason]) for name, reason in unread.items()]
+def unread_rows(unread: Mapping[str, str], flags: Mapping[str, str] | None = None) -> list[ImageRow]:
+    return [
+        ImageRow(name, flags=[(flags or {}).get(name, "unreadable")], notes=[reason])
+        for name, reason in unread.items()
+    ]
 
 
 def visit_date(pictures: Sequence[Picture]) -> datetime.date | None:
