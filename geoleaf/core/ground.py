@@ -1,10 +1,32 @@
 """True metres on the ground, whatever a CRS's unit or distortion."""
 
+from collections.abc import Sequence
+
 import geopandas as gpd
 import numpy as np
 from pyproj import CRS, Transformer
 
 LONLAT = CRS.from_epsg(4326)
+LOCAL_GRID_NAME = "Local grid, not placed on Earth"
+_LOCAL_GRID_REACH_M = 200_000
+
+
+def map_crs(crs: CRS | None, bounds: Sequence[float]) -> CRS | None:
+    """Return the flat CRS in which to work on a file's coordinates, or None if it states no usable one.
+
+    A local grid, as Metashape and Pix4D make without GPS, has a scale but no place. It becomes a plane of the
+    same unit at longitude and latitude 0, so that lengths and areas are found as in any other CRS.
+    """
+    if crs is None or crs.name.lower().startswith("undefined"):
+        return None
+    crs = crs.to_2d()
+    if crs.is_projected or crs.is_geographic:
+        return crs
+    unit_m = crs.axis_info[0].unit_conversion_factor if crs.is_engineering and crs.axis_info else 0
+    if not 0 < unit_m * np.abs(bounds).max() < _LOCAL_GRID_REACH_M:
+        return None
+    plane = CRS.from_proj4(f"+proj=laea +lat_0=0 +lon_0=0 +datum=WGS84 +to_meter={unit_m}")
+    return CRS.from_json_dict(plane.to_json_dict() | {"name": LOCAL_GRID_NAME})
 
 
 def reproject(xy: np.ndarray, source: CRS, target: CRS) -> np.ndarray:

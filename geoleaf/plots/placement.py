@@ -13,6 +13,12 @@ from geoleaf.core.grid import Grid
 
 def refuse_if_apart(plots: gpd.GeoDataFrame, grids: Mapping[str, Grid]) -> None:
     """Stop, with both extents, if no plot touches any raster."""
+    for name, grid in grids.items():
+        if (grid.crs.name == ground.LOCAL_GRID_NAME) != (plots.crs.name == ground.LOCAL_GRID_NAME):
+            raise GeoleafError(
+                f"The plots are in '{plots.crs.name}' and {name} is in '{grid.crs.name}', so nothing says "
+                "how one lies on the other. Draw the plots on this imagery, or georeference it."
+            )
     outlines = [
         gpd.GeoSeries([grid.outline], crs=grid.crs).to_crs(ground.LONLAT)[0] for grid in grids.values()
     ]

@@ -14,6 +14,7 @@ from pyproj.exceptions import CRSError
 from geoleaf.core import ground
 from geoleaf.core.columns import PLOT_ID, free_names
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import announce
 from geoleaf.plots.ids import checked_ids, find_id_column
 from geoleaf.plots.vector_file import read_polygon_layer, refuse_too_many
 
@@ -22,6 +23,8 @@ PlotSource: TypeAlias = str | Path | gpd.GeoDataFrame | Iterable[Any]
 
 _SLIVER = 0.01
 """A repair may change this share of a plot's area without changing what was meant."""
+_MOST_BUFFERED_POINTS = 5_000
+"""Buffering a jagged outline takes memory as the square of its points."""
 
 
 def read_plots(
@@ -38,7 +41,12 @@ def read_plots(
     table.columns = free_names(table.columns, [PLOT_ID])
     table.insert(0, PLOT_ID, ids)
     shapes = _repaired(shapely.force_2d(frame.geometry.to_numpy()), ids.to_numpy(), name)
-    return gpd.GeoDataFrame(table, geometry=shapes, crs=_settle_crs(frame, crs, name))
+    plots = gpd.GeoDataFrame(table, geometry=shapes, crs=_settle_crs(frame, crs, name))
+    if plots.crs.name == ground.LOCAL_GRID_NAME:
+        announce(
+            f"{name} is on a local grid: sizes rest on its scale, and no basemap will fit it.", "local grid"
+        )
+    return plots
 
 
 def parse_crs(text: str | CRS, what: str) -> CRS:
@@ -56,13 +64,30 @@ def buffered(plots: gpd.GeoDataFrame, inward_m: float) -> gpd.GeoDataFrame:
         )
     if inward_m == 0:
         return plots
-    shrunk = ground.in_metres(plots.geometry).buffer(-inward_m, join_style="mitre")
+    shrunk = _with_few_points(plots, inward_m).buffer(-inward_m, join_style="mitre", mitre_limit=2)
     if shrunk.is_empty.any():
         gone = listing(plots[PLOT_ID][shrunk.is_empty])
         raise GeoleafError(
             f"A buffer of {inward_m:g} m leaves nothing of plot {gone}. Use a smaller --buffer."
         )
     return plots.set_geometry(shrunk.to_crs(plots.crs))
+
+
+def _with_few_points(plots: gpd.GeoDataFrame, inward_m: float) -> gpd.GeoSeries:
+    """Return the plots in metres. A long outline is simplified, by at most half of the buffer."""
+    shapes = ground.in_metres(plots.geometry)
+    points = shapes.count_coordinates()
+    simple = shapes.copy()
+    for share in (0.02, 0.1, 0.5):
+        is_long = points > _MOST_BUFFERED_POINTS
+        simple[is_long] = shapes[is_long].simplify(share * inward_m)
+        points = simple.count_coordinates()
+    if (is_long := points > _MOST_BUFFERED_POINTS).any():
+        raise GeoleafError(
+            f"The outline of plot {listing(plots[PLOT_ID][is_long])} is too jagged for --buffer: the limit "
+            f"is {_MOST_BUFFERED_POINTS:,} corners. Simplify it, as in QGIS, or leave --buffer out."
+        )
+    return simple
 
 
 def _as_frame(source: PlotSource) -> gpd.GeoDataFrame:
@@ -76,9 +101,11 @@ def _as_frame(source: PlotSource) -> gpd.GeoDataFrame:
 
 
 def _settle_crs(frame: gpd.GeoDataFrame, given: str | CRS | None, name: str) -> CRS:
-    stated = frame.crs if frame.crs and (frame.crs.is_projected or frame.crs.is_geographic) else None
-    if stated and (stated.name.lower().startswith("undefined") or not _fits(frame, stated)):
+    stated = ground.map_crs(frame.crs, frame.total_bounds)
+    if stated and not _fits(frame, stated):
         stated = None  # GeoJSON that names no CRS reads as degrees, whatever its numbers are
+    if given is not None and frame.crs and frame.crs.is_engineering:
+        stated = None  # a CRS that a program did not know may be saved as a local grid
     crs = parse_crs(given, "--plots-crs") if given is not None else stated
     if crs is None:
         x0, y0, x1, y1 = frame.total_bounds

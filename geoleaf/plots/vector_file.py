@@ -1,14 +1,18 @@
-"""Reading the one polygon layer of a vector file."""
+"""Reading the one polygon layer of a vector file, or all the folders of a KML file."""
 
 import warnings
 import zipfile
 from pathlib import Path
 
 import geopandas as gpd
+import pandas as pd
 import pyogrio
+import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from geoleaf.core.columns import free_names
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.events import announce
 from geoleaf.files.inputs import note_inputs
 
 MAX_PLOTS = 1_000_000
@@ -31,7 +35,9 @@ def read_polygon_layer(path: Path) -> gpd.GeoDataFrame:
         raise GeoleafError(f"{path} is not a polygon file. Give one of {', '.join(_SUFFIXES + _ARCHIVES)}.")
     try:
         with warnings.catch_warnings(action="ignore"):  # the drivers' remarks on what we check ourselves
-            return _read(path, *_choose_layer(path, wanted))
+            layers = _choose_layers(path, wanted)
+            frames = [_read(path, source, name) for source, name in layers]
+            return frames[0] if len(frames) == 1 else _joined(path, frames, [name for _, name in layers])
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, ValueError) as error:
         raise GeoleafError(f"{path} could not be read as polygons ({error}). Export it again.") from error
 
@@ -54,7 +60,8 @@ def _sources(path: Path) -> list[str]:
     return [f"/vsizip/{{{path.absolute().as_posix()}}}/{name.as_posix()}" for name in vectors]
 
 
-def _choose_layer(path: Path, wanted: str) -> tuple[str, str]:
+def _choose_layers(path: Path, wanted: str) -> list[tuple[str, str]]:
+    """Return the source and name of each layer to read. GDAL makes a layer of each KML folder."""
     layers = [
         (source, str(name))
         for source in _sources(path)
@@ -66,12 +73,29 @@ def _choose_layer(path: Path, wanted: str) -> tuple[str, str]:
         raise GeoleafError(f"{path} holds no polygons. Draw the plots as polygons, or use `geoleaf layout`.")
     if wanted and wanted not in names:
         raise GeoleafError(f"{path} has no polygon layer '{wanted}'. Choose from {listing(names, 20)}.")
-    if len(layers) > 1 and not wanted:
-        raise GeoleafError(
-            f"{path} has several polygon layers: {listing(names, 20)}. "
-            f'Choose one, as in "{path}|layername={names[0]}".'
-        )
-    return layers[names.index(wanted) if wanted else 0]
+    if wanted:
+        return [layers[names.index(wanted)]]
+    if len(layers) > 1 and not all(source.lower().endswith(".kml") for source, _ in layers):
+        raise _several_layers(path, names)
+    return layers
+
+
+def _several_layers(path: Path, names: list[str], fault: str = "") -> GeoleafError:
+    return GeoleafError(
+        f"{path} has several polygon layers{fault}: {listing(names, 20)}. "
+        f'Choose one, as in "{path}|layername={names[0]}".'
+    )
+
+
+def _joined(path: Path, frames: list[gpd.GeoDataFrame], names: list[str]) -> gpd.GeoDataFrame:
+    """Join KML folders that lie side by side, as replicates do. A field's boundary covers its plots."""
+    whole = pd.concat(frames, keys=names)
+    folders = whole.index.get_level_values(0).to_numpy()
+    shapes = shapely.make_valid(whole.geometry.to_numpy())
+    inner, outer = shapely.STRtree(shapes).query(shapely.point_on_surface(shapes), "within")
+    if (folders[inner] != folders[outer]).any():
+        raise _several_layers(path, names, " that overlap")
+    return whole.assign(**{free_names(["folder"], whole.columns)[0]: folders}).reset_index(drop=True)
 
 
 def _holds_polygons(source: str, layer: str, kind: str) -> bool:
@@ -105,6 +129,8 @@ def _read(path: Path, source: str, layer: str) -> gpd.GeoDataFrame:
             frame[name] = frame[name].astype("Int64")
         elif stored == "bool" and frame[name].dtype.kind == "f":
             frame[name] = frame[name].astype("boolean")
+    if info["driver"] == "ESRI Shapefile" and info["encoding"] == "ISO-8859-1":  # it names no code page
+        frame = _decoded(frame, path)
     if "KML" in info["driver"]:
         blank = [
             name for name in ("Name", "description", "Description") if name in frame and not frame[name].any()
@@ -112,3 +138,22 @@ def _read(path: Path, source: str, layer: str) -> gpd.GeoDataFrame:
         furniture = _KML_FURNITURE if "Name" not in blank else _KML_FURNITURE[1:]
         frame = frame.drop(columns=[*furniture, *blank], errors="ignore")
     return frame.reset_index(drop=True)
+
+
+def _decoded(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
+    """Decode a shapefile's text as UTF-8 if it is that. Otherwise its code page is a guess, so say so."""
+    texts = {text for name in frame for text in (name, *frame[name]) if isinstance(text, str)}
+    foreign = sorted(text for text in texts if not text.isascii())
+    try:
+        meant = {text: text.encode("latin-1").decode("utf-8") for text in foreign}
+    except UnicodeError:
+        meant = {text: text.encode("latin-1").decode("cp1252", "replace") for text in foreign}
+        announce(
+            f"{path} has no .cpg file, so its text was read as Western European: "
+            f"{listing(meant.values(), 3)}. If that is garbled, save the code page's name, such as GBK "
+            "or CP1251, in a .cpg file beside the .shp file.",
+            "encoding",
+        )
+    for name in frame.select_dtypes(["object", "string"]):
+        frame[name] = frame[name].map(lambda text: meant.get(text, text))
+    return frame.rename(columns=meant)

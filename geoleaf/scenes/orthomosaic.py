@@ -10,15 +10,13 @@ import cv2
 import geopandas as gpd
 import numpy as np
 import shapely
-from pyproj import CRS
 from rasterio.enums import Resampling
 from rasterio.env import set_gdal_config
-from rasterio.io import DatasetReader
 
 from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.grid import Grid, Window
+from geoleaf.core.grid import Window
 from geoleaf.core.scene import COLOURS, Bands, Kind, Pixels
 from geoleaf.scenes.dates import capture_date
 from geoleaf.scenes.discovery import RASTER_SUFFIXES, find_images
@@ -28,6 +26,7 @@ from geoleaf.scenes.raster.blocks import BlockCache
 from geoleaf.scenes.raster.collar import Collar, find_collars
 from geoleaf.scenes.raster.encoding import Encoding, settle_encoding
 from geoleaf.scenes.raster.file import GDAL_CACHE_BYTES, RasterFile, Stack, stored_block
+from geoleaf.scenes.raster.georeference import grid_of
 from geoleaf.scenes.raster.reduction import reduced
 
 SIMULATED_TAG = "GEOLEAF_SIMULATED"
@@ -191,21 +190,3 @@ def without(pixels: Pixels, missing: np.ndarray) -> Pixels:
         return pixels
     valid = pixels.valid & ~missing
     return Pixels(pixels.rgb * valid[..., None], valid)
-
-
-def grid_of(dataset: DatasetReader, path: Path) -> Grid:
-    """Where a raster's pixels lie. One with no place on the earth is refused."""
-    crs = CRS.from_user_input(dataset.crs).to_2d() if dataset.crs else None
-    if crs is None or not (crs.is_projected or crs.is_geographic):
-        raise GeoleafError(
-            f"{path} has no CRS, so its place and scale on the ground are unknown. Export it again as a "
-            "GeoTIFF with its CRS, or assign the right one in QGIS (Raster > Projections)."
-        )
-    if dataset.transform.is_identity or dataset.transform.is_degenerate:
-        raise GeoleafError(f"{path} has a CRS but no position. Export it again as a georeferenced GeoTIFF.")
-    grid = Grid(crs, dataset.transform, dataset.width, dataset.height)
-    if not all(0 < size < math.inf for size in grid.pixel_size_m):
-        raise GeoleafError(
-            f"{path} has coordinates that cannot be in its CRS, {crs.name}. Assign the right CRS."
-        )
-    return grid

@@ -25,6 +25,9 @@ _EDGE_SAMPLES = 256
 _MIN_EDGE_SHARE = 0.005
 _PROBE_ROWS, _MIN_PROBE_PX = 7, 16
 _FILL_COLOURS, _LOSSY_TOLERANCE = (0, 255), 6
+# Lossy compression stains the fill within one block of the imagery.
+_FRINGE_PX = 16
+_FRINGE_TOLERANCE = 48
 # The top, bottom, left and right sides of an array, each with the step to the block beyond it.
 _SIDES = ((np.s_[0, :], 0, -1), (np.s_[-1, :], 0, 1), (np.s_[:, 0], -1, 0), (np.s_[:, -1], 1, 0))
 
@@ -40,19 +43,27 @@ class Collar:
         self._lock = threading.Lock()
 
     def has_colour(self, pixels: Pixels) -> np.ndarray:
-        return self._is_near(self.colour, pixels) & pixels.valid
+        return _is_near(self.colour, self._tolerance, pixels) & pixels.valid
 
     def is_blank(self, pixels: Pixels) -> np.ndarray:
         """What fill can be joined through."""
-        black, white = (self._is_near(colour, pixels) for colour in _FILL_COLOURS)
+        black, white = (_is_near(colour, self._tolerance, pixels) for colour in _FILL_COLOURS)
         return black | white | ~pixels.valid
 
-    def _is_near(self, colour: int, pixels: Pixels) -> np.ndarray:
-        low, high = max(0, colour - self._tolerance), min(255, colour + self._tolerance)
-        return cv2.inRange(pixels.rgb, (low,) * 3, (high,) * 3) > 0
-
     def mask(self, window: Window, pixels: Pixels) -> np.ndarray:
-        """Which of a window's pixels are fill."""
+        """Which of a window's pixels are fill, with its stained fringe in a lossy file."""
+        if not self._tolerance or not _is_near(self.colour, _FRINGE_TOLERANCE, pixels).any():
+            return self._pure_fill(window, pixels)
+        wider = window.grown(_FRINGE_PX).clipped(self._whole)
+        around = self._read(wider)
+        fill = self._pure_fill(wider, around).view(np.uint8)
+        if fill.any():
+            stained = _is_near(self.colour, _FRINGE_TOLERANCE, around).view(np.uint8)
+            for _ in range(_FRINGE_PX):
+                fill = cv2.dilate(fill, np.ones((3, 3), np.uint8)) & stained
+        return fill.view(bool)[window.slices(wider)]
+
+    def _pure_fill(self, window: Window, pixels: Pixels) -> np.ndarray:
         coloured = self.has_colour(pixels)
         if not coloured.any():
             return coloured
@@ -128,6 +139,12 @@ class Collar:
         _, labels = _patches(blank)
         self._rims[column, row] = [labels[side].copy() for side, _, _ in _SIDES]
         return labels
+
+
+def _is_near(colour: int, tolerance: int, pixels: Pixels) -> np.ndarray:
+    low = max(0, colour - tolerance)
+    high = min(255, colour + tolerance)
+    return cv2.inRange(pixels.rgb, (low,) * 3, (high,) * 3) > 0
 
 
 def _patches(blank: np.ndarray) -> tuple[int, np.ndarray]:
