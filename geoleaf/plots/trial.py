@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import geopandas as gpd
+import pandas as pd
 
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, ignore
+from geoleaf.files import brapi
 from geoleaf.plots.book_join import join_field_book
+from geoleaf.plots.brapi_study import read_study
 from geoleaf.plots.field_book import plots_of_book, read_field_book
 from geoleaf.plots.layouts import Layout, read_layout
 from geoleaf.plots.point_files import TABLE_SUFFIXES
@@ -34,8 +37,7 @@ def load_trial(
         return with_field_book(layout.plots, field_book, plot_id, progress)
     if field_book is None:
         raise GeoleafError("There are no plots. Give --plots, --field-book or both.")
-    path = Path(field_book)
-    table = plots_of_book(read_field_book(path, progress), path, plot_id, progress)
+    table = plots_of_book(*_open_book(field_book, progress), plot_id, progress)
     return gpd.GeoDataFrame(table, geometry=[None] * len(table))
 
 
@@ -65,8 +67,15 @@ def with_field_book(
 ) -> gpd.GeoDataFrame:
     if field_book is None:
         return plots
-    path = Path(field_book)
-    return join_field_book(plots, read_field_book(path, progress), path, plot_id, progress)
+    return join_field_book(plots, *_open_book(field_book, progress), plot_id, progress)
+
+
+def _open_book(source: str | Path, progress: Listener) -> tuple[pd.DataFrame, Path]:
+    """Return a file's or a BrAPI study's table, and its name in messages."""
+    if brapi.is_address(source):
+        server = brapi.Server.at(source)
+        return read_study(server), Path(f"Study {server.study_id}")
+    return read_field_book(Path(source), progress), Path(source)
 
 
 def _suffix(plots: PlotSource) -> str | None:
