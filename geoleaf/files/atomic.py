@@ -67,7 +67,7 @@ def staged_folder(folder: Path, record: str, *, overwrite: bool) -> Iterator[Pat
 
 
 def written_files(folder: Path, record: str) -> list[str]:
-    """The files in a folder that geoleaf wrote, by its record's account."""
+    """List the files in a folder that its record says geoleaf wrote."""
     try:
         listed = json.loads((folder / record).read_bytes())["files"]
         names = [Path(name) for name in listed]
@@ -108,7 +108,8 @@ def _write_errors(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[Path]:
     """Hold the folder's work space, which is inside it so that moves never cross disks."""
-    work, is_new = folder / WORK_FOLDER, not folder.exists()
+    work = folder / WORK_FOLDER
+    is_new = not folder.exists()
     work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(work / "lock", blocking=False)
     try:
@@ -157,7 +158,8 @@ def _swap(folder: Path, work: Path, record: str) -> None:
 
 def _undo_interrupted_swap(folder: Path, work: Path, record: str) -> None:
     """Put the earlier files back unless the new record arrived, then clear the work space."""
-    new, arriving = work / "new", work / "arriving"
+    new = work / "new"
+    arriving = work / "arriving"
     if not arriving.exists():
         _move_all(work / "old", folder)
     elif (new / record).exists():

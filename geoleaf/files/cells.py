@@ -27,7 +27,9 @@ _NUMBER = {
 _TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.:](\d\d?)[-/.:](\d\d?){_TIME}|((?:19|20)\d\d)(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){_TIME}")
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})", r"(?P<year>\d{4}|\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_MONTH = r"(?P<month>[a-z]{3,9})"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
 _NAMED_MONTH = [
     re.compile(r"[-/., ]*".join(parts) + r"[-/., ]+" + _YEAR + _TIME, re.IGNORECASE)
     for parts in ((_DAY, _MONTH), (_MONTH, _DAY))
@@ -40,7 +42,7 @@ def is_missing(text: str) -> bool:
 
 
 def numbers(table: pd.DataFrame, column: str, source: Path | str, *, between: bool = False) -> pd.Series:
-    """A column as floats, NaN where missing. Decimal commas are read, and `25%` is 25.
+    """Read a column as floats, NaN where missing. Decimal commas are read, and `25%` is 25.
 
     With `between`, a rater's `5-6` is 5.5. Every cell that cannot be read is listed in one refusal.
     """
@@ -73,7 +75,7 @@ def numbers(table: pd.DataFrame, column: str, source: Path | str, *, between: bo
 
 
 def dates(table: pd.DataFrame, column: str, source: Path | str) -> pd.Series:
-    """A column as `datetime.date`, None where missing.
+    """Read a column as `datetime.date`, None where missing.
 
     03/04/2026 is read only where other cells, such as 25/03/2026, settle the column's order.
     """
@@ -100,12 +102,12 @@ def dates(table: pd.DataFrame, column: str, source: Path | str) -> pd.Series:
 
 
 def cell_name(source: Path | str, row: object, column: object) -> str:
-    """How a message points to a cell. `row` is the table's index, which is the row's number in its file."""
+    """Name a cell for a message. `row` is the table's index, which is the row's number in its file."""
     return f"{source}, row {row}, column '{column}'"
 
 
 def refusal(cells: pd.Series, texts: list[str], source: Path | str, fault: str) -> GeoleafError:
-    """The error for the first cell that holds one of `texts`, which lists the other such cells too."""
+    """Make the error for the first cell that holds one of `texts`. It lists the other such cells too."""
     faulty = cells[cells.isin(texts)]
     message = f"{cell_name(source, faulty.index[0], cells.name)}: '{faulty.iloc[0][:80]}' {fault}"
     if len(faulty) > 1:
@@ -122,7 +124,7 @@ def _texts(cells: pd.Series) -> pd.Series:
 
 
 def _middles(readings: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
-    """The middle of each cell that gives two grades which are neighbours, or close on the column's scale."""
+    """Give the middle of each cell that holds two neighbouring grades, or two close on its scale."""
     ends = {
         text: [float(end.replace(",", ".")) for end in match.groups()[:2]]
         for text, each in readings.items()
@@ -140,7 +142,7 @@ def _middles(readings: dict[str, dict[str, float]]) -> dict[str, dict[str, float
 def _refuse_fractions_among_percentages(
     cells: pd.Series, values: dict[str, float], source: Path | str
 ) -> None:
-    """A spreadsheet stores 80% as 0.8, so beside `20%` a bare 0.8 may be 80% that lost its format."""
+    """Stop at a bare 0.8 beside `20%`: it may be a spreadsheet's 80% that has lost its format."""
     bare = {text: value for text, value in values.items() if not text.endswith("%") and value != 0}
     if bare and max(bare.values()) <= 1 and any(text.endswith("%") for text in values):
         first = next(iter(bare.values()))
@@ -154,7 +156,7 @@ def _refuse_fractions_among_percentages(
 
 
 def _number_readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that fits."""
+    """Read a number under each decimal mark that fits."""
     text = unicodedata.normalize("NFKC", text) if not re.search("[²³¹¼-¾]", text) else text
     text = text.replace("\N{MINUS SIGN}", "-").removesuffix("%").strip()
     readings = {
@@ -166,7 +168,7 @@ def _number_readings(text: str) -> dict[str, float]:
 
 
 def _date_readings(text: str) -> dict[str, datetime.date]:
-    """The date under each order that fits: `day` first, `month` first, or `clear` if it has only one."""
+    """Read a date in each order that fits: `day` first, `month` first, or `clear` if only one does."""
     text = text.strip()
     parts: dict[str, tuple[str | int, ...]] = {}
     if match := _YEAR_FIRST.fullmatch(text):

@@ -7,7 +7,7 @@ from PIL import Image, ImageCms
 
 
 def in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """Phones save Display P3, whose greens would look dull to a model if taken for sRGB."""
+    """Convert a picture to sRGB. Phones save Display P3, whose greens would look dull to a model."""
     if image.mode != "RGB":
         image = image.convert("RGB")
     with contextlib.suppress(ImageCms.PyCMSError, OSError):  # viewers also ignore a damaged profile

@@ -62,7 +62,7 @@ def refuse_to_replace_inputs(targets: Iterable[Path]) -> None:
 
 
 def _identity(path: str | Path) -> tuple[int, int | str] | None:
-    """What tells a file from all others. Some network drives number no files, and there its path must do."""
+    """Identify a file by its number, or by its path on a network drive that numbers no files."""
     with contextlib.suppress(OSError, ValueError):
         stat = Path(path).stat()
         return stat.st_dev, stat.st_ino or os.path.normcase(Path(path).resolve())

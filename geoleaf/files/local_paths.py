@@ -9,5 +9,5 @@ _FOLDERS = re.compile(f"{_START}(?:{_FOLDER})+|(?<![\\w:/\\\\.~-])(?:~|\\.\\.)[/
 
 
 def without_folders(text: str) -> str:
-    """The text with each path in it cut to its last name: `/home/ana/book.csv` becomes `book.csv`."""
+    """Cut each path in a text to its last name: `/home/ana/book.csv` becomes `book.csv`."""
     return _FOLDERS.sub("", text)

@@ -35,6 +35,6 @@ def write_record(record: BaseModel, path: Path) -> None:
 
 
 def explain(error: ValidationError) -> str:
-    """A validation failure on one line, key by key."""
+    """Put a validation failure on one line, key by key."""
     faults = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5]]
     return "; ".join(f"{key}: {message}" if key else message for key, message in faults)

@@ -41,7 +41,7 @@ _NOT_DATA = re.compile(r'"?sep=."?|```\w*')  # Excel's separator hint, and the f
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
-    """A table of text, with "" for an empty cell. Titles, blank rows and a footer of statistics are left out.
+    """Read a table as text, "" where empty. Titles, blank rows and a footer of statistics are left out.
 
     The index is each row's number in the file, so that a message can point to a cell.
     """
@@ -61,7 +61,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
 
 def read_matrix(path: str | Path) -> pd.DataFrame:
-    """A sheet with no header, as text, without its empty rows and the empty columns at its sides."""
+    """Read a sheet with no header as text, without its empty rows and the empty columns at its sides."""
     cells = _frame(_read_rows(Path(path))[0], 0, Path(path))
     used = cells.columns[(cells != "").any()]
     return cells.loc[:, used[0] : used[-1]]
@@ -69,9 +69,11 @@ def read_matrix(path: str | Path) -> pd.DataFrame:
 
 def _read_rows(path: Path) -> tuple[Rows, str | None]:
     if (frame := held(path)) is not None:
-        rows, separator = _frame_rows(frame), None
+        rows = _frame_rows(frame)
+        separator = None
     elif workbooks.is_workbook(content := text.read_bytes(path)):
-        rows, separator = _data_sheet(workbooks.read_sheets(content, path), path), None
+        rows = _data_sheet(workbooks.read_sheets(content, path), path)
+        separator = None
     else:
         rows, separator = _text_rows(text.decode(content, path), path)
     if not rows:
@@ -92,7 +94,7 @@ def _frame_rows(frame: pd.DataFrame) -> Rows:
 
 
 def _data_sheet(sheets: dict[str, Rows], path: Path) -> Rows:
-    """The only sheet, or the only one that lists plots, beside sheets of notes or entries."""
+    """Pick the only sheet, or the only one that lists plots beside sheets of notes or entries."""
     if len(sheets) <= 1:
         return next(iter(sheets.values()), {})
     if {"plots", "data dictionary"} <= sheets.keys():  # a workbook that geoleaf exported
@@ -113,7 +115,8 @@ def _text_rows(content: str, path: Path) -> tuple[Rows, str]:
     separator = max(_SEPARATORS, key=lambda each: _separator_fit(content[:100_000], each))
     lines = io.StringIO(content, newline=None)
     reader = csv.reader(itertools.chain(lines, ["\0"]), delimiter=separator, skipinitialspace=True)
-    rows, number = {}, 0
+    rows = {}
+    number = 0
     try:
         for number, cells in enumerate(reader, 1):
             row = [cell.strip() for cell in cells]
@@ -131,7 +134,7 @@ def _text_rows(content: str, path: Path) -> tuple[Rows, str]:
 
 
 def _separator_fit(sample: str, separator: str) -> tuple[bool, int]:
-    """Whether this separator reveals a header, and how many rows it splits."""
+    """Say whether this separator reveals a header, and how many rows it splits."""
     reader = csv.reader(io.StringIO(sample, newline=None), delimiter=separator, skipinitialspace=True)
     split = [row for row in itertools.islice(reader, _SAMPLE_ROWS) if len(row) > 1]
     return any(_has_word(row, _HEADER_WORDS) for row in split), len(split)
@@ -142,7 +145,7 @@ def _has_word(row: list[str], words: set[str]) -> bool:
 
 
 def _header_row(rows: Rows) -> int:
-    """The first row that is about as full as the data, or better, the first such with a usual name in it."""
+    """Find the header: the first row about as full as the data, preferably one with a usual name."""
     filled = {number: sum(map(bool, rows[number])) for number in itertools.islice(rows, _SAMPLE_ROWS)}
     usual = statistics.median_high(list(filled.values())[len(filled) // 2 :])
     # R and pandas leave the first name empty, above their row numbers.
@@ -161,7 +164,7 @@ def _header_row(rows: Rows) -> int:
 
 
 def _lowest_heading_row(rows: Rows, number: int) -> int:
-    """Of a row of captions above a row of names, the lower: both head one column as the plot id."""
+    """Step down from a row of captions to the row of names, where both head the plot id's column."""
     upper, lower = rows[number], rows.get(number + 1, [])
     both_name_ids = any(
         _has_word([a], _ID_WORDS) and _has_word([b], _ID_WORDS) for a, b in zip(upper, lower, strict=False)

@@ -17,16 +17,17 @@ Rows = dict[int, list[str]]
 
 MAX_EXPANDED_BYTES = 2_000_000_000
 MAX_CELLS = 50_000_000
-_XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_XLSX = b"PK\x03\x04"
+_XLS = b"\xd0\xcf\x11\xe0"
 
 
 def is_workbook(content: bytes) -> bool:
-    """Judged by content, because instruments often give a text file the name `.xls`."""
+    """Recognise a workbook by its content, because instruments often name a text file `.xls`."""
     return content.startswith((_XLSX, _XLS))
 
 
 def read_sheets(content: bytes, path: Path) -> dict[str, Rows]:
-    """The visible sheets that hold anything, by name."""
+    """Read the visible sheets that hold anything, by name."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # openpyxl warns of each style and extension that it skips
@@ -69,9 +70,10 @@ def _xlsx_sheets(content: bytes, path: Path) -> Iterator[tuple[str, Rows]]:
 
 
 def _xlsx_rows(sheet: Any, path: Path, formulas: Rows | None = None) -> Rows:
-    """A formula that no program has calculated stays as its text, so that it is not taken as empty."""
+    """Read a sheet's rows. An uncalculated formula stays as its text, so that it is not taken as empty."""
     sheet.reset_dimensions()  # some programs write the wrong ones
-    rows, count = {}, 0
+    rows = {}
+    count = 0
     for number, cells in enumerate(sheet.iter_rows(), 1):
         count += len(cells) or 1
         refuse_too_many_cells(count, path)
@@ -108,7 +110,7 @@ def _xls_sheets(content: bytes) -> Iterator[tuple[str, Rows]]:
 
 
 def _shown(value: object, number_format: str | None) -> str:
-    """101 stays 101, or 0101 in the format 0000. Other numbers keep all their figures."""
+    """Turn a cell into text: 101 stays 101, or 0101 in the format 0000. Other numbers keep all figures."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):

@@ -37,7 +37,7 @@ class Request:
         return {key for key, meaning in (self.described | self.typed).items() if not meaning}
 
     def class_map(self, labels: Collection[Label]) -> ClassMap:
-        """Both maps, where what was typed wins even if it refers to a label in another way."""
+        """Merge the typed class map with the file's. The typed one wins, however it refers to a label."""
         aliases = [{plain(key) for key in label.keys} for label in labels]
         overruled = set().union(*(keys for keys in aliases if keys & self.typed.keys()))
         return {key: meaning for key, meaning in self.described.items() if key not in overruled} | self.typed
@@ -112,7 +112,7 @@ def check_fit(root: Path, entry: Entry, picture: PictureFacts, size: Size) -> Ch
 
 
 def turns_of(root: Path, checked: Sequence[Checked], progress: Listener) -> list[int]:
-    """The EXIF orientation to apply to each picture's labels: 1 for those that were drawn upright.
+    """Give the EXIF orientation to apply to each picture's labels: 1 for those drawn upright.
 
     Some tools ignore the tag. Labels with a picture's stored size show that, and speak for the pictures
     whose size is the same either way.

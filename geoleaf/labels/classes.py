@@ -31,7 +31,7 @@ BACKGROUND_NAMES = {"background", "bg"}
 
 
 def plain(key: object) -> str:
-    """A label without the differences of case, spacing and underscores that people do not mean."""
+    """Drop the differences of case, spacing and underscores that people do not mean in a label."""
     return " ".join(str(key).replace("_", " ").casefold().split())
 
 
@@ -57,7 +57,7 @@ def describe(meaning: Meaning) -> str:
 
 
 def settle(labels: Collection[Label], given: ClassMap) -> dict[Label, Meaning]:
-    """The meaning of each label that the user's map or its own name settles. Numbers are never guessed."""
+    """Give the meaning of each label that the user's map or its name settles. Numbers are never guessed."""
     meanings = {label: each for label in labels if (each := _meaning(label, given)) is not None}
     rest = [label for label in labels if label not in meanings]
     drawn = {each.role for meaning in meanings.values() for each in meaning}
@@ -76,7 +76,7 @@ def settle(labels: Collection[Label], given: ClassMap) -> dict[Label, Meaning]:
 def classes_of(
     meanings: Iterable[Meaning], where: object, most: int = MAX_LABEL_CLASSES
 ) -> tuple[ModelClass, ...]:
-    """Every class that these meanings mention, in the order of the roles."""
+    """List every class that these meanings mention, in the order of the roles."""
     classes = in_order(frozenset().union(*meanings))
     names = [each.name for each in classes]
     if twice := sorted({name for name in names if names.count(name) > 1}):
@@ -87,7 +87,7 @@ def classes_of(
 
 
 def bits(meaning: Meaning, classes: Sequence[ModelClass]) -> int:
-    """A meaning as a value of a sample's `allowed`.
+    """Encode a meaning as a value of a sample's `allowed`.
 
     A class that `classes` lacks stands for all of those with its role, and for nothing if there are none.
     """
@@ -96,7 +96,7 @@ def bits(meaning: Meaning, classes: Sequence[ModelClass]) -> int:
 
 
 def translation(source: Sequence[ModelClass], target: Sequence[ModelClass]) -> np.ndarray:
-    """Index this table with `allowed` in the source classes, to get it in the target ones."""
+    """Make a table that turns `allowed` in the source classes into `allowed` in the target ones."""
     values = np.arange(1 << len(source))
     table = np.zeros(len(values), np.uint16)
     for k, each in enumerate(source):
@@ -105,7 +105,7 @@ def translation(source: Sequence[ModelClass], target: Sequence[ModelClass]) -> n
 
 
 def in_classes(dataset: Dataset, classes: Sequence[ModelClass]) -> Dataset:
-    """The same data set in terms of other classes, such as a model's or those of several sets together."""
+    """Express a data set in other classes, such as a model's or those of several sets together."""
     if tuple(classes) == dataset.classes:
         return dataset
     table = translation(dataset.classes, classes)

@@ -117,7 +117,7 @@ def _decoded(runs: _Runs, size: Size) -> Patch:
 
 
 def _uncompressed(text: str) -> list[int]:
-    """Each character holds five bits of a signed number, and a sixth that says that more follow.
+    """Read COCO's compressed counts: five bits of a signed number a character, and a sixth for "more".
 
     From the fourth on, a number is the difference from the run before last.
     """
@@ -127,7 +127,8 @@ def _uncompressed(text: str) -> list[int]:
         more, digit = divmod(ord(character) - ord("0"), 32)
         if more not in (0, 1) or shift > 60:
             raise ValueError("a mask's counts are not COCO's compressed run lengths")
-        value, shift = value | digit << shift, shift + 5
+        value = value | digit << shift
+        shift = shift + 5
         if not more:
             signed = value - (1 << shift) if digit >= 16 else value
             counts.append(signed + (counts[-2] if len(counts) > 2 else 0))

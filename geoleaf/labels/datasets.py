@@ -37,7 +37,8 @@ def read_dataset(
     refused, unless `allow_empty_classes`.
     """
     request = requested(path, classes, gsd)
-    description, gsd_m = request.description, request.gsd_m
+    description = request.description
+    gsd_m = request.gsd_m
     root, entries = find_entries(request.place, request.left_out, progress)
     checked = check_all(root, entries, check_pixels, progress)
     turns = turns_of(root, checked, progress)
@@ -115,7 +116,7 @@ def _unknown_labels(
 
 
 def _refuse_shuffled_palettes(holders: dict[Label, list[Checked]], meanings: dict[Label, Meaning]) -> None:
-    """Picture editors renumber a palette when they save, and then only its colours can be trusted."""
+    """Stop if masks' palettes disagree. Editors renumber them, and then only colours can be trusted."""
     first: dict[str, Label] = {}
     for label in [label for label in holders if label.colour and label.number is not None]:
         other = first.setdefault(str(label.colour), label)

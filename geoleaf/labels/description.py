@@ -30,7 +30,7 @@ class Description(BaseModel):
 
 
 def find_description(path: Path) -> tuple[Path, Description]:
-    """The labels' folder or file, and their description. A split's folder shares its parent's."""
+    """Find the labels' folder or file, and their description. A split's folder shares its parent's."""
     if path.suffix.lower() == ".toml" and path.is_file():
         description = _read(path)
         return path.parent / description.folder, description

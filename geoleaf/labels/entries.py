@@ -42,7 +42,7 @@ class Label(NamedTuple):
 
     @property
     def keys(self) -> list[str]:
-        """The ways in which a user can refer to it."""
+        """The names by which a user can refer to this label."""
         return [str(key) for key in (self.name, self.number, self.colour) if key is not None]
 
 
@@ -51,7 +51,7 @@ OUTSIDE = Label("outside", is_drawn=False)
 
 
 class LabelImage(NamedTuple):
-    """For each pixel, a position in `labels`."""
+    """A picture's labels: for each pixel, a position in `labels`."""
 
     codes: np.ndarray
     labels: list[Label]
@@ -73,13 +73,13 @@ class Entry:
 
 
 def split_named(words: Iterable[str]) -> str | None:
-    """`train`, `val` or `test`, by the last word that is such as `Valid` or `train2017`."""
+    """Find `train`, `val` or `test` in words, by the last that is such as `Valid` or `train2017`."""
     found = [_SPLITS.get(word.lower().rstrip("0123456789")) for word in words]
     return next(filter(None, reversed(found)), None)
 
 
 def files_below(folder: Path) -> list[Path]:
-    """Every file in a folder and below it, but for hidden ones."""
+    """List every file in a folder and below it, but for hidden ones."""
     files: list[Path] = []
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):

@@ -50,7 +50,7 @@ class Place:
 
 
 def find_entries(path: Path, left_out: Collection[str], progress: Listener) -> tuple[Path, list[Entry]]:
-    """The data set's folder, and its labelled pictures. Labels in `left_out` need not have an area."""
+    """Find the data set's folder and labelled pictures. Labels in `left_out` need not have an area."""
     if path.is_file() and path.suffix.lower() in (".tif", ".tiff", ".vrt"):
         raise GeoleafError(f"{path} is one raster. Add --labels with the polygons that you drew on it.")
     if path.is_file() and path.suffix.lower() not in LABEL_SUFFIXES:

@@ -18,7 +18,7 @@ HELD_OUT_ORDER = [None, "train", "val", "test"]
 
 
 def group_names(names: Sequence[str], digests: Sequence[str], pattern: re.Pattern[str] | None) -> list[str]:
-    """Each picture's group, from its path. Groups that hold the same file are joined."""
+    """Name each picture's group, from its path. Groups that hold the same file are joined."""
     if pattern and (odd := [name for name in names if not pattern.search(name)]):
         raise GeoleafError(
             f"The group pattern {pattern.pattern} is not found in {listing(odd)}. "

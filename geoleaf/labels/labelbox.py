@@ -73,7 +73,7 @@ def matches(content: Any) -> bool:
 
 
 def drawings(content: Any, find_mask: MaskFinder) -> list[Drawing]:
-    """One for each label that was submitted. `find_mask` gives the file with a name, if there is one."""
+    """Make a drawing of each submitted label. `find_mask` gives the file with a name, if there is one."""
     found = []
     for row in content if isinstance(content, list) else [content]:
         picture, size, labels = _current(row) if isinstance(row, dict) and "data_row" in row else _older(row)

@@ -42,7 +42,7 @@ def find_masks(root: Path, files: Sequence[Path]) -> list[Entry]:
 
 
 def without_masks(root: Path, files: Sequence[Path]) -> list[Path]:
-    """The files that neither their folder nor their name shows to be a mask."""
+    """Keep the files that neither their folder nor their name shows to be a mask."""
     stems = {path.with_suffix("") for path in files if is_picture(path)}
 
     def is_mask(path: Path) -> bool:
@@ -54,7 +54,7 @@ def without_masks(root: Path, files: Sequence[Path]) -> list[Path]:
 
 
 def _mask_folder(pictures: Path, below: dict[Path, list[Path]]) -> Path | None:
-    """The folder beside the pictures that has a mask folder's name or, failing that, the only one there."""
+    """Find the masks' folder beside the pictures: by its name or, failing that, as the only one there."""
     beside = {
         each.name.lower(): each for each in below if each.parent == pictures.parent and each != pictures
     }
@@ -98,7 +98,7 @@ def _from_folders(root: Path, pictures: Path, masks: Path, below: dict[Path, lis
 
 
 def voc_splits(folder: Path) -> dict[str, str | None]:
-    """The split of each picture that the lists in a folder name, by its name without the suffix."""
+    """Give the split of each picture that the lists in a folder name, by its name without the suffix."""
     splits: dict[str, str | None] = {}
     lists = folder.glob("[!.]*.txt")
     for path in sorted(
@@ -132,7 +132,7 @@ def _key(path: Path, folder: Path) -> str:
 
 
 def _picture_key(mask_key: str, pictures: dict[str, Path]) -> str:
-    """Masks of `a.jpg` are called `a.png`, `a_mask.png` or `a.jpg.png`."""
+    """Make the key that pairs a mask with its picture: `a.png`, `a_mask.png` or `a.jpg.png` for `a.jpg`."""
     forms = [mask_key, _MASK_ENDING.sub("", mask_key), mask_key.rpartition(".")[0]]
     return next((form for form in forms if form in pictures), mask_key)
 
@@ -160,7 +160,7 @@ def _read_named(path: Path, names: dict[str, str], _: Size) -> LabelImage:
 
 
 def _class_names(folder: Path, root: Path) -> dict[str, str]:
-    """Names by number or colour, from the list that CVAT, LabelMe or Roboflow writes beside its masks."""
+    """Read names by number or colour, from the list that CVAT, LabelMe or Roboflow puts beside masks."""
     readers = {
         "labelmap.txt": _cvat_names,
         "class_names.txt": _labelme_names,

@@ -32,7 +32,7 @@ def given_meaning(label: Label, given: ClassMap) -> Meaning | None:
 
 
 def own_classes(labels: Iterable[Label], given: ClassMap) -> dict[str, ModelClass]:
-    """A class for each name that the user's map leaves open and whose role is clear, by its plain form."""
+    """Make a class, keyed by its plain name, for each name with a clear role that the map leaves open."""
     names = sorted({each.name for each in labels if each.name and given_meaning(each, given) is None})
     found: dict[str, ModelClass] = {}
     for name in names:
@@ -42,11 +42,12 @@ def own_classes(labels: Iterable[Label], given: ClassMap) -> dict[str, ModelClas
 
 
 def _object_role(name: str) -> Role | None:
-    """People box what ails a plant, so a name that implies no role, such as `Tungro`, is a disease.
+    """Give an object's role. People box what ails a plant, so a name such as `Tungro` is a disease.
 
     But `Apple leaf` and `disease free` may be sound, and `water-soaked` and `soil-borne mosaic` are plant.
     """
-    role, words = role_of(name), plain(name).replace("-", " ")
+    role = role_of(name)
+    words = plain(name).replace("-", " ")
     if role is None:
         return None if _MAY_BE_SOUND.search(words) or _SOUND_OR_NOT.search(words) else "infected"
     if role == "non_plant":
@@ -59,7 +60,7 @@ def is_no_object(label: Label) -> bool:
 
 
 def with_background(classes: Iterable[ModelClass], where: object) -> tuple[ModelClass, ...]:
-    """The background, and then these classes in the order of the roles."""
+    """Put the background first, and then these classes in the order of the roles."""
     ordered = classes_of([frozenset(classes) - {BACKGROUND}], where, NOT_MEASURED - 2)
     if any(each.name == BACKGROUND.name for each in ordered):
         raise GeoleafError(f"{where}: a class of objects cannot be called background. Choose another name.")
@@ -67,7 +68,7 @@ def with_background(classes: Iterable[ModelClass], where: object) -> tuple[Model
 
 
 def joined_classes(datasets: Sequence[ObjectDataset]) -> tuple[ModelClass, ...]:
-    """The classes of several data sets together. `Leaf_Spot` and `leaf spot` are one class."""
+    """Join the classes of several data sets. `Leaf_Spot` and `leaf spot` are one class."""
     first: dict[tuple[str, str], ModelClass] = {}
     for each in (each for dataset in datasets for each in dataset.classes[1:]):
         first.setdefault((plain(each.name), each.role), each)
@@ -75,7 +76,7 @@ def joined_classes(datasets: Sequence[ObjectDataset]) -> tuple[ModelClass, ...]:
 
 
 def objects_in_classes(dataset: ObjectDataset, classes: Sequence[ModelClass]) -> ObjectDataset:
-    """The same data set in terms of other classes, such as a model's or those of several sets together."""
+    """Express a data set in other classes, such as a model's or those of several sets together."""
     if tuple(classes) == dataset.classes:
         return dataset
     numbers = [number_among(each, classes) for each in dataset.classes[1:]]
@@ -97,7 +98,7 @@ def objects_in_classes(dataset: ObjectDataset, classes: Sequence[ModelClass]) ->
 
 
 def number_among(wanted: ModelClass, classes: Collection[ModelClass]) -> int | None:
-    """The position of the class with this name or, failing that, of one that stands for its whole role."""
+    """Find the position of the class with this name or, failing that, of one for its whole role."""
     names = [plain(each.name) for each in classes]
     return next(
         (names.index(key, 1) for key in map(plain, (wanted.name, wanted.role)) if key in names[1:]), None

@@ -25,7 +25,7 @@ _FORMATS = (
 def find_object_entries(
     path: Path, outlines: bool, left_out: Collection[str], progress: Listener
 ) -> tuple[Path, list[Entry]]:
-    """The data set's folder and its pictures: all with drawings, or all with masks.
+    """Find the data set's folder and its pictures: all with drawings, or all with masks.
 
     Drawings tell touching objects apart, so they come first, unless they are boxes and `outlines` are wanted.
     """
@@ -36,7 +36,8 @@ def find_object_entries(
         )
     place = located(path.parent if named else path)
     files = without_masks(place.root, place.files)
-    pictures, settings = Pictures(place.root, files), SettingsFinder(place.root, named)
+    pictures = Pictures(place.root, files)
+    settings = SettingsFinder(place.root, named)
     in_text = yolo.drawings(place.sources([".txt"]), files, settings)
     drawn = in_text if named else _other_drawings(place, files) | in_text
     if place.may_have_masks and not named and (not drawn or (outlines and _only_boxes(drawn, left_out))):
@@ -63,7 +64,7 @@ def _other_drawings(place: Place, files: list[Path]) -> dict[Path, list[Drawing]
 
 
 def _refuse_unlabelled_splits(root: Path, labelled: Collection[Path], files: list[Path]) -> None:
-    """Test pictures often come without labels. The others' have been mislaid."""
+    """Stop if a split has no labels, unless it is the test split, which often comes without them."""
 
     def split_of(picture: Path) -> str | None:
         return split_named(picture.relative_to(root).parts[:-1])
@@ -82,7 +83,7 @@ def _only_boxes(drawn: dict[Path, list[Drawing]], left_out: Collection[str]) -> 
 
 
 def _in_listed_splits(entries: list[Entry], settings: SettingsFinder | None) -> list[Entry]:
-    """Where a folder's name and VOC's or YOLO's lists differ on a picture's split, it is held out longer."""
+    """Apply VOC's or YOLO's lists of splits. If a folder's name differs, the more held-out split wins."""
     in_voc = voc.Splits()
 
     def listed(entry: Entry) -> str | None:

@@ -30,7 +30,7 @@ def label_of(outline: Outline) -> Label:
 
 
 def shape_of(outline: Outline, drawing: Drawing, size: Size) -> Shape:
-    """Raises ValueError for an object that cannot be what the labeller meant."""
+    """Make an object's shape. Raise ValueError if it cannot be what the labeller meant."""
     scale = np.array(size if drawing.is_relative else (1, 1), float)
     what = f"a '{outline.label or outline.number}'"
     if outline.bounds:
@@ -55,7 +55,7 @@ def shape_of(outline: Outline, drawing: Drawing, size: Size) -> Shape:
 
 
 def regions(mask: np.ndarray, x0: int = 0, y0: int = 0) -> list[shapely.Geometry]:
-    """Outlines along the pixels' edges, holes included. Pixels that meet at a corner are one region."""
+    """Outline a mask's regions along pixel edges, holes included. Pixels that meet at a corner join."""
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask, np.uint8))
     if not width:
         return []
@@ -71,7 +71,7 @@ def regions(mask: np.ndarray, x0: int = 0, y0: int = 0) -> list[shapely.Geometry
 
 
 def upright(geometries: np.ndarray, orientation: int, size: Size) -> np.ndarray:
-    """Geometries on a picture as stored, turned as its EXIF tag turns it. `size` is the upright one."""
+    """Turn geometries as the picture's EXIF tag turns it. `size` is that of the upright picture."""
     is_flipped = np.array([orientation in (2, 3, 6, 7), orientation in (3, 4, 7, 8)])
 
     def turned(points: np.ndarray) -> np.ndarray:
@@ -102,6 +102,6 @@ def _area(part: Part, scale: np.ndarray, size: Size) -> shapely.Geometry:
 
 
 def _polygons(geometry: shapely.Geometry) -> shapely.Geometry:
-    """Without the lines and points that repairing or clipping can leave."""
+    """Drop the lines and points that repairing or clipping a polygon can leave."""
     parts = [each for each in shapely.get_parts(shapely.get_parts(geometry)) if each.area > 0]
     return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)

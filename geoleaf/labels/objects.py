@@ -70,7 +70,8 @@ def read_objects(
             "Outline them, or use --task detect."
         )
     found = object_classes.with_background({kind for each in marked for kind, _ in each.shapes}, root)
-    checked, description = [each.checked for each in marked], request.description
+    checked = [each.checked for each in marked]
+    description = request.description
     groups = group_names([c.name for c in checked], [c.picture.digest for c in checked], description.group)
     samples = [
         _sample(each, group, turn, found, not boxed, request.gsd_m)
@@ -100,7 +101,7 @@ def _from_drawings(
 def _drawn_classes(
     root: Path, sources: dict[Label, Path], request: Request, progress: Listener
 ) -> dict[Label, ModelClass]:
-    """The class of each label that marks objects."""
+    """Give the class of each label that marks objects."""
     given = request.class_map(sources)
     own = object_classes.own_classes(sources, given)
     meanings = {label: object_classes.given_meaning(label, given) for label in sources}
@@ -145,7 +146,7 @@ def _drawn(kinds: dict[Label, ModelClass], root: Path, entry: Entry) -> _Marked:
 
 
 def _from_masks(root: Path, entries: Sequence[Entry], request: Request, progress: Listener) -> list[_Marked]:
-    """The objects are the connected regions of each class of lesion."""
+    """Take as objects the connected regions of each class of lesion in the masks."""
     checked = check_all(root, entries, check_pixels, progress)
     labels = {label for each in checked for label in each.pixels}
     given = request.class_map(labels)
@@ -206,7 +207,8 @@ def _sample(
     has_outlines: bool,
     gsd_m: float | None,
 ) -> ObjectSample:
-    checked, size = marked.checked, marked.checked.picture.size
+    checked = marked.checked
+    size = marked.checked.picture.size
     geometries = upright(np.array([shape.geometry for _, shape in marked.shapes], object), orientation, size)
     numbers = np.array([classes.index(kind) for kind, _ in marked.shapes], np.int64)
     boxes = shapely.bounds(geometries).reshape(-1, 4)

@@ -95,7 +95,7 @@ def box(x0: float, y0: float, x1: float, y1: float) -> np.ndarray:
 
 
 def ellipse(x: float, y: float, radius_x: float, radius_y: float, turn_rad: float = 0.0) -> np.ndarray:
-    """`turn_rad` turns the first axis from rightwards to downwards."""
+    """Make an ellipse's polygon. `turn_rad` turns the first axis from rightwards to downwards."""
     angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS, endpoint=False)
     points = (radius_x * np.cos(angles) + 1j * radius_y * np.sin(angles)) * np.exp(1j * turn_rad)
     return np.column_stack([x + points.real, y + points.imag])

@@ -45,13 +45,13 @@ def check_picture(path: Path) -> PictureFacts:
 
 
 def read_picture(path: Path) -> np.ndarray:
-    """A picture as uint8 sRGB, shaped (height, width, 3)."""
+    """Read a picture as uint8 sRGB, shaped (height, width, 3)."""
     with _opened(path) as image:
         return np.array(in_srgb(ImageOps.exif_transpose(image), image.info.get("icc_profile")))
 
 
 def read_mask(path: Path) -> LabelImage:
-    """An index, palette or RGB mask. A palette's entries have both a number and a colour."""
+    """Read an index, palette or RGB mask. A palette's entries have both a number and a colour."""
     with _opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
     if image.mode == "P":
@@ -71,14 +71,14 @@ def read_mask(path: Path) -> LabelImage:
 
 
 def read_stencil(source: Path | io.BytesIO) -> np.ndarray:
-    """Which pixels of one object's mask are painted: those that are neither black nor transparent."""
+    """Read one object's mask, whose painted pixels are those neither black nor transparent."""
     with _opened(source) as image:
         packed = _packed_colours(image)
     return (packed != 0) & (packed != _TRANSPARENT)
 
 
 def turned_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
-    """An array in a picture's stored orientation, turned as its EXIF tag turns the picture."""
+    """Turn an array from a picture's stored orientation as its EXIF tag turns the picture."""
     array = stored.T if orientation >= 5 else stored
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
@@ -95,7 +95,7 @@ def check_size(size: Size, source: object) -> None:
 
 @contextlib.contextmanager
 def _opened(source: Path | io.BytesIO) -> Iterator[Image.Image]:
-    """An image file, or the copy of a picture that a LabelMe file holds."""
+    """Open an image file, or the copy of a picture that a LabelMe file holds."""
     path = source if isinstance(source, Path) else "A mask inside a label file"
     try:
         if isinstance(source, Path) and source.suffix.lower() == ".json":
@@ -108,7 +108,7 @@ def _opened(source: Path | io.BytesIO) -> Iterator[Image.Image]:
 
 
 def _distinct(values: np.ndarray, path: Path) -> tuple[np.ndarray, list[int]]:
-    """The values that occur, and each pixel's position among them."""
+    """Give the values that occur, and each pixel's position among them."""
     # Masks are mostly long runs, so the runs' first values are far fewer than the pixels.
     flat = values.ravel()
     starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))

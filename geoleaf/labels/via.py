@@ -16,7 +16,8 @@ from geoleaf.labels.outlines import Coordinate, Drawing, Outline, Part, Schema, 
 UNNAMED = "region"
 """The label of a region that has no attribute, as is usual in a project with one class."""
 _CLASS_ATTRIBUTES = ("class", "label", "category", "type", "name", "names")
-_DEMO_ATTRIBUTE, _DEMO_DEFAULTS = "image_quality", ("unknown", "not_defined")
+_DEMO_ATTRIBUTE = "image_quality"
+_DEMO_DEFAULTS = ("unknown", "not_defined")
 """Projects that began as VIA's demo have these on every region, beside the class that the user gave."""
 
 
@@ -66,7 +67,7 @@ class _Region(Schema):
 
     @property
     def values(self) -> dict[str, str]:
-        """The attributes that are filled in. Several ticked boxes make one label, joined with +."""
+        """Give the attributes that are filled in. Several ticked boxes make one label, joined with +."""
         texts = {
             key: value if isinstance(value, str) else "+".join(sorted(filter(value.__getitem__, value)))
             for key, value in self.region_attributes.items()
@@ -89,7 +90,7 @@ def matches(content: Any) -> bool:
 
 
 def drawings(content: Any, keep_blank: bool = False) -> list[Drawing]:
-    """VIA lists every picture that was opened, so one with no region may be not yet labelled."""
+    """Read VIA's drawings. It lists every picture opened, so one with no region may be unlabelled."""
     pictures = [_Picture.model_validate(each) for each in _pictures(content)]
     values = {pair for each in pictures for region in each.listed for pair in region.values.items()}
     filled_in = {key for key, text in values if key != _DEMO_ATTRIBUTE and text not in _DEMO_DEFAULTS}
@@ -102,7 +103,7 @@ def drawings(content: Any, keep_blank: bool = False) -> list[Drawing]:
 
 
 def from_csv(text: str) -> dict[str, Any]:
-    """A CSV export in the form of a JSON one. Any other table gives no pictures."""
+    """Put a CSV export in the form of a JSON one. Any other table gives no pictures."""
     pictures: dict[str, Any] = {}
     # The csv module's limit on a cell would cut off a long polygon.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))

@@ -33,7 +33,7 @@ class _Size(Schema):
 
 
 def drawings(sources: Sequence[Path], files: Sequence[Path]) -> dict[Path, list[Drawing]]:
-    """The drawing in each of these XML files that is VOC's."""
+    """Read the drawing in each of these XML files that is VOC's."""
     by_stem: dict[str, list[str]] = defaultdict(list)
     for picture in filter(is_picture, files):
         by_stem[picture.stem.casefold()].append(picture.name)
@@ -63,7 +63,7 @@ def _parsed(source: Path) -> Element:
 
 
 def _drawing(root: Element, source: Path, namesakes: list[str]) -> Drawing:
-    """Files are often renamed after labelling, so the XML file's own name counts before the one inside."""
+    """Read one file's drawing. Its own name counts before the one inside, as files are often renamed."""
     written = (root.findtext("filename") or "").strip()
     name = namesakes[0] if namesakes and written not in namesakes else written or source.stem
     stated = _Size.model_validate(_texts(root.find("size")))

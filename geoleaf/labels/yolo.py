@@ -24,7 +24,7 @@ _SLACK = 0.01
 def drawings(
     sources: Sequence[Path], files: Sequence[Path], settings: SettingsFinder
 ) -> dict[Path, list[Drawing]]:
-    """The drawing in each of these text files that has a picture. Empty unless some file is YOLO's."""
+    """Read the drawing in each of these text files that has a picture, if any file is YOLO's."""
     pictures: dict[str, list[Path]] = defaultdict(list)
     for picture in filter(is_picture, files):
         for key in _label_keys(picture):
@@ -47,7 +47,7 @@ def drawings(
 
 
 def blanks(labelled: Collection[Path], files: Sequence[Path]) -> list[Path]:
-    """A picture with no object needs no label file. Those in a folder with no labels are not meant."""
+    """Find the pictures with no object, which need no label file. Folders with no labels are skipped."""
     folders = {picture.parent for picture in labelled}
     return [each for each in files if is_picture(each) and each.parent in folders and each not in labelled]
 
@@ -57,7 +57,7 @@ def _key(path: Path) -> str:
 
 
 def _label_keys(picture: Path) -> list[str]:
-    """Labels lie beside their picture, or in `labels` where it lies in `images`."""
+    """List where a picture's labels may lie: beside it, or in `labels` where it lies in `images`."""
     parts = _key(picture).split("/")
     last = max((k for k, part in enumerate(parts[:-1]) if part in _PICTURE_FOLDERS), default=None)
     others = [] if last is None else [[*parts[:last], name, *parts[last + 1 :]] for name in _LABEL_FOLDERS]
@@ -95,7 +95,8 @@ def _outline(words: list[str], settings: Settings) -> Outline:
         raise ValueError(f"starts with {words[0]}, which is not a class number")
     if settings.names and first not in settings.names:
         raise ValueError(f"has class {words[0]}, which {settings.source} does not name. Classes count from 0")
-    name, number = settings.names.get(int(first), ""), int(first)
+    name = settings.names.get(int(first), "")
+    number = int(first)
     shares = np.array(values[:4] if settings.has_keypoints else values)
     if len(shares) < 4 or len(shares) % 2:
         raise ValueError(

@@ -64,7 +64,7 @@ def _settings_in(folder: Path) -> Settings | None:
 
 
 def _agreed(found: Sequence[Settings]) -> Settings:
-    """The fullest of several files that give no number two names."""
+    """Pick the fullest of several settings files, provided that they give no number two names."""
     fullest = max(found, key=lambda each: (bool(each.splits), len(each.names)))
     for other in found:
         if any(fullest.names.get(number, name) != name for number, name in other.names.items()):
@@ -76,7 +76,7 @@ def _agreed(found: Sequence[Settings]) -> Settings:
 
 
 def _from_list(path: Path) -> Settings:
-    """One name a line. Darknet's lists of pictures, `train.txt` and so on, lie beside it."""
+    """Read class names, one a line, and the lists beside them such as Darknet's `train.txt`."""
     lines = [line.strip() for line in read_text(path).strip().splitlines()]
     if "" in lines:
         raise GeoleafError(
@@ -111,7 +111,7 @@ def _names(written: Any) -> dict[int, str]:
 
 
 def _splits(folder: Path, content: dict[str, Any]) -> dict[Path, str]:
-    """A picture that is listed for training and held out too is held out.
+    """Give each listed picture's split. One that is listed for training and held out too is held out.
 
     But the format demands a `val`, so people with no split repeat `train` there.
     """
@@ -135,7 +135,7 @@ def _places(folder: Path, written: str) -> Iterator[Path]:
 
 
 def _found(folder: Path, written: str) -> Path | None:
-    """Paths are often another machine's, or start with a `..` too many, so the longest end that exists."""
+    """Find the longest end of a path that exists. Paths are often another machine's, or have a spare `..`."""
     parts = [
         part for part in PurePosixPath(written.strip().replace("\\", "/")).parts if part not in ("/", "..")
     ]

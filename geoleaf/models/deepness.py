@@ -38,7 +38,7 @@ class _Metadata(BaseModel):
     @field_validator("class_names", mode="before")
     @classmethod
     def _names_of_first_output(cls, text: str) -> Any:
-        """Deepness takes JSON or a Python literal: names by number, or a list of those, one per output."""
+        """Read class names from JSON or a Python literal: names by number, or a list of those by output."""
         try:
             names = json.loads(text)
         except ValueError:
@@ -83,7 +83,7 @@ def _metadata_for(card: ModelCard, side_px: int) -> dict[str, str]:
 
 
 def card_from_onnx(path: Path, roles: Mapping[str, str]) -> ModelCard:
-    """The card that a bare ONNX file implies."""
+    """Make the card that a bare ONNX file implies."""
     session = onnx_backend.open_session(path, [onnx_backend.CPU])
     inputs = [(each.type, each.shape) for each in session.get_inputs()]
     if [(kind, len(shape)) for kind, shape in inputs] != [("tensor(float)", 4)] or _other_bands(inputs[0][1]):

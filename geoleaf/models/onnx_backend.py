@@ -22,7 +22,7 @@ _NEVER = ("AzureExecutionProvider", "TensorrtExecutionProvider")
 
 
 def providers_for(device: str) -> list[str]:
-    """The installed runtime's providers that suit a device, best first."""
+    """List the installed runtime's providers that suit a device, best first."""
     wanted = {"cpu": CPU, "cuda": "CUDAExecutionProvider", "mps": "CoreMLExecutionProvider"}
     installed = [name for name in ort.get_available_providers() if name not in _NEVER]
     if device == "auto":
@@ -36,7 +36,7 @@ def providers_for(device: str) -> list[str]:
 
 
 def open_session(path: Path, providers: list[str]) -> ort.InferenceSession:
-    """A session that uses one core per call: a call per worker beats one call spread over the cores."""
+    """Open a session that uses one core a call: a call per worker beats one spread over the cores."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it keeps a buffer for every tile shape it has seen
@@ -51,7 +51,7 @@ def open_session(path: Path, providers: list[str]) -> ort.InferenceSession:
 
 
 def fixed_size(session: ort.InferenceSession) -> tuple[int, int] | None:
-    """The input's width and height, if the model accepts only one."""
+    """Give the input's width and height, if the model accepts only one size."""
     height, width = (side if isinstance(side, int) else 0 for side in session.get_inputs()[0].shape[2:])
     return (width or height, height or width) if width > 0 or height > 0 else None
 
@@ -60,7 +60,8 @@ class OnnxSegmenter:
     """Runs a model that takes NCHW RGB in 0..1 and gives one score per class and pixel."""
 
     def __init__(self, path: Path, card: ModelCard, providers: list[str], *, normalise: bool) -> None:
-        self.card, self._path = card, path
+        self.card = card
+        self._path = path
         self._session = open_session(path, providers)
         self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider").lower()
         self._input = self._session.get_inputs()[0]
@@ -82,7 +83,7 @@ class OnnxSegmenter:
         return classes
 
     def probabilities(self, rgb: np.ndarray) -> np.ndarray:
-        """A bare ONNX file may give logits, so scores that do not sum to 1 go through a softmax."""
+        """Give a tile's probabilities. Scores that do not sum to 1 are logits, and go through a softmax."""
         scores = self._finite_scores(rgb).astype(np.float32, copy=False)
         if len(scores) == 1:
             second = np.interp(scores, [0, self._threshold or 0.5, 1], [0, 0.5, 1]).astype(np.float32)
@@ -93,9 +94,10 @@ class OnnxSegmenter:
         return odds / odds.sum(axis=0)
 
     def rest(self) -> None:
-        """The runtime keeps its largest working memory until a run asks it to shrink."""
+        """Ask the runtime to shrink its working memory, which it otherwise keeps at its largest."""
         if not self.tile_shape.fixed:
-            options, side = ort.RunOptions(), max(self.card.stride_px, 128 - 128 % self.card.stride_px)
+            options = ort.RunOptions()
+            side = max(self.card.stride_px, 128 - 128 % self.card.stride_px)
             options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
             self._scores(np.zeros((side, side, 3), np.uint8), options)
 
@@ -125,8 +127,9 @@ class OnnxSegmenter:
 
 
 def _argmax(scores: np.ndarray) -> np.ndarray:
-    """As `scores.argmax(0)`, but plane by plane, which is several times faster."""
-    best, classes = scores[0], np.zeros(scores.shape[1:], np.uint8)
+    """Compute `scores.argmax(0)` plane by plane, which is several times faster."""
+    best = scores[0]
+    classes = np.zeros(scores.shape[1:], np.uint8)
     for number, plane in enumerate(scores[1:], 1):
         np.maximum(classes, (plane > best) * np.uint8(number), out=classes)
         np.maximum(best, plane, out=best)

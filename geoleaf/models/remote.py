@@ -22,7 +22,7 @@ _MOST_MODELS = 8
 
 @dataclasses.dataclass(frozen=True)
 class RemoteModel:
-    """A built-in model goes by name, and any other by a path that every machine must share."""
+    """A model for a worker to open: a built-in one by name, any other by a path that machines share."""
 
     spec: str | Path
     card_json: str
@@ -37,7 +37,7 @@ class RemoteModel:
         return cls(spec, model.card.model_dump_json(), model.sha256, device, __version__, refinement)
 
     def open(self) -> Segmenter | Detector:
-        """Loaded once in each process."""
+        """Open the model, loading it only once in each process."""
         with _OPENING:
             return _open(self)
 

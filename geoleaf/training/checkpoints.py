@@ -37,7 +37,7 @@ def write_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def read_checkpoint(path: Path, wanted: Record) -> Checkpoint:
-    """The checkpoint, provided that it belongs to the run that `wanted` describes."""
+    """Read a checkpoint, and refuse it unless it belongs to the run that `wanted` describes."""
     parts: dict[str, Tensors] = {}
     try:
         with safe_open(path, framework="pt") as file:
@@ -45,7 +45,8 @@ def read_checkpoint(path: Path, wanted: Record) -> Checkpoint:
             for key in file.keys():  # noqa: SIM118
                 part, name = key.split("/", 1)
                 parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
-        weights, kept = parts.pop("weights"), parts.pop("kept")
+        weights = parts.pop("weights")
+        kept = parts.pop("kept")
     except (OSError, KeyError, SafetensorError, ValidationError) as error:
         raise GeoleafError(f"{path} is damaged: {error}. Start again with --overwrite.") from error
     if record.format_version > TRAINING_FORMAT:
@@ -59,7 +60,7 @@ def read_checkpoint(path: Path, wanted: Record) -> Checkpoint:
 
 
 def _differences(old: Record, new: Record) -> list[str]:
-    """A run may be resumed for more or fewer epochs, but with nothing else changed."""
+    """List how two runs differ. A resumed run may change its number of epochs, and nothing else."""
     before, after = (each.settings.model_dump(mode="json", exclude=_FREE) for each in (old, new))
     before |= {"data": old.data_sha256, "classes": old.classes, "--from": old.started_from_sha256}
     after |= {"data": new.data_sha256, "classes": new.classes, "--from": new.started_from_sha256}

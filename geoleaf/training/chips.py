@@ -22,7 +22,8 @@ class RandomChips:
     """An endless supply of batches. Batch `step` depends on the seed and on nothing that came before."""
 
     def __init__(self, samples: Sequence[Surveyed], settings: Settings) -> None:
-        self._samples, self._settings = samples, settings
+        self._samples = samples
+        self._settings = settings
         self._chances = source_chances([each.source for each in samples], settings.shares)
 
     def __getitem__(self, step: int) -> Chips:
@@ -37,8 +38,9 @@ class RandomChips:
         return cut(*sample.load(), self._centre(sample, side / zoom, rng), side, zoom, turn)
 
     def _centre(self, sample: Surveyed, extent_px: float, rng: np.random.Generator) -> np.ndarray:
-        """Near a labelled pixel: one of any label alike with chance `focus`, so that rare ones are seen."""
-        labels, counts = list(sample.pixels), np.array(list(sample.pixels.values()))
+        """Pick a centre near a labelled pixel. With chance `focus`, rare labels are as likely as any."""
+        labels = list(sample.pixels)
+        counts = np.array(list(sample.pixels.values()))
         chances = None if rng.random() < self._settings.focus else counts / counts.sum()
         anchor = rng.choice(sample.anchors[labels[rng.choice(len(labels), p=chances)]])
         size = np.array(sample.size_px)
@@ -47,7 +49,7 @@ class RandomChips:
 
 
 def random_zoom(gsd_m: float | None, settings: CommonSettings, rng: np.random.Generator) -> float:
-    """The enlargement that scoring would use or, with chance `rescale`, one to any GSD of the range."""
+    """Draw an enlargement: that of scoring or, with chance `rescale`, one to any GSD of the range."""
     span = settings.gsd_range_m
     if gsd_m is None or span is None or rng.random() >= settings.geometry.rescale:
         return scoring_zoom(gsd_m, span)
@@ -56,8 +58,9 @@ def random_zoom(gsd_m: float | None, settings: CommonSettings, rng: np.random.Ge
 
 
 def random_move(zoom: float, settings: CommonSettings, rng: np.random.Generator) -> tuple[float, np.ndarray]:
-    """A chip's `zoom` and `turn`, as `cut` takes them."""
-    moves, turn = settings.geometry, np.eye(2)
+    """Draw a chip's `zoom` and `turn`, as `cut` takes them."""
+    moves = settings.geometry
+    turn = np.eye(2)
     if rng.random() < moves.warp:
         zoom *= _log_uniform(rng, *moves.zoom)
         turn = _random_turn(rng, moves.rotation_deg, moves.shear_deg, moves.stretch)
@@ -71,7 +74,7 @@ def random_move(zoom: float, settings: CommonSettings, rng: np.random.Generator)
 
 
 def scoring_zoom(gsd_m: float | None, gsd_range_m: tuple[float, float] | None) -> float:
-    """The enlargement that brings a picture into the model's range, as scoring would."""
+    """Work out the enlargement that brings a picture into the model's range, as scoring would."""
     if gsd_m is None or gsd_range_m is None:
         return 1.0
     return gsd_m / min(max(gsd_m, gsd_range_m[0]), gsd_range_m[1])
@@ -80,7 +83,7 @@ def scoring_zoom(gsd_m: float | None, gsd_range_m: tuple[float, float] | None) -
 def cut(
     rgb: np.ndarray, allowed: np.ndarray, centre: np.ndarray, side: int, zoom: float, turn: np.ndarray
 ) -> Chips:
-    """One chip, mirrored past the picture's edge. `turn` takes steps in the chip to steps in the picture."""
+    """Cut one chip, mirrored past the picture's edge. `turn` maps steps in the chip to the picture."""
     reach = np.abs(turn).sum(axis=1) * side / 2 / zoom + 2
     whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
     window = Window.around(*(centre - reach), *(centre + reach)).clipped(whole)
@@ -98,8 +101,9 @@ def cut(
 
 
 def fixed_chips(samples: Sequence[Surveyed], settings: Settings, most: int) -> Chips:
-    """The same chips each time, up to `most`, tiling the samples' labelled parts. Padding is unlabelled."""
-    side, chips = settings.chip_px, []
+    """Tile the samples' labelled parts with up to `most` chips, always alike. Padding is unlabelled."""
+    side = settings.chip_px
+    chips = []
     most_each = max(1, most // len(samples))
     rng = np.random.default_rng(0)
     for index in rng.permutation(len(samples))[:most]:
@@ -117,7 +121,7 @@ def fixed_chips(samples: Sequence[Surveyed], settings: Settings, most: int) -> C
 
 
 def steps_per_epoch(samples: Sized, settings: CommonSettings) -> int:
-    """Unless set, an epoch is one chip for each sample."""
+    """Count an epoch's steps. Unless they are set, an epoch draws one chip for each sample."""
     return settings.steps_per_epoch or math.ceil(len(samples) / settings.batch_size)
 
 
@@ -130,7 +134,7 @@ def _zoomed(rgb: np.ndarray, allowed: np.ndarray, zoom: float) -> Chips:
 
 
 def source_chances(sources: Sequence[str], shares: dict[str, float]) -> np.ndarray:
-    """How often each sample is drawn, from the name of its data set."""
+    """Give each sample's chance of being drawn, from the name of its data set."""
     names, which, counts = np.unique(sources, return_inverse=True, return_counts=True)
     if shares and set(names) - set(shares):
         raise GeoleafError(

@@ -15,7 +15,7 @@ _BLUR_RADIUS_PX = 3
 
 
 def jitter(rgb: Tensor, colour: Colour) -> Tensor:
-    """The batch as other cameras might have seen it on other days. Labels stay true."""
+    """Recolour a batch as other cameras might have seen it on other days. Its labels stay true."""
     if colour == Colour():
         return rgb
     rgb = _tinted(rgb, _around_zero(rgb, math.radians(colour.hue_deg)), _factor(rgb, colour.saturation))
@@ -34,7 +34,7 @@ def jitter(rgb: Tensor, colour: Colour) -> Tensor:
 
 
 def repaint(rgb: Tensor) -> Tensor:
-    """The batch with patches turned yellow, brown, grey or green: things that it may not itself show."""
+    """Turn patches of a batch yellow, brown, grey or green, which it may not itself show."""
     for _ in range(2):
         hue = _around_zero(rgb, math.radians(75)) - math.radians(15)
         other = _tinted(rgb, hue, _factor(rgb, (0.3, 2.0))) * _factor(rgb, (0.5, 1.7))
@@ -43,7 +43,7 @@ def repaint(rgb: Tensor) -> Tensor:
 
 
 def spot(rgb: Tensor) -> Tensor:
-    """The batch with yellow, brown and black spots of several sizes, as lesions look on a leaf."""
+    """Paint yellow, brown and black spots of several sizes on a batch, as lesions look on a leaf."""
     for spacing_px in (6, 14, 32):
         coarse = torch.randn(len(rgb), 1, *[rgb.shape[2] // spacing_px + 2] * 2, device=rgb.device)
         field = functional.interpolate(coarse, rgb.shape[2:], mode="bicubic")
@@ -59,7 +59,7 @@ def _uniform(rgb: Tensor, channels: int = 1) -> Tensor:
 
 
 def _around_zero(rgb: Tensor, most: float, channels: int = 1) -> Tensor:
-    """Small values are likelier than large."""
+    """Draw a value within `most` of zero for each chip, small values being likelier than large."""
     return (_uniform(rgb, channels) - _uniform(rgb, channels)) * most
 
 
@@ -72,14 +72,14 @@ def _sometimes(rgb: Tensor, chance: float) -> Tensor:
 
 
 def _tinted(rgb: Tensor, hue_rad: Tensor, saturation: Tensor) -> Tensor:
-    """Colours turned about the grey axis, from red towards green, and moved to or from it."""
+    """Turn colours about the grey axis, from red towards green, and move them to or from it."""
     grey = rgb.mean(1, keepdim=True)
     across = (rgb.roll(1, 1) - rgb.roll(-1, 1)) / math.sqrt(3)
     return grey + (rgb - grey) * (saturation * hue_rad.cos()) + across * (saturation * hue_rad.sin())
 
 
 def _patches(rgb: Tensor, cells: int, sharpness: float | Tensor) -> Tensor:
-    """Smooth blobs, 1 inside and 0 outside, that cover about half of each chip."""
+    """Draw smooth blobs, 1 inside and 0 outside, that cover about half of each chip."""
     coarse = torch.randn(len(rgb), 1, cells, cells, device=rgb.device)
     return torch.sigmoid(functional.interpolate(coarse, rgb.shape[2:], mode="bicubic") * sharpness)
 

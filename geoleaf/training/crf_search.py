@@ -23,7 +23,8 @@ WEIGHTS = (1.5, 4.0, 10.0)
 _COLOUR_WIDTHS = {"rgb": (4.0, 10.0, 25.0), "lab": (1.0, 3.0, 8.0), "lda": (0.25, 0.7, 2.0)}
 _LIGHTNESS_WIDTHS = (25.0, 8.0, 20.0)
 """Each goes with one of the colour widths of `lab`. The first pair is the maize leaf blight paper's best."""
-_LEAST_SIDE_PX, _WIDTHS_A_SIDE = 256, 5
+_LEAST_SIDE_PX = 256
+_WIDTHS_A_SIDE = 5
 _RING_PX = (10, 50)
 """The band round a lesion that the discriminant sets it against. Nearer pixels may be mislabelled."""
 _LEAST_RING_SHARE = 0.01
@@ -54,7 +55,7 @@ def cutting_side_px(widths_px: Sequence[float]) -> int:
 def cut_sample(
     sample: Sample, classes: Sequence[ModelClass], segmenter: Segmenter, side_px: int, seed: int
 ) -> Cutting | None:
-    """Round a random lesion pixel or, in a picture with none, any sound one. None if it has neither."""
+    """Cut round a random lesion pixel, or a sound one if there is none. Give None if there is neither."""
     rgb, allowed = sample.load()
     infected, dead = (
         sum(1 << k for k, each in enumerate(classes) if each.role == role) for role in DISEASED_ROLES
@@ -83,16 +84,17 @@ def cut_sample(
 
 
 def _seen(image: Image, window: Window, segmenter: Segmenter) -> tuple[np.ndarray, np.ndarray]:
-    """A window's pixels and probabilities, given the context that scoring would give."""
+    """Give a window's pixels and probabilities, with the context that scoring would give."""
     padded = window.grown(segmenter.card.halo_px).snapped(segmenter.card.stride_px)
     real = padded.clipped(image.window)
     short = (real.y0 - padded.y0, padded.y1 - real.y1), (real.x0 - padded.x0, padded.x1 - real.x1), (0, 0)
-    rgb, (rows, columns) = np.pad(image.read(real).rgb, short, "symmetric"), window.slices(padded)
+    rgb = np.pad(image.read(real).rgb, short, "symmetric")
+    rows, columns = window.slices(padded)
     return rgb[rows, columns].copy(), tile_probabilities(segmenter, rgb)[:, rows, columns].copy()
 
 
 def discriminants(cuttings: Sequence[Cutting]) -> np.ndarray:
-    """Rows of RGB weights that best part lesions from each sound label round them.
+    """Find the rows of RGB weights that best part lesions from each sound label round them.
 
     A unit along each is one standard deviation within a group. With one sound label there is one row.
     """
@@ -118,7 +120,7 @@ def _is_near(lesion: np.ndarray) -> np.ndarray:
 def kernels(
     cuttings: Sequence[Cutting], spaces: Sequence[ColourSpace], widths_px: Sequence[float]
 ) -> list[CrfSettings]:
-    """Every width in place with every width in colour."""
+    """List the kernels to try: every spatial width with every colour width."""
     axes = tuple(map(tuple, discriminants(cuttings).round(6).tolist())) if "lda" in spaces else ()
     return [
         CrfSettings(
@@ -134,7 +136,7 @@ def kernels(
 
 
 def try_kernel(kernel: CrfSettings, cuttings: Sequence[Cutting], card: ModelCard) -> list[Trial]:
-    """One trial for each weight. They share each cutting's lattice, which is the dearest part."""
+    """Try a kernel at each weight. The trials share each cutting's lattice, which costs the most."""
     counts = np.zeros((len(WEIGHTS), 2), np.int64)
     for cutting in cuttings:
         field = Field(cutting.rgb, kernel)
@@ -150,7 +152,7 @@ def plain_f1(cuttings: Sequence[Cutting], card: ModelCard) -> float:
 
 
 def _counts(probabilities: np.ndarray, cutting: Cutting, card: ModelCard) -> tuple[int, int]:
-    """Lesion pixels that were found, and pixels that were missed or wrongly called lesion."""
+    """Count the lesion pixels that were found, and the pixels missed or wrongly called lesion."""
     classes = probabilities.argmax(axis=0)
     called = np.isin(card.roles, DISEASED_ROLES)[classes]
     is_allowed = np.equal(card.roles, "dead")[classes] & cutting.may_be_dead

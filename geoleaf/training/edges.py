@@ -15,8 +15,9 @@ _PURE = 0.85
 def with_edges(
     rgb: np.ndarray, allowed: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A batch, half of whose chips have patches of another within their labelled parts."""
-    new_rgb, new_allowed = rgb.copy(), allowed.copy()
+    """Paste patches of other chips into the labelled parts of half of a batch's chips."""
+    new_rgb = rgb.copy()
+    new_allowed = allowed.copy()
     labelled = np.flatnonzero(allowed.any(axis=(1, 2)))
     for under in labelled[: len(labelled) // 2]:
         over = rng.choice(labelled)
@@ -31,6 +32,6 @@ def with_edges(
 
 
 def _patches(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """Rounded shapes that cover a little over half of a chip."""
+    """Draw rounded shapes that cover a little over half of a chip."""
     noise = rng.standard_normal([-(-side // _PATCH_PX) for side in shape])
     return cv2.resize(noise, shape[::-1], interpolation=cv2.INTER_CUBIC) > -0.3

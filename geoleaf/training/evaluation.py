@@ -139,7 +139,7 @@ class Judge(BaseJudge[ModelResult]):
 
 
 def shared_classes(card: ModelCard, label_classes: Sequence[ModelClass]) -> tuple[ModelClass, ...]:
-    """A role is split into classes only if the model and the labels split it in the same way."""
+    """Find the classes to compare in. A role is split only if the model and labels split it alike."""
     shared = []
     for role_class in BUILT_IN_CLASSES:
         ours, theirs = (

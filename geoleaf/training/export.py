@@ -22,7 +22,7 @@ _OPSET = 17
 
 
 class _Probabilities(nn.Module):
-    """Deepness thresholds a model's scores, so they must be probabilities."""
+    """Ends a network with a softmax, because Deepness thresholds its scores as probabilities."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class _Probabilities(nn.Module):
 
 
 class _FixedDoubling(TorchFunctionMode):
-    """Decoders enlarge to a given size. ONNX Runtime keeps its fast layout only if given the factor."""
+    """Makes decoders enlarge by a factor, not to a size, so that ONNX Runtime keeps its fast layout."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         options = kwargs or {}

@@ -45,7 +45,7 @@ class Fitting(Loop):
         self._weights = losses.class_weights(self._settings, classes, counts).to(self._device)
 
     def _fixed(self, samples: Sequence[Surveyed], classes: Sequence[ModelClass]) -> Chips:
-        """Few enough to take a small part of an epoch's time."""
+        """Cut the validation chips, few enough to take a small part of an epoch's time."""
         most = min(max(self._steps * self._settings.batch_size // 4, 64), 1024)
         if self._by_patch:
             return Patches(samples, classes, self._settings).fixed(most)
@@ -79,13 +79,16 @@ class Fitting(Loop):
     @torch.no_grad()
     def _validate(self, chips: Chips) -> tuple[float, dict[str, float | None]]:
         self._network.eval()
-        summed, labelled, matrix = 0.0, 0, torch.zeros((), dtype=torch.int64)
+        summed = 0.0
+        labelled = 0
+        matrix = torch.zeros((), dtype=torch.int64)
         for batch in zip(*(torch.from_numpy(a).split(self._settings.batch_size) for a in chips), strict=True):
             rgb, possible = self._on_device(*batch)
             scores = self._scores(self._network, rgb)
             counts = losses.confusion(scores, possible).cpu()
             summed += self._loss(scores, possible).item() * int(counts.sum())
-            labelled, matrix = labelled + int(counts.sum()), matrix + counts
+            labelled = labelled + int(counts.sum())
+            matrix = matrix + counts
         unions = matrix.sum(0) + matrix.sum(1) - matrix.diag()
         ious = [float(matrix[k, k] / unions[k]) if matrix[k].sum() else None for k in range(len(matrix))]
         return summed / labelled, dict(zip(self._record.classes, ious, strict=True))

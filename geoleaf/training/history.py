@@ -8,11 +8,13 @@ from pydantic import BaseModel
 from geoleaf.training.settings import CommonSettings, Settings
 
 TRAINING_FORMAT = 1
-RECORD_FILE, TABLE_FILE, CHART_FILE = "training.json", "history.csv", "loss.png"
+RECORD_FILE = "training.json"
+TABLE_FILE = "history.csv"
+CHART_FILE = "loss.png"
 
 
 class Epoch(BaseModel):
-    """The validation figures are None when no sample could be spared."""
+    """One epoch's figures. Those of validation are None when no sample could be spared."""
 
     epoch: int
     seconds: float
@@ -29,12 +31,12 @@ class Epoch(BaseModel):
 
     @property
     def rank(self) -> tuple[float, float]:
-        """Lower is better. A detector's validation loss often rises while it still improves."""
+        """The sort key, best epoch first. A detector's loss often rises while its AP still improves."""
         return -(self.val_map50 or 0.0), self.val_loss or 0.0
 
 
 class Record(BaseModel):
-    """The contents of `training.json`, and a checkpoint's account of itself."""
+    """The contents of `training.json`, which a checkpoint also holds."""
 
     format_version: int = TRAINING_FORMAT
     settings: CommonSettings
@@ -48,19 +50,20 @@ class Record(BaseModel):
 
     @property
     def kept(self) -> Epoch:
-        """With early stopping, the first epoch of the best rank. Otherwise the last."""
+        """The epoch whose weights are kept: with early stopping the first of the best, otherwise the last."""
         if self.settings.patience is None or not self.validation_samples:
             return self.epochs[-1]
         return min(self.epochs, key=lambda epoch: epoch.rank)
 
     @property
     def is_finished(self) -> bool:
-        done, patience = len(self.epochs), self.settings.patience
+        done = len(self.epochs)
+        patience = self.settings.patience
         return done >= self.settings.epochs or bool(done and patience and done - self.kept.epoch >= patience)
 
 
 class TrainingRecord(Record):
-    """A semantic model's."""
+    """A semantic model's `training.json`."""
 
     settings: Settings
 

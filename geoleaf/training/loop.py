@@ -29,7 +29,7 @@ _MOMENTUM = 0.9
 
 class Batches(Protocol):
     def __getitem__(self, step: int) -> Any:
-        """That step's batch, whose arrays reach `Loop._step` as tensors."""
+        """Make a step's batch, whose arrays reach `Loop._step` as tensors."""
 
 
 class Loop(ABC):
@@ -58,7 +58,7 @@ class Loop(ABC):
 
     @abstractmethod
     def _validated(self, epoch: Epoch) -> Epoch:
-        """The epoch with its validation figures."""
+        """Add the validation figures to an epoch."""
 
     def resume(self, checkpoint: Path) -> Record:
         """Take up a checkpoint's state, and give its record."""
@@ -69,12 +69,14 @@ class Loop(ABC):
         for parameter, moments in self._optimiser.state.items():
             for name in moments.keys() - {"step"}:
                 moments[name] = torch.empty_like(parameter).copy_(moments[name])
-        self._record.epochs, self._kept = saved.record.epochs, saved.kept_weights
+        self._record.epochs = saved.record.epochs
+        self._kept = saved.kept_weights
         return saved.record
 
     def run(self, checkpoint: Path, listener: Listener) -> None:
         """Train to the end, and leave the network on the CPU with the kept epoch's weights."""
-        record, total = self._record, self._settings.epochs * self._steps
+        record = self._record
+        total = self._settings.epochs * self._steps
         batches = self._batches(range(len(record.epochs) * self._steps, total))
         tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=True)
         try:
@@ -92,15 +94,16 @@ class Loop(ABC):
         self._network.cpu().to(memory_format=torch.contiguous_format).eval().load_state_dict(self._kept)
 
     def _save(self, checkpoint: Path) -> None:
-        """After each epoch, unless epochs are so short that saving would take a tenth of the time."""
+        """Write a checkpoint, unless epochs are so short that saving would take a tenth of the time."""
         started = time.perf_counter()
         if started >= self._next_save_s or self._record.is_finished:
-            weights, moments = self._network.state_dict(), self._optimiser.state_dict()["state"]
+            weights = self._network.state_dict()
+            moments = self._optimiser.state_dict()["state"]
             write_checkpoint(Checkpoint(self._record, weights, self._kept, moments), checkpoint)
             self._next_save_s = started + 10 * (time.perf_counter() - started)
 
     def _batches(self, steps: range) -> Iterator[Any]:
-        """A GPU is fed by other processes, where they can inherit the samples without copying them."""
+        """Load the batches. For a GPU other processes do, where they can inherit the samples uncopied."""
         on_cuda = self._device.type == "cuda"
         can_fork = on_cuda and "fork" in multiprocessing.get_all_start_methods()
         workers = min(default_workers() - 1, 12) if can_fork else 0
@@ -117,7 +120,8 @@ class Loop(ABC):
         return iter(loader)
 
     def _epoch(self, batches: Iterator[Any], total: int, listener: Listener) -> Epoch:
-        number, started = len(self._record.epochs) + 1, time.perf_counter()
+        number = len(self._record.epochs) + 1
+        started = time.perf_counter()
         self._start_epoch()
         summed = torch.zeros((), device=self._device)
         torch.manual_seed(self._settings.seed << 20 | number)

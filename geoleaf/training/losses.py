@@ -23,7 +23,7 @@ def possible_classes(allowed: Tensor, n_classes: int) -> Tensor:
 
 
 def class_weights(settings: Settings, classes: Sequence[ModelClass], pixels: np.ndarray) -> Tensor:
-    """Balanced weights grow with the square root of a class's rarity."""
+    """Weight the classes as set. Balanced weights grow with the square root of a class's rarity."""
     if settings.class_weights == "equal":
         return torch.ones(len(classes))
     if settings.class_weights == "balanced":
@@ -54,7 +54,7 @@ def dice(scores: Tensor, possible: Tensor) -> Tensor:
 
 
 def forgetting(scores: Tensor, earlier_scores: Tensor) -> Tensor:
-    """How far the answers have moved from the earlier model's. Its rarer classes count for more."""
+    """Measure how far the answers have moved from the earlier model's. Rarer classes count for more."""
     earlier = earlier_scores.log_softmax(1)
     moved = (earlier.exp() * (earlier - scores.log_softmax(1))).sum(1)
     chosen = earlier.argmax(1)
@@ -63,7 +63,7 @@ def forgetting(scores: Tensor, earlier_scores: Tensor) -> Tensor:
 
 
 def confusion(scores: Tensor, possible: Tensor) -> Tensor:
-    """Labelled pixels by true class (rows) and predicted. A partial label is its likeliest allowed class."""
+    """Count pixels by true class (rows) and predicted. A partial label is its likeliest allowed class."""
     n_classes = scores.shape[1]
     pairs = scores.masked_fill(~possible, _IMPOSSIBLE).argmax(1) * n_classes + scores.argmax(1)
     return torch.bincount(pairs[possible.any(1)], minlength=n_classes**2).reshape(n_classes, n_classes)

@@ -70,7 +70,8 @@ class Tally:
     def scores(self) -> Scores:
         per_class = {each.name: self._overlap(1 << k) for k, each in enumerate(self.classes)}
         present = [each for each in per_class.values() if each.labelled_px]
-        ious, weights = [each.iou or 0.0 for each in present], [each.labelled_px for each in present]
+        ious = [each.iou or 0.0 for each in present]
+        weights = [each.labelled_px for each in present]
         plant = self._bits(PLANT_ROLES)
         return Scores(
             per_class=per_class,
@@ -88,19 +89,20 @@ class Tally:
         )
 
     def labelled_severity_pct(self) -> float | None:
-        """None if a label leaves open whether a pixel is plant, or whether it is diseased."""
-        plant, diseased = self._bits(PLANT_ROLES), self._bits(DISEASED_ROLES)
+        """Give the labels' severity, or None if one leaves open whether a pixel is plant or diseased."""
+        plant = self._bits(PLANT_ROLES)
+        diseased = self._bits(DISEASED_ROLES)
         if self._is_straddled(plant) or self._is_straddled(diseased):
             return None
         return _ratio(100 * self._labelled_px(diseased), self._labelled_px(plant))
 
     def predicted_severity_pct(self) -> float | None:
-        """Over the labelled pixels. None if the model finds no plant there."""
+        """Give the model's severity over the labelled pixels, or None if it finds no plant there."""
         diseased_px = self._predicted_px(self._bits(DISEASED_ROLES))
         return _ratio(100 * diseased_px, self._predicted_px(self._bits(PLANT_ROLES)))
 
     def _overlap(self, group: int) -> Overlap:
-        """A pixel whose label reaches outside the group is never a hit, nor an error if the label fits."""
+        """Score a group of classes. A label reaching outside it is no hit, and no error if it fits."""
         labelled = self._labelled_px(group)
         called = [(label, 1 << k, n) for (label, k), n in self._counts.items() if group >> k & 1]
         hits = sum(n for label, _, n in called if not label & ~group)
@@ -117,7 +119,8 @@ class Tally:
         )
 
     def _plant(self) -> Overlap | None:
-        living, ground = self._bits(("healthy", "infected")), self._bits(("non_plant",))
+        living = self._bits(("healthy", "infected"))
+        ground = self._bits(("non_plant",))
         is_open = any(label & living and label & ground for label, _ in self._counts)
         return None if is_open else self._overlap(self._bits(PLANT_ROLES))
 

@@ -15,12 +15,14 @@ _DARTS_AT_ONCE = 1024
 
 
 def poisson_disk(mask: np.ndarray, spacing_px: float, rng: np.random.Generator) -> np.ndarray:
-    """Rows of x and y in the mask: none nearer to another than `spacing_px`, and with no room for more."""
-    reach, (height, width) = math.ceil(spacing_px), mask.shape
+    """Scatter points (x, y) in a mask, at least `spacing_px` apart, until there is no room for more."""
+    reach = math.ceil(spacing_px)
+    height, width = mask.shape
     offsets = np.arange(-reach, reach + 1)
     outside = offsets[:, None] ** 2 + offsets**2 >= spacing_px**2
     free = np.pad(mask, reach)
-    darts, points = rng.permutation(np.flatnonzero(mask)), []
+    darts = rng.permutation(np.flatnonzero(mask))
+    points = []
     for start in range(0, len(darts), _DARTS_AT_ONCE):
         rows, columns = np.unravel_index(darts[start : start + _DARTS_AT_ONCE], (height, width))
         were_free = free[rows + reach, columns + reach]
@@ -32,7 +34,7 @@ def poisson_disk(mask: np.ndarray, spacing_px: float, rng: np.random.Generator) 
 
 
 class Patches:
-    """The centres are drawn once. Batch `step` depends on the seed and on nothing that came before.
+    """Batches of patches round centres that are drawn once. Batch `step` depends only on seed and step.
 
     Patches are (n, side, side, 3), and their labels (n, 1, 1).
     """
@@ -41,7 +43,8 @@ class Patches:
         self, samples: Sequence[Surveyed], classes: Sequence[ModelClass], settings: Settings
     ) -> None:
         assert settings.network is not None
-        self._samples, self._settings = samples, settings
+        self._samples = samples
+        self._settings = settings
         self._geometry = PatchGeometry.of(settings.network)
         sound = sum(1 << k for k, each in enumerate(classes) if each.role not in DISEASED_ROLES)
         rng = np.random.default_rng(settings.seed)
@@ -55,14 +58,15 @@ class Patches:
         return len(self._labels)
 
     def __getitem__(self, step: int) -> Chips:
-        rng, settings = np.random.default_rng([self._settings.seed, step]), self._settings
+        rng = np.random.default_rng([self._settings.seed, step])
+        settings = self._settings
         chosen = rng.choice(len(self), settings.batch_size, p=self._chances)
         moves = [random_move(random_zoom(self._gsd_m(i), settings, rng), settings, rng) for i in chosen]
         # A network learns to find the centre by the patch's borders if they stay put, and scoring has none.
         return self._batch(chosen, moves, margin_px=STEP_PX * int(rng.integers(3)))
 
     def fixed(self, most: int) -> Chips:
-        """The same patches each time, as they lie in their pictures."""
+        """Cut the same patches each time, as they lie in their pictures."""
         chosen = np.sort(np.random.default_rng(0).permutation(len(self))[:most])
         span = self._settings.gsd_range_m
         return self._batch(chosen, [(scoring_zoom(self._gsd_m(i), span), np.eye(2)) for i in chosen])
@@ -71,8 +75,9 @@ class Patches:
         return np.array([np.count_nonzero(self._labels == 1 << k) for k in range(n_classes)])
 
     def _draw(self, sample: Surveyed, sound: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A picture's centres and their labels. A label that allows a sound class is not a lesion."""
-        allowed, sampling = sample.load()[1], self._settings.patches
+        """Draw a picture's centres, with their labels. A label that allows a sound class is not a lesion."""
+        allowed = sample.load()[1]
+        sampling = self._settings.patches
         may_be_sound = (allowed & sound) > 0
         zoom = scoring_zoom(sample.sample.gsd_m, self._settings.gsd_range_m)
         spacing_px = min(sampling.lesion_spacing_px / zoom, math.hypot(*allowed.shape))

@@ -92,7 +92,8 @@ def _survey_one(sample: Sample, source: str) -> Surveyed:
     rgb, allowed = sample.load()
     counts = np.bincount(allowed.ravel())
     pixels = {int(label): int(counts[label]) for label in np.flatnonzero(counts) if label}
-    rng, anchors = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    anchors = {}
     for label in pixels:
         places = rng.choice(np.flatnonzero(allowed == label), _ANCHORS_PER_LABEL)
         anchors[label] = np.column_stack(np.unravel_index(places, allowed.shape)[::-1])
@@ -102,12 +103,12 @@ def _survey_one(sample: Sample, source: str) -> Surveyed:
 
 
 def class_pixels(samples: Sequence[Surveyed], n_classes: int) -> np.ndarray:
-    """Pixels that are labelled as exactly each class."""
+    """Count the pixels that are labelled as exactly each class."""
     return np.array([sum(each.pixels.get(1 << k, 0) for each in samples) for k in range(n_classes)])
 
 
 def split(samples: Sequence[Member], share: float, seed: int) -> tuple[list[Member], list[Member]]:
-    """Training and validation samples. No group, and no copy of a picture, is on both sides.
+    """Split samples into training and validation. No group, and no copy of a picture, is on both sides.
 
     A data set that has its own validation samples keeps them. Each of the others gives up `share` of its
     groups, but never the last group that shows a label.
@@ -126,7 +127,7 @@ def split(samples: Sequence[Member], share: float, seed: int) -> tuple[list[Memb
 
 
 def _groups(samples: Sequence[Member]) -> list[list[Member]]:
-    """Samples joined by their group, or by being the same picture."""
+    """Join the samples that share a group, or are the same picture."""
     from scipy.cluster.hierarchy import DisjointSet
 
     joined = DisjointSet(range(len(samples)))
@@ -143,7 +144,8 @@ def _spare(groups: list[list[Member]], candidates: list[int], share: float) -> s
     for index in candidates:
         for label in labels[index]:
             left[label] += 1
-    wanted, chosen = max(1, round(share * len(candidates))), set[int]()
+    wanted = max(1, round(share * len(candidates)))
+    chosen = set[int]()
     for index in candidates:
         if len(chosen) < wanted and all(left[label] > 1 for label in labels[index]):
             chosen.add(index)
@@ -153,7 +155,7 @@ def _spare(groups: list[list[Member]], candidates: list[int], share: float) -> s
 
 
 def refuse_empty_classes(samples: Sequence[Surveyed], classes: Sequence[ModelClass], names: str) -> None:
-    """A new network cannot learn a class that it is never shown, and would report 0 for it everywhere."""
+    """Stop if a class has no training pixel: a new network would report 0 for it everywhere."""
     counts = class_pixels(samples, len(classes))
     if empty := [each.name for each, count in zip(classes, counts, strict=True) if not count]:
         raise GeoleafError(
@@ -163,7 +165,7 @@ def refuse_empty_classes(samples: Sequence[Surveyed], classes: Sequence[ModelCla
 
 
 def fingerprint(samples: Sequence[Surveyed]) -> str:
-    """Changes when the pictures, their order, their scale or their labels do."""
+    """Hash the pictures, their order, their scale and their labels."""
     total = hashlib.sha256()
     for each in samples:
         total.update(each.digest + repr((each.pixels, each.sample.gsd_m)).encode())

@@ -40,7 +40,7 @@ FAST = Settings(
 
 
 def _peanut(network: Network, *, pretrained: bool = True) -> Settings:
-    """The peanut leaf spot paper: its Tables 3 and 4, and its early stopping. It used no augmentation."""
+    """Give the peanut leaf spot paper's settings: its Tables 3 and 4, early stopping, no augmentation."""
     return Settings(
         network=network,
         pretrained=pretrained,
@@ -56,7 +56,7 @@ def _peanut(network: Network, *, pretrained: bool = True) -> Settings:
 
 
 def _plain_unet(narrowest: int) -> Network:
-    """VGG-13's two convolutions a level are the original U-Net's encoder."""
+    """Describe the original U-Net, whose encoder is VGG-13's two convolutions a level."""
     widths = [narrowest * factor for factor in (8, 4, 2, 1)]
     options = {"encoder_depth": 4, "decoder_channels": widths}
     return Network(architecture="Unet", encoder="vgg13_bn", options=options)
@@ -115,7 +115,7 @@ def preset_named(name: str) -> Settings:
 
 
 def teaching(card: ModelCard, *, scribbles: bool) -> Settings:
-    """Small steps from an existing model, which rehearses what it knew as it learns."""
+    """Give the settings for teaching: small steps from a model that rehearses what it knew."""
     is_canopy = card.network is not None and card.network.architecture == "canopy"
     return Settings(
         network=card.network,

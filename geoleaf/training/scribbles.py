@@ -38,7 +38,7 @@ def scribble_dataset(
     bands: str | Sequence[int] | None = None,
     progress: Listener = ignore,
 ) -> Dataset:
-    """Chips round each polygon, read and resampled as `score` would for this model, in its classes.
+    """Cut chips round each polygon, resampled as `score` would for this model, and in its classes.
 
     A chip is labelled only within its own polygon, which is its group. Where polygons overlap, the
     smaller one wins.
@@ -76,7 +76,7 @@ def scribble_dataset(
 
 
 def _read_scribbles(path: str | Path) -> gpd.GeoDataFrame:
-    """`class` as text, and the shapes, numbered from 1 in the file's order."""
+    """Read the shapes and their `class` as text, numbered from 1 in the file's order."""
     layer = read_polygon_layer(Path(path))
     layer.index += 1
     columns = [str(name) for name in layer.columns if name != layer.geometry.name]
@@ -146,7 +146,7 @@ def _no_overlap(scene: Orthomosaic, scribbles: gpd.GeoDataFrame, path: str | Pat
 
 
 def _refuse_too_much(shapes: np.ndarray, context_px: int, path: str | Path) -> None:
-    """Chips are held in memory, at five bytes a pixel."""
+    """Stop if the chips would not fit in memory, where they take five bytes a pixel."""
     pixels = shapely.area(shapely.buffer(shapes, context_px, join_style="mitre", mitre_limit=1.5)).sum()
     if pixels > MAX_CHIP_PIXELS:
         raise GeoleafError(
@@ -156,7 +156,7 @@ def _refuse_too_much(shapes: np.ndarray, context_px: int, path: str | Path) -> N
 
 
 def _uncovered(shapes: np.ndarray) -> Iterator[shapely.Geometry]:
-    """Each shape without the smaller ones that lie on it. Of two as large, the later is on top."""
+    """Yield each shape without the smaller ones that lie on it. Of two as large, the later is on top."""
     tree = shapely.STRtree(shapes)
     for k, shape in enumerate(shapes):
         above = [shapes[j] for j in tree.query(shape) if (shapes[j].area, -j) < (shape.area, -k)]
@@ -183,8 +183,9 @@ def _chips(image: Resampled, shape: shapely.Geometry, value: int, name: str, con
 
 
 def _tiles(image: Window, shape: shapely.Geometry) -> list[Tile]:
-    """A polygon that fits in one chip is not cut up by the lattice of tiles."""
-    shapes, whole = np.array([shape]), Window.around(*shape.bounds).clipped(image)
+    """Cover a polygon with tiles. One that fits in a single chip is not cut up."""
+    shapes = np.array([shape])
+    whole = Window.around(*shape.bounds).clipped(image)
     if not whole.is_empty and max(whole.width, whole.height) <= _CORE_PX:
         return [Tile(whole, np.array([0]), shapes)]
     return plan_tiles(image, shapes, (_CORE_PX, _CORE_PX))

@@ -81,7 +81,7 @@ class CardText(_Strict):
 
 
 class CommonSettings(_Strict):
-    """What every task has. docs/training.md explains each."""
+    """The settings that every task has. docs/training.md explains each."""
 
     network: Network | None = None
     pretrained: bool = True
@@ -116,7 +116,7 @@ class CommonSettings(_Strict):
         return self
 
     def changed(self, changes: Mapping[str, Any], source: object = "The options") -> Self:
-        """These settings with some replaced. Tables are changed key by key."""
+        """Replace some settings. Tables are changed key by key."""
         try:
             return self.model_validate(_merged(self.model_dump(), changes))
         except ValidationError as error:
@@ -124,7 +124,7 @@ class CommonSettings(_Strict):
 
 
 class Settings(CommonSettings):
-    """A semantic model's."""
+    """A semantic model's settings."""
 
     halo_px: int = Field(default=64, ge=0, le=1024)
     chip_px: int = Field(default=256, ge=16, le=2048)
@@ -137,7 +137,7 @@ class Settings(CommonSettings):
 
 
 def read_changes(path: Path) -> dict[str, Any]:
-    """The settings that a TOML file gives."""
+    """Read the settings that a TOML file gives."""
     try:
         changes = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -25,7 +25,7 @@ _EDGE_PX = 2.0
 
 @dataclass(frozen=True)
 class Rules:
-    """The defaults are those of the maize leaf blight paper."""
+    """When workers' outlines count as agreeing. The defaults are the maize leaf blight paper's."""
 
     min_worker_iou: float = 0.5
     min_pair_iou: float = 0.6
@@ -92,7 +92,7 @@ class Verdict:
 
 
 def compare(lesion: Lesion, answers: Sequence[Answer], padding_px: int) -> Compared:
-    """Pixels in both outlines over pixels in either, for every pair."""
+    """Work out the IoU of every pair of a lesion's outlines."""
     if len(answers) > MAX_ANSWERS:
         raise GeoleafError(
             f"{answers[0].source}: {len(answers):,} workers answered {answers[0].task.name}, and the limit "
@@ -117,7 +117,8 @@ def judge(compared: Compared, used_workers: Collection[str], rules: Rules) -> Ve
     Later rounds add outlines, so one poor outline must not bar a lesion for good. But among many, a few
     agree by chance: those that agree must be at least half, with no rival group of their size.
     """
-    lesion, iou = compared.lesion, compared.iou
+    lesion = compared.lesion
+    iou = compared.iou
     used = [k for k, each in enumerate(compared.outlines) if each.worker in used_workers]
     share = {k: _share_of_line(compared.outlines[k], lesion) for k in used}
     on_line = [k for k in used if share[k] >= _ON_LINE_SHARE]
@@ -151,7 +152,7 @@ def _worst(members: list[int], iou: np.ndarray) -> float:
 
 
 def _share_of_line(outline: Drawn, lesion: Lesion) -> float:
-    """How much of the line the outline spans. A straight line may leave a curved lesion, but not its hull."""
+    """Measure the share of the line in an outline's hull. A straight line may leave a curved lesion."""
     if not outline.polygons:
         return 0.0
     hull = shapely.multipoints(np.concatenate(outline.polygons)).convex_hull
@@ -160,7 +161,8 @@ def _share_of_line(outline: Drawn, lesion: Lesion) -> float:
 
 
 def _reaches_edge(outline: Drawn, lesion: Lesion) -> bool:
-    """Whether it runs into a side of its crop beyond which the picture goes on."""
-    points, crop = np.concatenate(outline.polygons), np.array(outline.crop)
+    """Say whether an outline runs into a side of its crop beyond which the picture goes on."""
+    points = np.concatenate(outline.polygons)
+    crop = np.array(outline.crop)
     gaps = np.abs(np.concatenate([points.min(axis=0), points.max(axis=0)]) - crop)
     return bool(((gaps < _EDGE_PX) & (crop != (0, 0, *lesion.picture.size))).any())

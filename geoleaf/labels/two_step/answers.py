@@ -35,7 +35,7 @@ class Answer:
     is_rejected: bool = False
 
     def points(self, crop: Window) -> list[np.ndarray]:
-        """The polygons in the picture's pixels. A host may resize a crop, but not cut or turn it."""
+        """Give the polygons in the picture's pixels. A host may resize a crop, but not cut or turn it."""
         if self.shown and not _is_same_shape(self.shown, Size(crop.width, crop.height)):
             raise GeoleafError(
                 f"{self.source}: {self.worker} saw {self.task.file_name} as {self.shown} pixels, but it is "
@@ -45,7 +45,7 @@ class Answer:
 
 
 def filled(polygons: Iterable[np.ndarray], window: Window) -> np.ndarray:
-    """Which pixels of a window have their centre in any of these polygons."""
+    """Mark the pixels of a window whose centres are in any of these polygons."""
     mask = np.zeros((window.height, window.width), bool)
     outline = Outline(LABEL, tuple(points - window[:2] for points in polygons))
     for x0, y0, patch in outline.patches(Size(window.width, window.height)):
@@ -54,7 +54,7 @@ def filled(polygons: Iterable[np.ndarray], window: Window) -> np.ndarray:
 
 
 def standing(answers: Sequence[Answer]) -> list[Answer]:
-    """Each worker's last answer on each lesion. One that was rejected in any download is gone from all."""
+    """Keep each worker's last answer on each lesion, unless any download shows it as rejected."""
     rejected = {(each.task, each.answer_id) for each in answers if each.is_rejected and each.answer_id}
     # Label Studio names a worker by number in one export and by e-mail address in another.
     alias: dict[str, str] = {}

@@ -22,7 +22,7 @@ _TASK_NAME = re.compile(r"lesion-([0-9a-f]{12})-p(\d{1,4})(?!\d)")
 
 
 class Line(NamedTuple):
-    """Down a lesion's long axis, in pixels from the top left corner of the upright picture."""
+    """A line down a lesion's long axis, in pixels from the top left corner of the upright picture."""
 
     x1: Coordinate
     y1: Coordinate
@@ -34,7 +34,7 @@ class Line(NamedTuple):
         return math.hypot(self.x2 - self.x1, self.y2 - self.y1)
 
     def normal(self) -> "Line":
-        """The same value whichever end was drawn first, and however a spreadsheet rounded it."""
+        """Give the line in one form, whichever end was drawn first and however a spreadsheet rounded it."""
         x1, y1, x2, y2 = (round(value, 1) + 0.0 for value in self)
         return min(Line(x1, y1, x2, y2), Line(x2, y2, x1, y1))
 
@@ -59,7 +59,7 @@ class Task(NamedTuple):
 
     @classmethod
     def named_in(cls, text: str) -> "Task | None":
-        """The task whose name is in a cell or a crop's address."""
+        """Find the task whose name is in a cell or a crop's address."""
         match = _TASK_NAME.search(text)
         return cls(match[1], int(match[2])) if match else None
 
@@ -93,7 +93,7 @@ class Lesion(NamedTuple):
     line: Line
 
     def window(self, padding_px: int) -> Window:
-        """The crop: the line's box and the padding, as far as the picture goes."""
+        """Give a line's crop: its box and the padding, as far as the picture goes."""
         x1, y1, x2, y2 = self.line
         box = Window.around(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
         return box.grown(padding_px).clipped(Window(0, 0, *self.picture.size))
@@ -114,7 +114,7 @@ class Batch(BaseModel):
 
 
 def joined(batches: Sequence[Batch]) -> list[MarkedPicture]:
-    """Each picture once, with the lines of every batch."""
+    """List each picture once, with the lines of every batch."""
     pictures: dict[str, MarkedPicture] = {}
     for batch in sorted(batches, key=lambda batch: batch.is_repeat):
         if batch.is_repeat and (new := [p.path.name for p in batch.pictures if p.sha256 not in pictures]):

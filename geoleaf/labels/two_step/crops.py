@@ -18,7 +18,7 @@ _FRACTION_BITS = 4
 
 
 def write_crops(picture: MarkedPicture, padding_px: int, folder: Path) -> None:
-    """A crop shows its own line alone, and has no tags, so it does not give away where the field is."""
+    """Write each lesion's crop, with its own line alone and no tags that would locate the field."""
     if not picture.lines:
         return
     rgb = read_picture(picture.path)
@@ -30,7 +30,7 @@ def write_crops(picture: MarkedPicture, padding_px: int, folder: Path) -> None:
 def drawn_crop(
     rgb: np.ndarray, lesion: Lesion, window: Window, polygons: Iterable[tuple[np.ndarray, Colour]] = ()
 ) -> np.ndarray:
-    """A window of the picture with the lesion's line, and any polygons, given in the picture's pixels."""
+    """Draw the lesion's line and any polygons, given in the picture's pixels, on a window of it."""
     crop = rgb[window.y0 : window.y1, window.x0 : window.x1].copy()
     stroke_px = max(1, round(max(window.width, window.height) / _PIXELS_PER_STROKE))
     for points, colour in [*polygons, (np.reshape(lesion.line, (2, 2)), LINE_COLOUR)]:

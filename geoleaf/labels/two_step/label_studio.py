@@ -72,7 +72,7 @@ def matches(table: pd.DataFrame) -> bool:
 
 
 def read_json(text: str, source: Path) -> Iterator[Answer | None]:
-    """The answers, oldest first, with None for each one to a task that is not geoleaf's."""
+    """Read the answers, oldest first, with None for each one to a task that is not geoleaf's."""
     with faults_of(source):
         content = json.loads(text)
         records = content if isinstance(content, list) else [content]
@@ -85,7 +85,7 @@ def read_json(text: str, source: Path) -> Iterator[Answer | None]:
 
 
 def read_table(table: pd.DataFrame, source: Path) -> Iterator[Answer | None]:
-    """The CSV export is JSON-MIN with each list of regions as text."""
+    """Read the answers in a CSV export, which is JSON-MIN with each list of regions as text."""
     with faults_of(source):
         records = [
             {name.lower(): json.loads(cell) if '"points"' in cell else cell for name, cell in row.items()}
@@ -95,7 +95,7 @@ def read_table(table: pd.DataFrame, source: Path) -> Iterator[Answer | None]:
 
 
 def _widened(record: Mapping[str, Any]) -> _ExportedTask:
-    """A JSON-MIN record, which has one annotation, or none if nobody has done the task."""
+    """Expand a JSON-MIN record, which has one annotation, or none if nobody has done the task."""
     regions = [each for value in record.values() if isinstance(value, list) for each in value]
     annotation = _Annotation(
         id=record.get("annotation_id"),

@@ -58,7 +58,7 @@ def _is_header(row: list[str]) -> bool:
 
 
 def _is_data(row: list[str]) -> bool:
-    """Titles above the table are left out, but never a row that names a picture."""
+    """Tell a row of data from a title above the table. A row that names a picture is always data."""
     return is_picture(Path(row[0])) or sum(bool(_NUMERIC.fullmatch(cell)) for cell in row) >= 4
 
 
@@ -74,7 +74,8 @@ def _named(cells: pd.DataFrame, header: list[str], path: Path) -> pd.DataFrame:
         image = others[0]
     if image is None:
         raise GeoleafError(f"{path} has no column named image. {_EXPECTED}")
-    wanted, names = [plain(image), *Line._fields], [plain(name) for name in header]
+    wanted = [plain(image), *Line._fields]
+    names = [plain(name) for name in header]
     if twice := [name for name in wanted if names.count(name) > 1]:
         raise GeoleafError(f"{path} has two columns named {listing(twice)}. Keep one line to a row.")
     return body.iloc[:, [names.index(name) for name in wanted]].set_axis(["image", *Line._fields], axis=1)

@@ -24,14 +24,15 @@ _OVERSHOOT_SHARE = 0.05
 def marked_pictures(
     table: LineTable, folder: Path, records: Collection[str], ignore_exif: bool, progress: Listener
 ) -> list[MarkedPicture]:
-    """The table's pictures, found below `folder` but not in folders that hold one of `records`.
+    """Find the table's pictures below `folder`, but not in folders that hold one of `records`.
 
     Identical files are one picture. A picture that the table does not name was not looked at.
     """
     by_path = _rows_by_picture(table, folder, records)
     checked = tracked(in_threads(check_picture, by_path, None), "Checking pictures", len(by_path), progress)
     pictures: dict[str, MarkedPicture] = {}
-    turned, contradicted = [], []
+    turned = []
+    contradicted = []
     for facts, (path, rows) in zip(checked, by_path.items(), strict=True):
         lines = [_placed(row, facts, ignore_exif, table.path) for row in rows if row.line]
         new = MarkedPicture(path=path.absolute(), sha256=facts.digest, size_px=facts.size, lines=())
@@ -53,11 +54,12 @@ def marked_pictures(
 
 
 def relocated(pictures: Sequence[MarkedPicture], folder: Path | None) -> list[MarkedPicture]:
-    """A batch's pictures where they were or, by name and content, below `folder`. None has changed."""
+    """Find a batch's pictures, unchanged, where they were or by name and content below `folder`."""
     by_name = defaultdict(list)
     for path in files_below(folder) if folder else []:
         by_name[path.name].append(path)
-    found, lost = [], []
+    found = []
+    lost = []
     for each in pictures:
         places = [*by_name[PureWindowsPath(each.path).name], each.path]
         if place := next((path for path in places if _sha256(path) == each.sha256), None):
@@ -110,7 +112,7 @@ def _find(name: str, pictures: Pictures, source: Path) -> Path | None:
 
 
 def _refuse_two_folders(first: Row, row: Row, path: Path, source: Path) -> None:
-    """Cameras reuse names, so `day1/IMG_1.jpg` must not stand in for a missing `day2/IMG_1.jpg`."""
+    """Stop `day1/IMG_1.jpg` from standing in for a missing `day2/IMG_1.jpg`, as cameras reuse names."""
     ours, theirs = (PureWindowsPath(each.picture.casefold()).parts[-2::-1] for each in (first, row))
     if any(a != b for a, b in zip(ours, theirs, strict=False)):
         raise GeoleafError(
@@ -120,7 +122,7 @@ def _refuse_two_folders(first: Row, row: Row, path: Path, source: Path) -> None:
 
 
 def _placed(row: Row, facts: PictureFacts, ignore_exif: bool, source: Path) -> Line:
-    """The row's line on the upright picture. An end just past the edge is brought to it."""
+    """Place a row's line on the upright picture. An end just past the edge is brought to it."""
     assert row.line is not None
     orientation = facts.orientation if ignore_exif else 1
     size = Size(*facts.size[:: -1 if orientation >= 5 else 1])

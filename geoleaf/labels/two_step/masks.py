@@ -17,7 +17,8 @@ from geoleaf.labels.two_step.agreement import Verdict
 from geoleaf.labels.two_step.answers import filled
 from geoleaf.labels.two_step.batch import MarkedPicture
 
-PICTURE_FOLDER, MASK_FOLDER = "images", "masks"
+PICTURE_FOLDER = "images"
+MASK_FOLDER = "masks"
 _REACH = 1.25
 """No part of a lesion is further from either end of its long axis than its length. Lines fall short."""
 
@@ -40,7 +41,7 @@ _COLOURS = {Value.lesion: (255, 0, 0), Value.outvoted: (90, 0, 0), Value.unlabel
 
 
 def paint_mask(picture: MarkedPicture, verdicts: Sequence[Verdict]) -> np.ndarray:
-    """A lesion that workers agree on lies over doubt, and doubt lies over all that is not a lesion."""
+    """Paint a picture's mask: agreed lesions over doubt, and doubt over all that is not a lesion."""
     whole = Window(0, 0, *picture.size)
     mask = np.zeros((whole.height, whole.width), np.uint8)
     for verdict in verdicts:
@@ -48,7 +49,8 @@ def paint_mask(picture: MarkedPicture, verdicts: Sequence[Verdict]) -> np.ndarra
             window, near = _surroundings(verdict, whole)
             _paint(mask[window.slices(whole)], near, Value.unlabelled)
         if verdict.agreeing:
-            window, n_voters = verdict.compared.window, len(verdict.agreeing)
+            window = verdict.compared.window
+            n_voters = len(verdict.agreeing)
             votes = sum(filled(each.polygons, window).view(np.uint8) for each in verdict.agreeing)
             part = mask[window.slices(whole)]
             _paint(part, (part == Value.not_lesion) & (votes > 0), Value.outvoted)
@@ -58,10 +60,11 @@ def paint_mask(picture: MarkedPicture, verdicts: Sequence[Verdict]) -> np.ndarra
 
 
 def dataset_names(pictures: Sequence[MarkedPicture]) -> list[Path]:
-    """A name for each picture that no other's mask shares. A `train`, `val` or `test` folder is kept."""
+    """Name the pictures so that no two masks share a name. A `train`, `val` or `test` folder is kept."""
     levels = zip(*(each.path.parent.parts for each in pictures), strict=False)
     common = len(list(itertools.takewhile(lambda level: len(set(level)) == 1, levels)))
-    names, taken = [], set()
+    names = []
+    taken = set()
     for each in pictures:
         folders = each.path.parent.parts[common:]
         stem = wanted = "_".join([*folders, each.path.stem]).replace(os.sep, "").replace(":", "")
@@ -78,7 +81,8 @@ def write_labelled(picture: MarkedPicture, verdicts: Sequence[Verdict], name: Pa
     """Copy a picture, write its mask, and return the numbers in that."""
     mask = Image.fromarray(paint_mask(picture, verdicts))
     mask.putpalette([part for number in range(256) for part in _palette_colour(number)])
-    copy, target = folder / PICTURE_FOLDER / name, folder / MASK_FOLDER / name.with_suffix(".png")
+    copy = folder / PICTURE_FOLDER / name
+    target = folder / MASK_FOLDER / name.with_suffix(".png")
     for path in (copy, target):
         path.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(picture.path, copy)
@@ -87,7 +91,7 @@ def write_labelled(picture: MarkedPicture, verdicts: Sequence[Verdict], name: Pa
 
 
 def write_description(present: set[int], gsd_m: float | None, folder: Path) -> None:
-    """Lesions are always listed, so that a set with none is refused as empty."""
+    """Write `dataset.toml`. Lesions are always listed, so that a set with none is refused as empty."""
     lines = [f"format_version = {DESCRIPTION_FORMAT}"]
     lines += [f'gsd = "{gsd_m * 1000:.6f}mm"'] if gsd_m else []
     lines += ["", "[classes]"]
@@ -106,8 +110,9 @@ def _paint(part: np.ndarray, where: np.ndarray, value: Value) -> None:
 
 
 def _surroundings(verdict: Verdict, whole: Window) -> tuple[Window, np.ndarray]:
-    """All that the lesion could cover: its crop and, as a round one may be wider, all within its reach."""
-    line, crop = verdict.lesion.line, verdict.compared.window
+    """Mark all that a lesion could cover: its crop and, as a round one may be wider, all within reach."""
+    line = verdict.lesion.line
+    crop = verdict.compared.window
     reach_px = _REACH * line.length_px
     window = crop.grown(int(reach_px) + 1).clipped(whole)
     y, x = np.ogrid[window.y0 : window.y1, window.x0 : window.x1]

@@ -12,7 +12,7 @@ from geoleaf.labels.two_step.answers import Answer, standing
 
 
 def read_answers(paths: Sequence[Path], lesion_ids: Collection[str], progress: Listener) -> list[Answer]:
-    """One answer for each worker and lesion. Where there are two, the later file's stands."""
+    """Read one answer for each worker and lesion. Where there are two, the later file's stands."""
     answers: list[Answer] = []
     for path in paths:
         found = _read(path)

@@ -12,12 +12,15 @@ from geoleaf.labels.two_step.lines import REPEAT_COLUMN
 from geoleaf.labels.two_step.masks import PICTURE_FOLDER
 from geoleaf.labels.two_step.screening import Pair, Worker
 
-LESIONS_FILE, WORKERS_FILE, PAIRS_FILE, AGAIN_FILE = "lesions.csv", "workers.csv", "pairs.csv", "again.csv"
+LESIONS_FILE = "lesions.csv"
+WORKERS_FILE = "workers.csv"
+PAIRS_FILE = "pairs.csv"
+AGAIN_FILE = "again.csv"
 _DECIMALS = 4
 
 
 def lesion_table(verdicts: Sequence[Verdict], names: Mapping[str, Path]) -> pd.DataFrame:
-    """`names` gives each picture's name in the data set, by its digest."""
+    """Tabulate the lesions. `names` gives each picture's name in the data set, by its digest."""
     rows = [
         {
             "image": Path(PICTURE_FOLDER, names[each.lesion.picture.sha256]).as_posix(),
@@ -36,13 +39,13 @@ def lesion_table(verdicts: Sequence[Verdict], names: Mapping[str, Path]) -> pd.D
 
 
 def again_table(lesions: pd.DataFrame) -> pd.DataFrame:
-    """A table of lines, as `labels tasks` reads them, of the lesions that are not settled."""
+    """Tabulate the lines of the lesions that are not settled, as `labels tasks` reads them."""
     columns = ["image", *Line._fields, "lesion", "status", REPEAT_COLUMN]
     return lesions.loc[lesions["status"] != Status.kept, columns].reset_index(drop=True)
 
 
 def worker_table(workers: Sequence[Worker], verdicts: Sequence[Verdict]) -> pd.DataFrame:
-    """Worst first."""
+    """Tabulate the workers, the worst first."""
     answered = Counter(outline.worker for each in verdicts for outline in each.compared.outlines)
     in_masks = Counter(outline.worker for each in verdicts for outline in each.agreeing)
     rows = [

@@ -16,7 +16,7 @@ LEAST_PROBABILITY = 1e-5
 
 
 def colour_features(rgb: np.ndarray, settings: CrfSettings) -> np.ndarray:
-    """Each pixel's colour in kernel widths, float32 (dimensions, height, width)."""
+    """Give each pixel's colour in kernel widths, float32 (dimensions, height, width)."""
     if settings.space == "lda":
         axes = np.array(settings.axes, np.float32) / np.float32(settings.colour_width)
         return np.einsum("ac,hwc->ahw", axes, rgb.astype(np.float32))
@@ -30,15 +30,17 @@ class Field:
     """The kernels of one picture, which serve for any probabilities and weights."""
 
     def __init__(self, rgb: np.ndarray, settings: CrfSettings) -> None:
-        self._settings, self._shape = settings, rgb.shape[:2]
+        self._settings = settings
+        self._shape = rgb.shape[:2]
         places = np.indices(self._shape, np.float32) / np.float32(settings.width_px)
         points = np.concatenate([places, colour_features(rgb, settings)])
         self._lattice = Lattice(points.reshape(len(points), -1))
         ones = np.ones(self._shape, np.float32)
-        self._alike_scale, self._near_scale = self._alike(ones) ** -0.5, self._near(ones) ** -0.5
+        self._alike_scale = self._alike(ones) ** -0.5
+        self._near_scale = self._near(ones) ** -0.5
 
     def refine(self, probabilities: np.ndarray, weight: float | None = None) -> np.ndarray:
-        """Probabilities shaped (classes, height, width), after every pixel has heard from every other."""
+        """Refine probabilities, shaped (classes, height, width), by passing messages between all pixels."""
         weight = self._settings.weight if weight is None else weight
         evidence = np.log(np.maximum(probabilities, LEAST_PROBABILITY), dtype=np.float32)
         # Beliefs sum to one, so the last class's support is what the others leave.
@@ -65,7 +67,7 @@ class Field:
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
-    """In place. The floor keeps out subnormal numbers, on which a CPU is many times slower."""
+    """Take a softmax in place. The floor keeps out subnormal numbers, which slow a CPU many times."""
     scores -= scores.max(axis=0)
     np.exp(np.maximum(scores, -40, out=scores), out=scores)
     scores /= scores.sum(axis=0)

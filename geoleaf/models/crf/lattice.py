@@ -19,17 +19,20 @@ _HASH = np.random.default_rng(0).integers(-(2**63), 2**63, 8, dtype=np.int64)
 
 
 class Lattice:
-    """For `points`, float32 shaped (dimensions, n), in units of the Gaussian's standard deviation."""
+    """A permutohedral lattice over `points`, float32 (dimensions, n), in standard deviations."""
 
     def __init__(self, points: np.ndarray) -> None:
-        n_corners, n_points = len(points) + 1, points.shape[1]
+        n_corners = len(points) + 1
+        n_points = points.shape[1]
         weights = np.empty((n_points, n_corners), np.float32)
         corners = np.empty((n_points, n_corners), np.int32)
-        chunks, found = [slice(start, start + _CHUNK) for start in range(0, n_points, _CHUNK)], []
+        chunks = [slice(start, start + _CHUNK) for start in range(0, n_points, _CHUNK)]
+        found = []
         for chunk in chunks:
             names, shares = _simplices(points[:, chunk])
             numbers, distinct = pd.factorize(names.ravel(), size_hint=_CHUNK)
-            weights[chunk], corners[chunk] = shares.T, numbers.reshape(names.shape).T
+            weights[chunk] = shares.T
+            corners[chunk] = numbers.reshape(names.shape).T
             found.append(distinct)
         numbers, every = pd.factorize(np.concatenate(found))
         for chunk, own in zip(chunks, np.split(numbers, np.cumsum([len(f) for f in found])), strict=False):
@@ -45,7 +48,9 @@ class Lattice:
         ]
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        """For each point i, about the sum over j of exp(-|p_i - p_j|^2 / 2) values[j], times a constant."""
+        """Approximate for each point i the sum over j of exp(-|p_i - p_j|^2 / 2)
+        values[j], up to a factor.
+        """
         at_corners = self._shares.T @ values
         for ahead, behind in self._neighbours:
             at_corners[:-1] += 0.5 * (at_corners[ahead] + at_corners[behind])
@@ -53,12 +58,12 @@ class Lattice:
 
 
 def _steps(n_corners: int) -> np.ndarray:
-    """What a step along each axis adds to a name: one in every coordinate, less `n_corners` in its own."""
+    """Give what a step along each axis adds to a name: 1 in every coordinate, less `n_corners` in its own."""
     return _HASH[:n_corners].sum() - n_corners * _HASH[:n_corners]
 
 
 def _simplices(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The names of the corners round each point, and its barycentric weights: both (corners, n)."""
+    """Give the names of the corners round each point, and its barycentric weights: both (corners, n)."""
     n_corners = len(points) + 1
     # Into the plane whose coordinates sum to zero, at the scale where the three stages blur by 1 in all.
     onto_plane = (helmert(n_corners).T * math.sqrt(2 / 3)).astype(np.float32)
@@ -71,7 +76,8 @@ def _simplices(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rank += back * np.int8(n_corners)
 
     places = ((n_corners - 1 - rank).astype(np.intp) * points.shape[1] + np.arange(points.shape[1])).ravel()
-    rising, steps = np.empty(lifted.shape, np.float32), np.empty(lifted.shape, np.int64)
+    rising = np.empty(lifted.shape, np.float32)
+    steps = np.empty(lifted.shape, np.int64)
     rising.ravel()[places] = (lifted - nearest).ravel()
     steps.ravel()[places] = np.repeat(_steps(n_corners), points.shape[1])
     names = np.empty_like(steps)
@@ -82,7 +88,7 @@ def _simplices(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """In each column, 0 for the largest value, 1 for the next, and so on. Faster than sorting so few."""
+    """Rank each column's values, from 0 for the largest. This is faster than sorting so few."""
     rank = np.zeros(values.shape, np.int8)
     for first in range(len(values)):
         for second in range(first + 1, len(values)):

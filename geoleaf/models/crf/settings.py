@@ -38,7 +38,7 @@ class Tuning(_Strict):
 
 
 class CrfSettings(_Strict):
-    """docs/refining.md explains each. Lengths are in pixels at the scale that the model sees."""
+    """A CRF's settings, as in docs/refining.md. Lengths are in pixels at the scale that the model sees."""
 
     format_version: int = CRF_FORMAT
     space: ColourSpace = "lab"
@@ -72,7 +72,7 @@ class CrfSettings(_Strict):
 
 
 def read_refinement(spec: str | Path | None) -> CrfSettings | None:
-    """What `--refine` asks for: nothing, the default CRF, or that of a settings file."""
+    """Read what `--refine` asks for: nothing, the default CRF, or that of a settings file."""
     word = spec.strip().lower() if isinstance(spec, str) else None
     if spec is None or word == "none":
         return None

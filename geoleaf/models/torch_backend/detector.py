@@ -39,7 +39,7 @@ Found = tuple[Tensor, Tensor, Tensor]
 
 
 def open_detector(model: Model, device: str = "cpu") -> Detector:
-    """An `instance` or `detect` model on `cpu`, `cuda` or `mps`."""
+    """Open an `instance` or `detect` model on `cpu`, `cuda` or `mps`."""
     if not model.card.finds_objects:
         raise GeoleafError(
             f"{model.path} is a semantic model. Give one trained with --task instance or detect."
@@ -53,7 +53,7 @@ class TorchDetector:
     def __init__(
         self, network: DetectorNetwork, card: ModelCard, device: str, most_objects: int | None = None
     ) -> None:
-        """`most_objects` a tile is for watching a network train, when it may still find them everywhere."""
+        """Set up a detector. `most_objects` caps a tile's finds while a network is still in training."""
         self.card = card
         self.device = device
         self._most_objects = most_objects
@@ -104,18 +104,22 @@ class TorchDetector:
         return (boxes[kept].cpu(), confidence[kept].cpu(), classes[kept].cpu()), masks
 
     def _in_one_stage(self, images: ImageList, features: Features, least: float) -> Found:
-        network, levels = copy.copy(self._network), list(features.values())
-        network.score_thresh, network.nms_thresh = least, SAME_OBJECT_IOU
+        network = copy.copy(self._network)
+        levels = list(features.values())
+        network.score_thresh = least
+        network.nms_thresh = SAME_OBJECT_IOU
         network.topk_candidates = network.detections_per_img = 4 * self._most_proposals(images)
         anchors = network.anchor_generator(images, levels)
         [found] = network.postprocess_detections(network.head(levels), anchors, images.image_sizes)
         return found["boxes"], found["scores"], found["labels"]
 
     def _in_two_stages(self, images: ImageList, features: Features, least: float) -> Found:
-        rpn, heads = copy.copy(self._network.rpn), copy.copy(self._network.roi_heads)
+        rpn = copy.copy(self._network.rpn)
+        heads = copy.copy(self._network.roi_heads)
         rpn.score_thresh = _LEAST_OBJECTNESS
         most = self._most_proposals(images)
-        rpn._pre_nms_top_n, rpn._post_nms_top_n = {"testing": 4 * most}, {"testing": most}
+        rpn._pre_nms_top_n = {"testing": 4 * most}
+        rpn._post_nms_top_n = {"testing": most}
         [proposals], _ = rpn(images, features)
         if not len(proposals):
             return proposals, proposals[:, 0], proposals[:, 0].long()
@@ -124,19 +128,18 @@ class TorchDetector:
             for some in proposals.split(_REGIONS_AT_ONCE)
         ]
         logits, shifts = (torch.cat(each) for each in zip(*answers, strict=True))
-        heads.score_thresh, heads.nms_thresh, heads.detections_per_img = (
-            least,
-            SAME_OBJECT_IOU,
-            len(proposals),
-        )
+        heads.score_thresh = least
+        heads.nms_thresh = SAME_OBJECT_IOU
+        heads.detections_per_img = len(proposals)
         [boxes], [scores], [labels] = heads.postprocess_detections(
             logits, shifts, [proposals], images.image_sizes
         )
         return boxes, scores, labels
 
     def _masks(self, images: ImageList, features: Features, boxes: Tensor, classes: Tensor) -> np.ndarray:
-        """For each box, the chance that each cell of a grid over it is the object."""
-        heads, masks = self._network.roi_heads, []
+        """Give for each box the chance that each cell of a grid over it is the object."""
+        heads = self._network.roi_heads
+        masks = []
         for first in range(0, len(boxes), _REGIONS_AT_ONCE):
             some = slice(first, first + _REGIONS_AT_ONCE)
             pooled = heads.mask_roi_pool(features, [boxes[some]], images.image_sizes)

@@ -24,7 +24,8 @@ from geoleaf.models.store import WEIGHTS_FILE, Model
 from geoleaf.models.torch_backend.placement import laid_out
 
 DetectorNetwork: TypeAlias = FasterRCNN | SSD
-_BOX_CELLS, _MASK_CELLS = 7, 14
+_BOX_CELLS = 7
+_MASK_CELLS = 14
 # Inception pads nothing, so its first feature of stride 32 is centred this far into its input.
 _INCEPTION_INSET_PX = 37
 
@@ -39,7 +40,8 @@ class Pyramid(nn.Module):
             raise ValueError(f"timm has no encoder '{encoder}'")
         body: Any = timm.create_model(encoder, pretrained=pretrained, features_only=True)
         self.body = body
-        self.out_channels, self._strides = options.pyramid_width, options.strides_px
+        self.out_channels = options.pyramid_width
+        self._strides = options.strides_px
         self._levels = [body.feature_info.reduction().index(stride) for stride in self._strides]
         self._inset_px = _INCEPTION_INSET_PX if encoder.startswith("inception_v3") else 0
         widths = [body.feature_info.channels()[level] for level in self._levels]
@@ -51,7 +53,8 @@ class Pyramid(nn.Module):
         features = self.body(laid_out(padded))
         chosen = OrderedDict()
         for level, stride in zip(self._levels, self._strides, strict=True):
-            feature, (rows, columns) = features[level], (side // stride for side in rgb.shape[2:])
+            feature = features[level]
+            rows, columns = (side // stride for side in rgb.shape[2:])
             if self._inset_px:
                 first = STRIDES_PX[-1] // stride - 1
                 feature = feature[:, :, first : first + rows, first : first + columns]
@@ -62,18 +65,19 @@ class Pyramid(nn.Module):
 
 
 class _Unscaled(GeneralizedRCNNTransform):
-    """Normalises and pads. Scale is the caller's to set, so that a tile looks as a training chip did."""
+    """Normalises and pads but never rescales, so that a tile looks as a training chip did."""
 
     def resize(self, image: Tensor, target: Any = None) -> tuple[Tensor, Any]:
         return image, target
 
 
 def build_detector(card: ModelCard, *, pretrained: bool = False) -> DetectorNetwork:
-    """An untrained network. `pretrained` downloads ImageNet weights for its encoder."""
+    """Build an untrained network. `pretrained` downloads ImageNet weights for its encoder."""
     if card.network is None or ARCHITECTURES.get(card.network.architecture) != card.task:
         suited = [name for name, task in ARCHITECTURES.items() if task == card.task]
         raise ValueError(f"the architectures of the task {card.task} are {listing(suited)}")
-    options, n_classes = DetectorOptions.model_validate(card.network.options), len(card.classes)
+    options = DetectorOptions.model_validate(card.network.options)
+    n_classes = len(card.classes)
     pyramid = Pyramid(card.network.encoder or "", options, pretrained=pretrained)
     sizes = tuple(tuple(stride * each for each in options.anchor_strides) for stride in options.strides_px)
     anchors = AnchorGenerator(sizes, ((0.5, 1.0, 2.0),) * len(sizes))
@@ -91,7 +95,7 @@ def build_detector(card: ModelCard, *, pretrained: bool = False) -> DetectorNetw
 
 
 def load_detector(model: Model) -> DetectorNetwork:
-    """A model folder's network, with its weights, ready for inference."""
+    """Load a model folder's network, with its weights, ready for inference."""
     weights = model.path / WEIGHTS_FILE
     try:
         network = build_detector(model.card)
@@ -120,6 +124,6 @@ def _mask_parts(options: DetectorOptions, n_classes: int) -> dict[str, nn.Module
 
 
 def _pooling(options: DetectorOptions, cells: int) -> MultiScaleRoIAlign:
-    """With fewer points to a cell, a region is read from a coarser level, so that none of it is skipped."""
+    """Make the region pooling. With fewer points a cell it reads a coarser level, so skipping nothing."""
     names = [str(stride) for stride in options.strides_px]
     return MultiScaleRoIAlign(names, cells, options.pool_samples, canonical_scale=112 * options.pool_samples)

@@ -10,7 +10,7 @@ _TOLERANCE_PX = 0.05
 
 
 def outline_of(chances: np.ndarray, box: np.ndarray, size_px: tuple[int, int]) -> shapely.Geometry:
-    """The likelier-than-not part of a square mask that spans `box`, inside a picture of this size.
+    """Outline the likelier-than-not part of a square mask that spans `box`, in a picture of this size.
 
     An object that was found has some extent, so a mask that is unsure everywhere gives its likeliest part.
     """

@@ -32,7 +32,7 @@ class Normalised(nn.Module):
 
 
 def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
-    """An untrained network. `pretrained` downloads ImageNet weights for its encoder."""
+    """Build an untrained network. `pretrained` downloads ImageNet weights for its encoder."""
     if card.network is None:
         raise GeoleafError(f"{card.name} is only an ONNX file, so torch cannot run it. Give a model folder.")
     if card.network.architecture == "canopy":
@@ -56,7 +56,7 @@ def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
 
 
 def load_network(model: Model) -> Normalised:
-    """A model folder's network, with its weights, ready for inference."""
+    """Load a model folder's network, with its weights, ready for inference."""
     weights = model.path / WEIGHTS_FILE
     try:
         network = build_network(model.card)

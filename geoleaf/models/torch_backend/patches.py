@@ -22,7 +22,7 @@ from geoleaf.models.torch_backend.placement import laid_out
 
 
 class PatchNetwork(nn.Module):
-    """`centres` is what training fits, and `forward` what scoring runs. Both take normalised NCHW RGB."""
+    """A patch classifier of normalised NCHW RGB. Training fits `centres`, and scoring runs `forward`."""
 
     def __init__(self, card: ModelCard, *, pretrained: bool) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class PatchNetwork(nn.Module):
         self.head = nn.Conv2d(resnet.num_features, len(card.classes), 1)
 
     def centres(self, patches: Tensor) -> Tensor:
-        """Scores shaped (n, classes, 1, 1) for the pixel at (side / 2, side / 2) of each patch."""
+        """Score the pixel at (side / 2, side / 2) of each patch, shaped (n, classes, 1, 1)."""
         count, bands, side, _ = patches.shape
         rows = max(each for each in range(1, math.isqrt(count) + 1) if count % each == 0)
         mosaic = patches.reshape(rows, -1, bands, side, side).permute(2, 0, 3, 1, 4)
@@ -51,7 +51,7 @@ class PatchNetwork(nn.Module):
         return scores[0].flatten(1).T[:, :, None, None]
 
     def windows(self, picture: Tensor) -> Tensor:
-        """Scores for the windows centred on every `STEP_PX`th pixel, from the first."""
+        """Score the windows centred on every `STEP_PX`th pixel, from the first."""
         features = self.trunk(picture)
         # With no stride, and kernels spread to match, the last stage gives the cells that it would skip too.
         for number, block in enumerate(self.last_stage):
@@ -62,7 +62,7 @@ class PatchNetwork(nn.Module):
         return self.head(features)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        """The logarithm of the three heat maps' mean. Sides are multiples of the geometry's stride."""
+        """Give the logarithm of the three heat maps' mean. Sides are multiples of the geometry's stride."""
         first, *rest = (self._heat_map(rgb, scale / self.geometry.reduction) for scale in SCALES)
         return (sum(rest, first) / len(SCALES)).clamp(min=1e-7).log()
 
@@ -81,7 +81,7 @@ def _unstrided(layer: nn.Conv2d, features: Tensor, spread: int) -> Tensor:
 
 
 def _is_plain(network: nn.Module) -> bool:
-    """Whether its last stage is made of the blocks that `windows` spells out, and of nothing more."""
+    """Say whether a ResNet's last stage has only the blocks that `windows` spells out."""
     blocks: Any = network.layer4 if isinstance(network, ResNet) else []
     return (
         len(blocks) > 0

@@ -29,11 +29,14 @@ class Chip(NamedTuple):
 
 
 class RandomChips:
-    """An endless supply of batches. Batch `step` depends on the seed and on nothing that came before."""
+    """An endless supply of batches of objects. Batch `step` depends only on the seed and the step."""
 
     def __init__(self, pictures: Sequence[Picture], settings: ObjectSettings, *, masks: bool) -> None:
         assert settings.chip_px is not None
-        self._pictures, self._settings, self._side, self._masks = pictures, settings, settings.chip_px, masks
+        self._pictures = pictures
+        self._settings = settings
+        self._side = settings.chip_px
+        self._masks = masks
         # A picture with many objects has more to teach, but must not crowd out the clean ones.
         sources = [each.source for each in pictures]
         weights = np.sqrt([1 + len(each.sample.objects) for each in pictures])
@@ -49,14 +52,16 @@ class RandomChips:
         return np.stack([chip.rgb for chip in chips]), [target_of(chip, masks=self._masks) for chip in chips]
 
     def _chip(self, picture: Picture, rng: np.random.Generator) -> Chip:
-        sample, settings = picture.sample, self._settings
+        sample = picture.sample
+        settings = self._settings
         zoom = (
             random_zoom(sample.gsd_m, settings, rng)
             if sample.gsd_m and settings.gsd_range_m
             else picture.zoom
         )
         zoom, turn = random_move(zoom, settings, rng)
-        size, extent = np.array(sample.size_px), self._side / zoom
+        size = np.array(sample.size_px)
+        extent = self._side / zoom
         if len(sample.objects) and rng.random() < settings.focus:
             box = sample.objects.boxes[rng.integers(len(sample.objects))]
             centre = (box[:2] + box[2:]) / 2 + rng.uniform(-0.4, 0.4, 2) * extent
@@ -69,17 +74,18 @@ class RandomChips:
 def cut(
     picture: Picture, centre: np.ndarray, size_px: tuple[int, int], zoom: float, turn: np.ndarray
 ) -> Chip:
-    """One chip round `centre`. `turn` takes steps in the chip to steps in the zoomed picture."""
+    """Cut one chip round `centre`. `turn` maps steps in the chip to steps in the zoomed picture."""
     linear = np.linalg.inv(turn) * zoom
     matrix = np.column_stack([linear, np.array(size_px) / 2 - linear @ centre])
-    rgb, objects = _warped(picture, matrix, size_px, zoom), _moved(picture.sample.objects, matrix, size_px)
+    rgb = _warped(picture, matrix, size_px, zoom)
+    objects = _moved(picture.sample.objects, matrix, size_px)
     if crowds := picture.sample.crowds:
         _blank_out(rgb, crowds, matrix, objects)
     return Chip(rgb, objects)
 
 
 def tiles_of(picture: Picture, side_px: int) -> list[Chip]:
-    """The whole picture as scoring would see it, in even pieces of at most this side."""
+    """Cut the whole picture, as scoring would see it, into even pieces of at most this side."""
     size = np.maximum(np.round(np.array(picture.sample.size_px) * picture.zoom), 1)
     counts = np.ceil(size / side_px).astype(int)
     width, height = np.ceil(size / counts).astype(int).tolist()
@@ -101,7 +107,7 @@ def target_of(chip: Chip, *, masks: bool) -> Target:
 
 
 def _warped(picture: Picture, matrix: np.ndarray, size_px: tuple[int, int], zoom: float) -> np.ndarray:
-    """`matrix` takes the labels' coordinates to the chip's. A reduction averages over areas first."""
+    """Warp a picture into a chip by `matrix`, in the labels' coordinates. A reduction averages first."""
     rgb = picture.load()
     whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
     held_zoom = np.array(rgb.shape[1::-1]) / picture.sample.size_px
@@ -120,7 +126,7 @@ def _warped(picture: Picture, matrix: np.ndarray, size_px: tuple[int, int], zoom
 
 
 def _moved(objects: Objects, matrix: np.ndarray, size_px: tuple[int, int]) -> Objects:
-    """The objects of which enough is in the chip, cut at its edge."""
+    """Move into the chip the objects that lie far enough inside it, and cut them at its edge."""
     frame = shapely.box(0, 0, *size_px)
     middles = (objects.boxes[:, :2] + objects.boxes[:, 2:]) / 2 @ matrix[:, :2].T + matrix[:, 2]
     reach = (objects.boxes[:, 2:] - objects.boxes[:, :2]) / 2 @ np.abs(matrix[:, :2].T)

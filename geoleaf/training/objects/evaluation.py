@@ -111,7 +111,7 @@ class ObjectJudge(BaseJudge[ObjectModelResult]):
         self.min_confidence = usual if card.finds_objects else 0.0
 
     def judge_loaded(self, sample: ObjectSample, loaded: np.ndarray) -> Sighted:
-        """The labels are never resampled: what was found is brought back to their pixels."""
+        """Judge one picture. What was found is brought to the labels' pixels, which are never resampled."""
         pixel_size_m = (sample.gsd_m, sample.gsd_m) if sample.gsd_m else None
         image = at_model_scale(ArrayImage(loaded), pixel_size_m, self.model.card, sample.name, is_photo=True)
         start = time.perf_counter()
@@ -126,7 +126,7 @@ class ObjectJudge(BaseJudge[ObjectModelResult]):
         return Sighted(sample, found, match(sample, counted), seconds)
 
     def _find(self, image: Resampled) -> tuple[Objects, Objects]:
-        """Everything, and what scoring counts. Doubtful objects can sway how a seam's are merged."""
+        """Find all objects, and then those that scoring counts. Doubtful ones can sway merging at a seam."""
         if not self.model.card.finds_objects:
             found = _regions(image, cast(Segmenter, self._predictor))
             return found, found
@@ -187,8 +187,11 @@ class _Remembering:
     """A detector that runs once on each tile, whatever confidence above `least` it is asked for."""
 
     def __init__(self, detector: Detector, least: float) -> None:
-        self.card, self.device, self.tile_shape = detector.card, detector.device, detector.tile_shape
-        self._detector, self._least = detector, least
+        self.card = detector.card
+        self.device = detector.device
+        self.tile_shape = detector.tile_shape
+        self._detector = detector
+        self._least = least
         self._seen: dict[tuple[tuple[int, ...], bytes], Objects] = {}
 
     def rest(self) -> None:
@@ -208,7 +211,8 @@ def _regions(image: Resampled, segmenter: Segmenter) -> Objects:
         whole[window.slices(image.window)] = classes
 
     least_px = least_area_m2(segmenter.card) / image.gsd_m**2 if image.gsd_m else 0
-    finder, frame = Regions(segmenter.card, least_px=least_px), np.array([shapely.box(*image.window)])
+    finder = Regions(segmenter.card, least_px=least_px)
+    frame = np.array([shapely.box(*image.window)])
     measure(Source(image), frame, Threads(segmenter, 1), on_classes=paste, finder=finder)
     lesions, _ = finder.finish()
     # Two regions of one class cannot have the same box: each would cross the other.

@@ -34,7 +34,7 @@ Batch = tuple[Tensor, Sequence[dict[str, Tensor]]]
 
 
 class ObjectFitting(Loop):
-    """Learns with torchvision's own losses."""
+    """Fits an object model, with torchvision's own losses."""
 
     _settings: ObjectSettings
     _record: ObjectRecord
@@ -46,11 +46,14 @@ class ObjectFitting(Loop):
         sides: tuple[Sequence[Picture], Sequence[Picture]],
         record: ObjectRecord,
     ) -> None:
-        (training, validation), settings, masks = sides, record.settings, card.task == "instance"
+        training, validation = sides
+        settings = record.settings
+        masks = card.task == "instance"
         steps = steps_per_epoch(training, settings)
         super().__init__(network, record, RandomChips(training, settings, masks=masks), steps)
         _sample_regions(network, settings.regions_per_chip)
-        self._card, self._detector = card, network
+        self._card = card
+        self._detector = network
         epoch_px = steps * settings.batch_size * (settings.chip_px or 0) ** 2
         self._tiles = _some_tiles(validation, max(epoch_px, _LEAST_VALIDATION_PX))
         self._held_batches: list[Batch] = []
@@ -65,7 +68,7 @@ class ObjectFitting(Loop):
         return saved
 
     def fair_confidence(self) -> float | None:
-        """The threshold at which held-out pictures are counted right, if they hold enough objects to tell."""
+        """Find the threshold that counts held-out pictures right, if they hold enough objects to tell."""
         n_labelled = sum(len(tile.objects) for tile in self._tiles)
         if n_labelled < _FEWEST_TO_SET_CONFIDENCE:
             return None
@@ -109,7 +112,7 @@ class ObjectFitting(Loop):
 
 
 def unbiased_threshold(confidence: np.ndarray, n_labelled: int) -> float:
-    """Where false finds make up for misses. Of thresholds that do about as well, the nearest to a half."""
+    """Find the threshold at which false finds make up for misses. Near ties go to the nearest to 0.5."""
     thresholds = np.arange(20, 91) / 100
     errors = np.abs((confidence >= thresholds[:, None]).sum(axis=1) - n_labelled)
     fair = thresholds[errors <= errors.min() + 0.02 * n_labelled]
@@ -117,8 +120,10 @@ def unbiased_threshold(confidence: np.ndarray, n_labelled: int) -> float:
 
 
 def _some_tiles(pictures: Sequence[Picture], most_px: float) -> list[Chip]:
-    """The same tiles each time, spread over the pictures, until they have this many pixels."""
-    rng, tiles, left_px = np.random.default_rng(0), [], most_px
+    """Pick tiles from across the pictures, always the same, until they have this many pixels."""
+    rng = np.random.default_rng(0)
+    tiles = []
+    left_px = most_px
     most_each = max(1, int(most_px / _TILE_PX**2 / max(1, len(pictures))))
     for index in rng.permutation(len(pictures)):
         own = tiles_of(pictures[index], _TILE_PX)
@@ -131,7 +136,7 @@ def _some_tiles(pictures: Sequence[Picture], most_px: float) -> list[Chip]:
 
 
 def _sample_regions(network: DetectorNetwork, n_regions: int) -> None:
-    """The second stage learns from this many regions of each chip, picked from a few times as many."""
+    """Make the second stage learn from this many regions a chip, picked from a few times as many."""
     if not isinstance(network, SSD):
         network.roi_heads.fg_bg_sampler.batch_size_per_image = n_regions
         network.rpn._pre_nms_top_n["training"] = network.rpn._post_nms_top_n["training"] = 4 * n_regions

@@ -36,7 +36,7 @@ class Matching(NamedTuple):
 
 
 def match(sample: ObjectSample, found: Objects, min_confidence: float = 0.0) -> Matching:
-    """Boxes pair at an IoU of 0.5 or more, whatever their classes: each once, the best overlap first."""
+    """Pair boxes at an IoU of 0.5 or more, whatever their classes: each once, the best overlap first."""
     found = found[found.confidence >= min_confidence]
     if sample.crowds:
         found = found[~is_excused(sample.objects, found, sample.crowds)]
@@ -44,7 +44,7 @@ def match(sample: ObjectSample, found: Objects, min_confidence: float = 0.0) -> 
 
 
 def is_excused(labelled: Objects, found: Objects, crowds: Objects) -> np.ndarray:
-    """Which found objects have no partner, and lie mostly in unlabelled pixels or their class's crowd."""
+    """Mark the found objects with no partner that lie mostly in unlabelled pixels or their own crowd."""
     ours, theirs = _shapes(found), _shapes(crowds)
     one, crowd = shapely.STRtree(theirs).query(ours)
     is_inside = shapely.area(shapely.intersection(ours[one], theirs[crowd])) >= shapely.area(ours[one]) / 2
@@ -53,7 +53,7 @@ def is_excused(labelled: Objects, found: Objects, crowds: Objects) -> np.ndarray
 
 
 def confusion(matchings: Sequence[Matching], classes: Sequence[ModelClass]) -> dict[str, dict[str, int]]:
-    """Objects by labelled and then by found class. The background stands for a missing partner."""
+    """Count objects by labelled and then by found class. The background stands for a missing partner."""
     counts = np.zeros((len(classes), len(classes)), int)
     for labelled, found, of_labelled, of_found in matchings:
         np.add.at(counts, (labelled.classes, np.append(found.classes, 0)[of_labelled]), 1)
@@ -63,17 +63,19 @@ def confusion(matchings: Sequence[Matching], classes: Sequence[ModelClass]) -> d
 
 
 def near_pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The positions, shaped (2, n), of every pair of boxes that touch."""
+    """Give the positions, shaped (2, n), of every pair of boxes that touch."""
     return shapely.STRtree(shapely.box(*second.T)).query(shapely.box(*first.T))
 
 
 def _partners(labelled: Objects, found: Objects) -> tuple[np.ndarray, np.ndarray]:
     rows, columns = near_pairs(labelled.boxes, found.boxes)
     ious = _iou(labelled.boxes[rows], found.boxes[columns])
-    of_labelled, of_found = np.full(len(labelled), UNPAIRED), np.full(len(found), UNPAIRED)
+    of_labelled = np.full(len(labelled), UNPAIRED)
+    of_found = np.full(len(found), UNPAIRED)
     for k in np.lexsort((-found.confidence[columns], -ious))[: np.count_nonzero(ious >= MATCH_IOU)]:
         if of_labelled[rows[k]] == of_found[columns[k]] == UNPAIRED:
-            of_labelled[rows[k]], of_found[columns[k]] = columns[k], rows[k]
+            of_labelled[rows[k]] = columns[k]
+            of_found[columns[k]] = rows[k]
     return of_labelled, of_found
 
 

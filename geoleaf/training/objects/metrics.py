@@ -26,7 +26,7 @@ _Record = dict[str, Any]
 
 @dataclass(frozen=True)
 class ClassPrecision:
-    """All None for a class with no labelled object."""
+    """One class's average precision and its curve. All are None if it has no labelled object."""
 
     ap50: float | None = None
     ap50_95: float | None = None
@@ -49,7 +49,7 @@ def coco_scores(
     classes: Sequence[ModelClass],
     kind: Kind = "box",
 ) -> CocoScores:
-    """`found` is in each sample's own pixels and classes, and should reach down to a low confidence.
+    """Score detections as COCO does. `found` is in the samples' pixels and classes, to a low confidence.
 
     COCO's limit of 100 detections would cap the recall on a leaf with more lesions, so it rises to twice
     the most that any picture has of one class.
@@ -73,7 +73,7 @@ def coco_scores(
 
 
 def _judged(sample: ObjectSample, found: Objects, limit: int) -> tuple[Objects, Objects, Objects]:
-    """The labels, the crowds, and the detections that count. COCO has no notion of unlabelled pixels."""
+    """Give the labels, the crowds and the detections that count. COCO knows no unlabelled pixels."""
     crowds = sample.crowds or sample.objects[:0]
     if (crowds.classes == 0).any():
         found = found[~is_excused(sample.objects, found, crowds[crowds.classes == 0])]
@@ -83,7 +83,7 @@ def _judged(sample: ObjectSample, found: Objects, limit: int) -> tuple[Objects, 
 
 
 def _pages(*parts: Objects) -> Iterator[list[Objects]]:
-    """A picture's objects in groups that do not touch, which changes no match.
+    """Split a picture's objects into groups that do not touch, which changes no match.
 
     The evaluator's time grows with the square of the objects that it is given together.
     """
@@ -122,7 +122,7 @@ def _records(objects: Objects, page: _Record, kind: Kind, is_crowd: bool = False
 
 
 def _run_lengths(outline: shapely.Geometry, width: int, height: int) -> list[int]:
-    """Of the pixels whose centres an outline holds, column by column. Only its own box is painted."""
+    """Encode, column by column, the pixels whose centres an outline holds. Only its box is painted."""
     x0, y0 = np.floor(outline.bounds[:2]).clip(0, (width - 1, height - 1)).astype(int)
     x1, y1 = np.ceil(outline.bounds[2:]).clip((x0 + 1, y0 + 1), (width, height)).astype(int)
     # With its axes swapped, each row of this raster is a column of the picture.
@@ -143,12 +143,13 @@ def _precision(
     kind: Kind,
     limit: int,
 ) -> np.ndarray:
-    """By IoU threshold, recall and class. It is -1 for a class with no labelled object."""
+    """Give precision by IoU threshold, recall and class. It is -1 for a class with no labelled object."""
     with contextlib.redirect_stdout(io.StringIO()):
         indexes = [_index(pages, records, n_classes) for records in (truths, detections)]
         evaluator = COCOeval(*indexes, "bbox" if kind == "box" else "segm")
         evaluator.params.maxDets = [limit]
-        evaluator.params.areaRng, evaluator.params.areaRngLbl = [[0, np.inf]], ["all"]
+        evaluator.params.areaRng = [[0, np.inf]]
+        evaluator.params.areaRngLbl = ["all"]
         evaluator.evaluate()
         evaluator.accumulate()
     return evaluator.eval["precision"][..., 0, 0]

@@ -32,7 +32,7 @@ def planned(
     settings: ObjectSettings,
     base: ModelCard | None,
 ) -> tuple[ModelCard, ObjectSettings]:
-    """The card, and the settings with nothing left to work out. Both follow from the training pictures."""
+    """Work out the card, and the settings that were left open, from the training pictures."""
     credits = [f"{each.name}: {each.credit}" if each.credit else each.name for each in datasets]
     card = ModelCard.model_validate(
         {
@@ -57,7 +57,8 @@ def planned(
 def finished_card(
     card: ModelCard, record: ObjectRecord, network: nn.Module, confidence: float | None
 ) -> ModelCard:
-    limits, accuracy = list(record.settings.card.limits), {}
+    limits = list(record.settings.card.limits)
+    accuracy = {}
     if card.gsd_range_m is None:
         limits.append(
             "Its pictures had no known scale, so it suits only images that are framed as they were."

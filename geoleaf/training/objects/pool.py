@@ -57,7 +57,7 @@ def survey(datasets: Sequence[ObjectDataset], listener: Listener) -> list[Pictur
 
 
 def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) -> list[Picture]:
-    """The pictures with their zoom, and decoded up to `memory_bytes` in all."""
+    """Give the pictures their zoom, and hold them decoded up to `memory_bytes` in all."""
     zoomed = [replace(each, zoom=card.zoom_for(each.sample.gsd_m, each.sample.size_px)) for each in pictures]
     n_held = int(np.sum(np.cumsum([3 * np.prod(each.loaded_size_px) for each in zoomed]) <= memory_bytes))
     held = in_threads(lambda each: replace(each, held=each.load()), zoomed[:n_held], None)
@@ -65,7 +65,7 @@ def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) 
 
 
 def refuse_empty_classes(training: Sequence[Picture], classes: Sequence[ModelClass], names: str) -> None:
-    """A network cannot learn a class that it is never shown, and would count none of it anywhere."""
+    """Stop if a class has no training object: the network would count none of it anywhere."""
     shown = {label for each in training for label in each.labels}
     if empty := [each.name for number, each in enumerate(classes) if number and number not in shown]:
         raise GeoleafError(
@@ -75,7 +75,7 @@ def refuse_empty_classes(training: Sequence[Picture], classes: Sequence[ModelCla
 
 
 def fingerprint(pictures: Sequence[Picture]) -> str:
-    """Changes when the pictures, their order, their scale or their labels do."""
+    """Hash the pictures, their order, their scale and their labels."""
     total = hashlib.sha256()
     for each in pictures:
         total.update(each.digest + repr(each.sample.gsd_m).encode())

@@ -14,7 +14,8 @@ from geoleaf.core.units import format_length
 from geoleaf.models.detector_options import STRIDES_PX
 from geoleaf.training.objects.settings import ObjectSettings
 
-_TYPICAL_OBJECT_PX, _SMALL_OBJECT_PX = 80, 16
+_TYPICAL_OBJECT_PX = 80
+_SMALL_OBJECT_PX = 16
 _CHIP_SPAN_PX = (128, 640)
 _CONTEXT_PX = 32
 _MOST_ENLARGEMENT = 2.02
@@ -22,10 +23,11 @@ _CUTTING = re.compile(r"(^|[_-])(tile|chip|patch|crop)[_-]?\d|_x\d+_y\d+", re.IG
 
 
 def with_scale(card: ModelCard, samples: Sequence[ObjectSample], settings: ObjectSettings) -> ModelCard:
-    """The card with the GSD range and the framing at which these training pictures will be seen."""
+    """Give the card the GSD range and the framing at which these training pictures will be seen."""
     known = [sample.gsd_m for sample in samples if sample.gsd_m]
     is_whole = settings.pictures == "whole" if settings.pictures else not _look_like_cuttings(samples)
-    span, photo_px = settings.gsd_range_m, None
+    span = settings.gsd_range_m
+    photo_px = None
     if span is None and known:
         zoom = settings.zoom or _zoom_for_objects([each for each in samples if each.gsd_m], None)
         coarsest = max(known) * (1.5 if settings.geometry.rescale else 1)
@@ -55,7 +57,7 @@ def refuse_coarse_pictures(card: ModelCard, samples: Sequence[ObjectSample]) -> 
 
 
 def with_sizes(settings: ObjectSettings, card: ModelCard, samples: Sequence[ObjectSample]) -> ObjectSettings:
-    """Settings whose chips and halo hold the largest objects, and whose pyramid resolves the smallest."""
+    """Size the chips and the halo for the largest objects, and the pyramid for the smallest."""
     zooms = [card.zoom_for(sample.gsd_m, sample.size_px) for sample in samples]
     sides = _object_sides(samples, zooms)
     small, large = np.percentile(np.sqrt(sides.prod(axis=1)), 10), np.percentile(sides.max(axis=1), 99)
@@ -77,7 +79,7 @@ def _look_like_cuttings(samples: Sequence[ObjectSample]) -> bool:
 
 
 def _zoom_for_objects(samples: Sequence[ObjectSample], photo_px: float | None) -> float:
-    """Large objects cost time and gain nothing, so pictures are reduced while the small ones stay clear."""
+    """Choose a reduction that keeps small objects clear. Large objects cost time and gain nothing."""
     zooms = [photo_px / max(sample.size_px) if photo_px else 1.0 for sample in samples]
     sides = _object_sides(samples, zooms)
     if not len(sides):

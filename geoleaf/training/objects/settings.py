@@ -15,7 +15,7 @@ Origin = Literal["nothing", "ImageNet", "COCO", "model"]
 
 
 class ObjectSettings(CommonSettings):
-    """docs/detectors.md explains each. What is None is worked out from the labels."""
+    """An object model's settings, as in docs/detectors.md. What is None is worked out from the labels."""
 
     network: Network
     zoom: float | None = Field(default=None, ge=0.001, le=2)
@@ -27,7 +27,7 @@ class ObjectSettings(CommonSettings):
     frozen_norm: bool = False
 
     def changed(self, changes: Mapping[str, Any], source: object = "The options") -> Self:
-        """All three architectures take the same options, so a change of architecture keeps them."""
+        """Replace some settings. All architectures take the same options, so a new one keeps them."""
         network = changes.get("network")
         if isinstance(network, Mapping) and isinstance(options := network.get("options", {}), Mapping):
             changes = {**changes, "network": {**network, "options": {**self.network.options, **options}}}
@@ -53,7 +53,7 @@ _NARROW = {
 
 
 def _light(architecture: str, encoder: str = "mobilenetv4_conv_small") -> ObjectSettings:
-    """Sized for a CPU. MobileNetV4-small has no layer that pools over the whole tile."""
+    """Make a preset for a CPU. MobileNetV4-small has no layer that pools over the whole tile."""
     return ObjectSettings(
         network=Network(architecture=architecture, encoder=encoder, options=_NARROW),
         batch_size=8,
@@ -84,7 +84,7 @@ def _light(architecture: str, encoder: str = "mobilenetv4_conv_small") -> Object
 
 
 def _heavy(architecture: str, encoder: str) -> ObjectSettings:
-    """Sized for a GPU, with torchvision's own widths."""
+    """Make a preset for a GPU, with torchvision's own widths."""
     network = Network(architecture=architecture, encoder=encoder, options={"finest_stride_px": 4})
     changes = {"batch_size": 4, "epochs": 50, "regions_per_chip": 256, "learning_rate": 0.0001}
     return _light(architecture).model_copy(update=changes | {"network": network, "frozen_norm": True})
@@ -106,7 +106,7 @@ def task_of_preset(name: str | None) -> Task | None:
 
 
 def object_preset(task: Task, name: str | None) -> ObjectSettings:
-    """The task's first preset is its default, and answers to `fast` as the semantic default does."""
+    """Look up a preset. The task's first is its default, and is also called `fast`."""
     suited = [each for each in PRESETS if task_of_preset(each) == task]
     if name is None or name == "fast":
         return PRESETS[suited[0]]

@@ -24,12 +24,13 @@ _BY_CLASS = (
     "roi_heads.mask_predictor.mask_fcn_logits.",
     "head.classification_head.",
 )
-_MOBILENET, _ENCODER = "mobilenetv3_large_100", "backbone.body."
+_MOBILENET = "mobilenetv3_large_100"
+_ENCODER = "backbone.body."
 _PATIENCE_S = 20
 
 
 def random_network(card: ModelCard, seed: int) -> DetectorNetwork:
-    """A seeded network, tried on an input so that a bad choice fails before any download."""
+    """Build a seeded network, and run it so that a bad choice fails before any download."""
     try:
         torch.manual_seed(seed)
         network = build_detector(card).eval()
@@ -89,7 +90,7 @@ def coco_weights_for(card: ModelCard) -> WeightsEnum | None:
 
 
 def take_coco(network: DetectorNetwork, card: ModelCard, weights: Mapping[str, Tensor]) -> None:
-    """ResNet50 takes all but the layers that name classes. MobileNet takes the encoder."""
+    """Copy COCO weights: for ResNet50 all but the layers that name classes, for MobileNet the encoder."""
     assert card.network is not None
     if card.network.encoder == _MOBILENET:
         # timm and torchvision hold the same layers in the same order, under other names.
@@ -99,7 +100,7 @@ def take_coco(network: DetectorNetwork, card: ModelCard, weights: Mapping[str, T
 
 
 def _download(source: WeightsEnum) -> Mapping[str, Tensor]:
-    """torchvision's file is checked against the hash in its name, and only tensors are read from it."""
+    """Download torchvision's weights, check them against the hash in their name, and read only tensors."""
     before = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_PATIENCE_S)  # torch sets none, and a firewall may never answer
     try:
