@@ -115,6 +115,6 @@ def test_twenty_scribbles_teach_what_yellow_soybean_means(data, tmp_path, classe
     table = pd.read_csv(tmp_path / "run" / "plots.csv")
     is_yellow = table["plot_id"].isin(["P0002", "P0005", "P0008", "P0011"])
     severity = table["severity_pct"]
-    assert (severity[is_yellow] > 75).all() if is_yellow_diseased else (severity[is_yellow] < 25).all()
+    assert (severity[is_yellow] > 75).all() if is_yellow_diseased else (severity[is_yellow] < 15).all()
     assert (severity[~is_yellow] < 2).all()
     assert table["plant_frac"].between(0.3, 0.6).all()
