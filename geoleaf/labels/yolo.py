@@ -12,7 +12,7 @@ from geoleaf.files.text import read_text
 from geoleaf.labels.drawings import faults_of
 from geoleaf.labels.entries import is_picture
 from geoleaf.labels.outlines import Drawing, Outline, polygon
-from geoleaf.labels.yolo_settings import Settings, SettingsFinder
+from geoleaf.labels.yolo_settings import SettingsFinder, YoloSettings
 
 _LOOKS_LIKE_A_ROW = re.compile(r"\s*\S+(\s+[-+]?[\d.][\d.,eE+-]*){3}")
 _PICTURE_FOLDERS = ("images", "jpegimages")
@@ -72,7 +72,7 @@ def _has_rows(text: str) -> bool:
     return any(_LOOKS_LIKE_A_ROW.match(line) for line in text.splitlines())
 
 
-def _drawing(source: Path, text: str, pictures: list[Path], settings: Settings) -> Drawing:
+def _drawing(source: Path, text: str, pictures: list[Path], settings: YoloSettings) -> Drawing:
     if len(pictures) > 1:
         raise GeoleafError(f"{source} could label {pictures[0]} or {pictures[1]}. Remove one of them.")
     outlines = []
@@ -86,7 +86,7 @@ def _drawing(source: Path, text: str, pictures: list[Path], settings: Settings) 
     return Drawing(pictures[0].as_posix(), None, outlines, is_relative=True)
 
 
-def _outline(words: list[str], settings: Settings) -> Outline:
+def _outline(words: list[str], settings: YoloSettings) -> Outline:
     try:
         first, *values = map(float, words)
     except ValueError:

@@ -22,7 +22,7 @@ _LEVELS_ABOVE = 2
 
 
 @dataclass(frozen=True)
-class Settings:
+class YoloSettings:
     source: Path | None = None
     names: dict[int, str] = field(default_factory=dict)
     has_keypoints: bool = False
@@ -43,7 +43,7 @@ class SettingsFinder:
         if named and not self._named:
             raise GeoleafError(f"{named} has no `names`, so it does not describe a YOLO data set.")
 
-    def of(self, source: Path) -> Settings:
+    def of(self, source: Path) -> YoloSettings:
         if self._named:
             return self._named
         folders = [each for each in source.parents if each.is_relative_to(self._root)]
@@ -53,17 +53,17 @@ class SettingsFinder:
                 break
             folders.append(folder.parent)
         found = list(filter(None, map(self._in, folders)))
-        return _agreed(found) if found else Settings()
+        return _agreed(found) if found else YoloSettings()
 
 
-def _settings_in(folder: Path) -> Settings | None:
+def _settings_in(folder: Path) -> YoloSettings | None:
     described = [each for suffix in YAML_SUFFIXES for each in sorted(folder.glob(f"[!.]*{suffix}"))]
     listed = [each for name in _NAME_LISTS for each in sorted(folder.glob(name)) if each.name[0] != "."]
     found = [*filter(None, map(_from_yaml, described)), *map(_from_list, listed)]
     return _agreed(found) if found else None
 
 
-def _agreed(found: Sequence[Settings]) -> Settings:
+def _agreed(found: Sequence[YoloSettings]) -> YoloSettings:
     """Pick the fullest of several settings files, provided that they give no number two names."""
     fullest = max(found, key=lambda each: (bool(each.splits), len(each.names)))
     for other in found:
@@ -75,7 +75,7 @@ def _agreed(found: Sequence[Settings]) -> Settings:
     return fullest
 
 
-def _from_list(path: Path) -> Settings:
+def _from_list(path: Path) -> YoloSettings:
     """Read class names, one a line, and the lists beside them such as Darknet's `train.txt`."""
     lines = [line.strip() for line in read_text(path).strip().splitlines()]
     if "" in lines:
@@ -84,10 +84,10 @@ def _from_list(path: Path) -> Settings:
             "are in doubt. Write one name on each line."
         )
     lists = {each.stem: each.name for each in sorted(path.parent.glob("*.txt")) if each.stem in _SPLIT_KEYS}
-    return Settings(path, dict(enumerate(lines)), splits=_splits(path.parent, lists))
+    return YoloSettings(path, dict(enumerate(lines)), splits=_splits(path.parent, lists))
 
 
-def _from_yaml(path: Path) -> Settings | None:
+def _from_yaml(path: Path) -> YoloSettings | None:
     with faults_of(path):
         try:
             # Every value stays text, so that a class called `no` or `1e3` keeps its name.
@@ -99,7 +99,7 @@ def _from_yaml(path: Path) -> Settings | None:
         names = _names(content["names"])
         if content.get("nc") not in (None, "", str(len(names))):
             raise ValueError(f"nc is {content['nc']}, but there are {len(names)} names")
-    return Settings(path, names, "kpt_shape" in content, _splits(path.parent.resolve(), content))
+    return YoloSettings(path, names, "kpt_shape" in content, _splits(path.parent.resolve(), content))
 
 
 def _names(written: Any) -> dict[int, str]:

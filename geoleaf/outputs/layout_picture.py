@@ -26,7 +26,7 @@ _CLOSE_UP_PLOTS = 40
 _INK, _UNSCORED, _FIRST, _BEFORE, _AFTER = "#1b3a57", "#9a9a9a", "#e6007e", "#ff40ff", "#00e5ff"
 
 
-class Backdrop(NamedTuple):
+class PlaneImagery(NamedTuple):
     """Imagery on a grid in the plots' plane."""
 
     pixels: Pixels
@@ -43,7 +43,7 @@ def is_ours(path: Path) -> bool:
 
 
 def draw_layout(
-    plots: gpd.GeoDataFrame, sown: gpd.GeoSeries, backdrop: Backdrop | None, title: str, path: Path
+    plots: gpd.GeoDataFrame, sown: gpd.GeoSeries, backdrop: PlaneImagery | None, title: str, path: Path
 ) -> None:
     """The plots and their ids, north up. Shapes are in a local plane, in metres."""
     bounds = _padded(sown.total_bounds)
@@ -64,7 +64,7 @@ def draw_layout(
 
 
 def draw_alignment(
-    before: gpd.GeoDataFrame, after: gpd.GeoDataFrame, backdrop: Backdrop, title: str, path: Path
+    before: gpd.GeoDataFrame, after: gpd.GeoDataFrame, backdrop: PlaneImagery, title: str, path: Path
 ) -> None:
     """Before and after, side by side, with a close-up of the first plots where there are many."""
     extents = [_padded(np.vstack([before.total_bounds, after.total_bounds]).reshape(-1, 2))]
@@ -101,7 +101,7 @@ def _figure(bounds: tuple[float, ...], rows: int, columns: int, side_in: float) 
     return figure, list(figure.subplots(rows, columns, squeeze=False, height_ratios=heights_in).flat)
 
 
-def _frame(axes: Axes, bounds: tuple[float, ...], backdrop: Backdrop | None, title: str) -> None:
+def _frame(axes: Axes, bounds: tuple[float, ...], backdrop: PlaneImagery | None, title: str) -> None:
     if backdrop:
         (rgb, valid), grid = backdrop
         placed = Affine2D(np.reshape(grid.transform[:9], (3, 3))) + axes.transData

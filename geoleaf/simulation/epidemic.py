@@ -28,7 +28,7 @@ class Stages(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Crop:
+class PlotCrops:
     """What differs from plot to plot."""
 
     midpoint_day: np.ndarray
@@ -47,7 +47,7 @@ class Crop:
         )
 
 
-def sow(plots: pd.DataFrame, rng: np.random.Generator) -> Crop:
+def sow(plots: pd.DataFrame, rng: np.random.Generator) -> PlotCrops:
     """Give each genotype its resistance and looks, and each plot its place in the gradient and its luck."""
     entry, names = pd.factorize(plots["genotype"], sort=True)
 
@@ -59,7 +59,7 @@ def sow(plots: pd.DataFrame, rng: np.random.Generator) -> Crop:
     distance = np.hypot(*(plots[axis].to_numpy() / plots[axis].max() for axis in ("row", "column")))
     arrival_days = GRADIENT_DAYS * (distance - distance.mean()) / np.sqrt(2)
     luck_days = rng.normal(0, PLOT_SD_DAYS, len(plots))
-    return Crop(
+    return PlotCrops(
         midpoint_day=MEAN_MIDPOINT_DAY + resistance_days + arrival_days + luck_days,
         rate_per_day=0.115 * np.exp(inherited(0.1)),
         vigour=1 + inherited(0.06) + rng.normal(0, 0.025, len(plots)),

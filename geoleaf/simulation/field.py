@@ -34,7 +34,7 @@ _TO_WORLD = Affine.translation(257_400, 3_486_300) @ Affine.rotation(6.0)
 
 
 @dataclass(frozen=True)
-class Field:
+class SimulatedField:
     """Two-row plots, in `rows` ranges of `columns` each. Plot number n is in row n // columns, from 0."""
 
     rows: int

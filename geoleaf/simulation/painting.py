@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from geoleaf.core.grid import Grid
 from geoleaf.simulation import field as layout
-from geoleaf.simulation.epidemic import Crop
-from geoleaf.simulation.field import Field, field_coordinates
+from geoleaf.simulation.epidemic import PlotCrops
+from geoleaf.simulation.field import SimulatedField, field_coordinates
 from geoleaf.simulation.textures import clouds, foliage
 
 PLANTS_PER_ROW = 12
@@ -30,7 +30,7 @@ _LEAVES = np.array(
 _IN_SHADOW = np.array([0.47, 0.5, 0.56], np.float32)  # skylight alone, which is blue
 
 
-class Patch(NamedTuple):
+class WindowTextures(NamedTuple):
     """Everything about a window's pixels that does not change with the date."""
 
     plot: np.ndarray
@@ -49,7 +49,9 @@ class Patch(NamedTuple):
 class Painter:
     """One simulated field, ready to be drawn on any day."""
 
-    def __init__(self, field: Field, crop: Crop, gsd_m: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, field: SimulatedField, crop: PlotCrops, gsd_m: float, rng: np.random.Generator
+    ) -> None:
         self._field, self._crop = field, crop
         self._shadow_px = tuple(-round(length / gsd_m) for length in SHADOW_M)
         self.halo_px = 4 - min(self._shadow_px)
@@ -63,14 +65,14 @@ class Painter:
         self._plant_radii_m = np.where(rng.random(shape) < 0.04, 1e-3, radii_m).astype(np.float32)  # gaps
         self._foliage = foliage(rng, gsd_m)
 
-    def patch(self, grid: Grid) -> Patch:
+    def patch(self, grid: Grid) -> WindowTextures:
         across, along = field_coordinates(grid)
         plot, in_plot = self._field.plot_at(across, along)
         length, tilt, luck = cv2.split(self._foliage.at(across, along, smooth=False))
         reach = self._reach(across, along, plot)
         mound = np.sqrt(np.clip(1.2 - reach**2, 0, None))
         sunward = (np.roll(mound, 1, (0, 1)) - np.roll(mound, -1, (0, 1))) * (0.006 / grid.transform.a)
-        return Patch(
+        return WindowTextures(
             plot=plot,
             in_plot=in_plot,
             in_mosaic=self._beyond_plots_m(across, along) < layout.HEADLAND_M,
@@ -81,7 +83,7 @@ class Painter:
             resilience=0.88 * self._foci.at(across, along) + 0.475 * luck,
         )
 
-    def paint(self, patch: Patch, day: float) -> tuple[np.ndarray, np.ndarray]:
+    def paint(self, patch: WindowTextures, day: float) -> tuple[np.ndarray, np.ndarray]:
         """uint8 sRGB, and each pixel's true class."""
         discoloured, dead, fallen = (
             patch.resilience < ndtri(share).astype(np.float32)[patch.plot] for share in self._crop.stages(day)

@@ -22,8 +22,8 @@ from geoleaf.core.result import Result
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
-from geoleaf.simulation.epidemic import Crop, sow, visual_ratings
-from geoleaf.simulation.field import CHECKS, REPS, Field
+from geoleaf.simulation.epidemic import PlotCrops, sow, visual_ratings
+from geoleaf.simulation.field import CHECKS, REPS, SimulatedField
 from geoleaf.simulation.painting import Painter
 
 FIRST_FLIGHT = datetime.date(2026, 8, 4)
@@ -92,7 +92,7 @@ def simulate_trial(
     Example:
         >>> trial = geoleaf.simulate_trial(days=(0, 21, 42))
     """
-    field, days = Field(rows, columns), sorted(set(days))
+    field, days = SimulatedField(rows, columns), sorted(set(days))
     _check(field, days, gsd_m)
     dates = tuple(FIRST_FLIGHT + datetime.timedelta(days=day) for day in days)
     rng, rater = np.random.default_rng(seed).spawn(2)
@@ -115,7 +115,7 @@ def simulate_trial(
     return kept_in(_files(folder, dates), folder)
 
 
-def _check(field: Field, days: list[int], gsd_m: float) -> None:
+def _check(field: SimulatedField, days: list[int], gsd_m: float) -> None:
     if not days:
         raise GeoleafError("A simulated trial needs a flight. Give at least one day.")
     if min(field.rows, field.columns) < 1 or field.n_plots % REPS or field.n_plots < REPS * len(CHECKS):
@@ -184,7 +184,7 @@ def _create(path: Path, grid: Grid) -> rasterio.io.DatasetWriter:
 
 
 def _truth(
-    plot_ids: pd.Series, crop: Crop, day: int, date: datetime.date, counts: np.ndarray
+    plot_ids: pd.Series, crop: PlotCrops, day: int, date: datetime.date, counts: np.ndarray
 ) -> pd.DataFrame:
     pixels = pd.DataFrame(counts, columns=list(ROLES))
     plant = pixels.drop(columns="non_plant")

@@ -43,7 +43,7 @@ class Cutting(NamedTuple):
     """True where the label allows a dead class, as "anything but a lesion" does."""
 
 
-class Trial(NamedTuple):
+class KernelTrial(NamedTuple):
     settings: CrfSettings
     f1: float
 
@@ -135,14 +135,14 @@ def kernels(
     ]
 
 
-def try_kernel(kernel: CrfSettings, cuttings: Sequence[Cutting], card: ModelCard) -> list[Trial]:
+def try_kernel(kernel: CrfSettings, cuttings: Sequence[Cutting], card: ModelCard) -> list[KernelTrial]:
     """Try a kernel at each weight. The trials share each cutting's lattice, which costs the most."""
     counts = np.zeros((len(WEIGHTS), 2), np.int64)
     for cutting in cuttings:
         field = Field(cutting.rgb, kernel)
         counts += [_counts(field.refine(cutting.probabilities, weight), cutting, card) for weight in WEIGHTS]
     return [
-        Trial(kernel.model_copy(update={"weight": weight}), _f1(*each))
+        KernelTrial(kernel.model_copy(update={"weight": weight}), _f1(*each))
         for weight, each in zip(WEIGHTS, counts, strict=True)
     ]
 

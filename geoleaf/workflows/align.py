@@ -20,7 +20,7 @@ from geoleaf.core.units import parse_length_m
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.outputs.geopackage import write_layer
-from geoleaf.outputs.layout_picture import Backdrop, draw_alignment
+from geoleaf.outputs.layout_picture import PlaneImagery, draw_alignment
 from geoleaf.outputs.plot_files import picture_path, staged_plots
 from geoleaf.plots.ground_move import GroundMove
 from geoleaf.plots.placement import refuse_if_apart
@@ -136,7 +136,7 @@ def align(
         )
         write_layer(result.plots, package, "plots")
         drawn, placed = (each.to_crs(look.grid.crs) for each in (before, result.plots))
-        draw_alignment(drawn, placed, Backdrop(look.pixels, look.grid), result.summary, picture)
+        draw_alignment(drawn, placed, PlaneImagery(look.pixels, look.grid), result.summary, picture)
     if result.confidence != "high":
         progress(Notice(f"{place.evidence} Check on {result.picture} that a plot you know has its own id."))
     return kept_in(result, output)

@@ -22,7 +22,7 @@ from geoleaf.core.result import Result
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.outputs.geopackage import write_layer
-from geoleaf.outputs.layout_picture import Backdrop, draw_layout
+from geoleaf.outputs.layout_picture import PlaneImagery, draw_layout
 from geoleaf.outputs.plot_files import picture_path, staged_plots
 from geoleaf.plots.placement import refuse_if_apart
 from geoleaf.plots.trial import load_layout, with_field_book
@@ -105,7 +105,7 @@ def layout(
 
 def _backdrop(
     path: Path, bands: str | None, plots: gpd.GeoDataFrame, sown: gpd.GeoSeries, progress: Listener
-) -> Backdrop:
+) -> PlaneImagery:
     # Imported here, because a layout without imagery needs neither GDAL's raster side nor a model.
     from geoleaf.scenes.orthomosaic import open_orthomosaic
     from geoleaf.survey.field_view import grid_around, view
@@ -116,4 +116,4 @@ def _backdrop(
     size_m = high - low + 0.1 * (high - low).max()
     pixel_m = max(size_m.max() / _BACKDROP_SIDE_PX, min(ortho.pixel_size_m))
     grid = grid_around(sown.crs, (low + high) / 2, size_m, 0.0, pixel_m)
-    return Backdrop(view(ortho, grid, progress), grid)
+    return PlaneImagery(view(ortho, grid, progress), grid)

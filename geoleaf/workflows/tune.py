@@ -33,7 +33,7 @@ from geoleaf.models.backends import open_segmenter
 from geoleaf.models.crf.settings import COLOUR_SPACES, MAX_WIDTH_PX, ColourSpace, CrfSettings, Tuning
 from geoleaf.models.store import Model, open_model
 from geoleaf.training import crf_search
-from geoleaf.training.crf_search import Cutting, Trial
+from geoleaf.training.crf_search import Cutting, KernelTrial
 from geoleaf.training.scribbles import scribble_dataset
 
 MAX_PICTURES, MAX_WIDTHS = 500, 20
@@ -56,7 +56,7 @@ class Tuned(Result):
 
     settings: CrfSettings
     f1_plain: float
-    trials: list[Trial]
+    trials: list[KernelTrial]
 
     def describe(self) -> str:
         return f"Lesion F1 {self.trials[0].f1:.3f} with the best CRF, and {self.f1_plain:.3f} with none."
@@ -198,7 +198,7 @@ def _cuttings(
 
 def _search(
     model: Model, cuttings: Sequence[Cutting], kernels: Sequence[CrfSettings], progress: Listener
-) -> list[Trial]:
+) -> list[KernelTrial]:
     """Of equals, the narrowest comes first, as it is the quickest."""
     results = in_threads(lambda kernel: crf_search.try_kernel(kernel, cuttings, model.card), kernels, None)
     with contextlib.closing(results):

@@ -10,7 +10,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.models.detector_options import DetectorOptions
 from geoleaf.models.store import open_model
 from geoleaf.models.torch_backend.detector import open_detector
-from geoleaf.models.torch_backend.detector_networks import Pyramid, build_detector
+from geoleaf.models.torch_backend.detector_networks import FeaturePyramid, build_detector
 from geoleaf.models.torch_backend.detector_outlines import outline_of
 from geoleaf.training.objects.new_model import save_detector
 from tests.support.dotted import card_for, dotted
@@ -52,7 +52,7 @@ def test_any_mask_gives_a_valid_outline_in_the_picture(seed, most, side_px):
 
 
 def test_inceptions_features_are_centred_where_the_anchors_are():
-    pyramid = Pyramid("inception_v3", DetectorOptions(pyramid_width=8), pretrained=False).eval()
+    pyramid = FeaturePyramid("inception_v3", DetectorOptions(pyramid_width=8), pretrained=False).eval()
     pyramid.fpn = torch.nn.Identity()
     # With every kernel even, a dot is felt most by the feature that is centred on it.
     for module in pyramid.modules():

@@ -13,7 +13,7 @@ from geoleaf import GeoleafError
 from geoleaf.core.grid import Window
 from geoleaf.scenes.simulation import simulate_trial
 from geoleaf.simulation.epidemic import sow
-from geoleaf.simulation.field import CHECKS, Field, field_coordinates
+from geoleaf.simulation.field import CHECKS, SimulatedField, field_coordinates
 from geoleaf.simulation.painting import Painter
 
 TINY = {"rows": 2, "columns": 3, "gsd_m": 0.04}
@@ -65,7 +65,7 @@ def test_disease_only_grows_and_strips_the_susceptible_check(trial, truth):
 
 def test_disease_arrives_from_the_first_plots_corner():
     rng = np.random.default_rng(0)
-    plots = Field(12, 40).plots(rng)
+    plots = SimulatedField(12, 40).plots(rng)
     midpoint_day = pd.Series(sow(plots, rng).midpoint_day)
     assert min(midpoint_day.corr(plots[axis]) for axis in ("row", "column")) > 0.2
 
@@ -95,7 +95,7 @@ def test_a_picture_depends_on_its_seed_and_day_alone(tmp_path):
 
 
 def test_blocks_join_without_a_seam():
-    field, rng = Field(2, 3), np.random.default_rng(0)
+    field, rng = SimulatedField(2, 3), np.random.default_rng(0)
     painter, grid = Painter(field, sow(field.plots(rng), rng), 0.02, rng), field.grid(0.02)
     block = Window(200, 180, 290, 300)
     padded = block.grown(painter.halo_px)
@@ -106,7 +106,7 @@ def test_blocks_join_without_a_seam():
 
 @given(st.integers(1, 4), st.sampled_from([6, 9, 12]), st.floats(0.07, 0.25))
 def test_truth_is_counted_in_the_polygons_that_are_written(rows, columns, gsd_m):
-    field = Field(rows, columns)
+    field = SimulatedField(rows, columns)
     grid, shapes = field.grid(gsd_m), field.plots(np.random.default_rng(0)).geometry
     plot, inside = field.plot_at(*field_coordinates(grid))
     burnt = rasterize(zip(shapes, shapes.index, strict=True), plot.shape, fill=-1, transform=grid.transform)

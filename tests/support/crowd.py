@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from geoleaf.core.grid import Window
-from geoleaf.labels.two_step.batch import Line, Task
+from geoleaf.labels.two_step.batch import LesionLine, Task
 
 RANDOM = "random"
 SOIL, LEAF, LESION = np.array([[150, 150, 150], [40, 140, 40], [120, 60, 20]])
@@ -44,7 +44,7 @@ def long_axis(edge):
     hull = cv2.convexHull(edge.astype(np.float32))[:, 0].astype(float)
     lengths = np.linalg.norm(hull[:, None] - hull, axis=2)
     first, second = np.unravel_index(lengths.argmax(), lengths.shape)
-    return Line(*hull[first].tolist(), *hull[second].tolist()).normal()
+    return LesionLine(*hull[first].tolist(), *hull[second].tolist()).normal()
 
 
 def traced(edge, rng, error):

@@ -21,7 +21,7 @@ MAX_PADDING_PX = 9999
 _TASK_NAME = re.compile(r"lesion-([0-9a-f]{12})-p(\d{1,4})(?!\d)")
 
 
-class Line(NamedTuple):
+class LesionLine(NamedTuple):
     """A line down a lesion's long axis, in pixels from the top left corner of the upright picture."""
 
     x1: Coordinate
@@ -33,10 +33,10 @@ class Line(NamedTuple):
     def length_px(self) -> float:
         return math.hypot(self.x2 - self.x1, self.y2 - self.y1)
 
-    def normal(self) -> "Line":
+    def normal(self) -> "LesionLine":
         """Give the line in one form, whichever end was drawn first and however a spreadsheet rounded it."""
         x1, y1, x2, y2 = (round(value, 1) + 0.0 for value in self)
-        return min(Line(x1, y1, x2, y2), Line(x2, y2, x1, y1))
+        return min(LesionLine(x1, y1, x2, y2), LesionLine(x2, y2, x1, y1))
 
 
 class Task(NamedTuple):
@@ -73,7 +73,7 @@ class MarkedPicture(BaseModel):
     sha256: str
     size_px: tuple[PositiveInt, PositiveInt]
     """Width and height, when upright."""
-    lines: tuple[Line, ...]
+    lines: tuple[LesionLine, ...]
 
     @property
     def size(self) -> Size:
@@ -83,14 +83,14 @@ class MarkedPicture(BaseModel):
     def lesions(self) -> list["Lesion"]:
         return [Lesion(_lesion_id(self.sha256, line), self, line) for line in self.lines]
 
-    def with_lines(self, more: Sequence[Line]) -> "MarkedPicture":
+    def with_lines(self, more: Sequence[LesionLine]) -> "MarkedPicture":
         return self.model_copy(update={"lines": tuple(dict.fromkeys([*self.lines, *more]))})
 
 
 class Lesion(NamedTuple):
     id: str
     picture: MarkedPicture
-    line: Line
+    line: LesionLine
 
     def window(self, padding_px: int) -> Window:
         """Give a line's crop: its box and the padding, as far as the picture goes."""
@@ -127,6 +127,6 @@ def joined(batches: Sequence[Batch]) -> list[MarkedPicture]:
     return list(pictures.values())
 
 
-def _lesion_id(picture_sha256: str, line: Line) -> str:
+def _lesion_id(picture_sha256: str, line: LesionLine) -> str:
     text = picture_sha256 + "".join(f" {value:.1f}" for value in line)
     return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -10,7 +10,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.files.names import find_column, plain
 from geoleaf.files.tables import cell_name, numbers, read_matrix
 from geoleaf.labels.entries import is_picture
-from geoleaf.labels.two_step.batch import Line
+from geoleaf.labels.two_step.batch import LesionLine
 
 REPEAT_COLUMN = "outlines_needed"
 """Marks a table as the list of lesions to send out again."""
@@ -22,7 +22,7 @@ _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,' \xa0\u202f]*(?:[eE][-+]
 class Row(NamedTuple):
     number: int
     picture: str
-    line: Line | None
+    line: LesionLine | None
     """None where the row is all zeros, which says that the picture has no lesion."""
 
 
@@ -42,10 +42,10 @@ def read_lines(path: Path) -> LineTable:
     table = _named(body, header, path) if _is_header(header) else _unnamed(body, cells.loc[:first], path)
     if table.empty:
         raise GeoleafError(f"{path} has no rows below its header. Check that it is the right file.")
-    ends = pd.concat([numbers(table, name, path) for name in Line._fields], axis=1)
+    ends = pd.concat([numbers(table, name, path) for name in LesionLine._fields], axis=1)
     _refuse_gaps(table, ends, path)
     rows = [
-        Row(number, picture, Line(*values) if any(values) else None)
+        Row(number, picture, LesionLine(*values) if any(values) else None)
         for picture, (number, *values) in zip(table["image"], ends.itertuples(), strict=True)
     ]
     if any(row.line for row in rows) and ends.abs().max(axis=None) <= 1:
@@ -54,7 +54,7 @@ def read_lines(path: Path) -> LineTable:
 
 
 def _is_header(row: list[str]) -> bool:
-    return set(Line._fields) <= set(map(plain, row))
+    return set(LesionLine._fields) <= set(map(plain, row))
 
 
 def _is_data(row: list[str]) -> bool:
@@ -66,7 +66,7 @@ def _named(cells: pd.DataFrame, header: list[str], path: Path) -> pd.DataFrame:
     body = cells[(cells != header).any(axis=1)]
     last = max(place for place, name in enumerate(header) if name)
     _refuse_extra_numbers(body.iloc[:, last + 1 :], path)
-    others = [name for name in header if name and plain(name) not in Line._fields]
+    others = [name for name in header if name and plain(name) not in LesionLine._fields]
     image = find_column(others, _IMAGE_NAMES)
     if len(others) > 1:
         others = [n for n in others if any(is_picture(Path(cell)) for cell in body.iloc[:, header.index(n)])]
@@ -74,11 +74,13 @@ def _named(cells: pd.DataFrame, header: list[str], path: Path) -> pd.DataFrame:
         image = others[0]
     if image is None:
         raise GeoleafError(f"{path} has no column named image. {_EXPECTED}")
-    wanted = [plain(image), *Line._fields]
+    wanted = [plain(image), *LesionLine._fields]
     names = [plain(name) for name in header]
     if twice := [name for name in wanted if names.count(name) > 1]:
         raise GeoleafError(f"{path} has two columns named {listing(twice)}. Keep one line to a row.")
-    return body.iloc[:, [names.index(name) for name in wanted]].set_axis(["image", *Line._fields], axis=1)
+    return body.iloc[:, [names.index(name) for name in wanted]].set_axis(
+        ["image", *LesionLine._fields], axis=1
+    )
 
 
 def _unnamed(cells: pd.DataFrame, above: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -89,7 +91,7 @@ def _unnamed(cells: pd.DataFrame, above: pd.DataFrame, path: Path) -> pd.DataFra
     if cells.shape[1] < 5:
         raise GeoleafError(f"{path} has fewer than five columns. {_EXPECTED}")
     _refuse_extra_numbers(cells.iloc[:, 5:6], path)
-    return cells.iloc[:, :5].set_axis(["image", *Line._fields], axis=1)
+    return cells.iloc[:, :5].set_axis(["image", *LesionLine._fields], axis=1)
 
 
 def _refuse_extra_numbers(extra: pd.DataFrame, path: Path) -> None:

@@ -14,7 +14,7 @@ from geoleaf.labels.drawings import Pictures
 from geoleaf.labels.entries import PICTURE_SUFFIXES, Size, files_below, is_picture
 from geoleaf.labels.object_shapes import upright
 from geoleaf.labels.pictures import PictureFacts, check_picture
-from geoleaf.labels.two_step.batch import Line, MarkedPicture
+from geoleaf.labels.two_step.batch import LesionLine, MarkedPicture
 from geoleaf.labels.two_step.lines import LineTable, Row
 
 _OVERSHOOT_SHARE = 0.05
@@ -121,7 +121,7 @@ def _refuse_two_folders(first: Row, row: Row, path: Path, source: Path) -> None:
         )
 
 
-def _placed(row: Row, facts: PictureFacts, ignore_exif: bool, source: Path) -> Line:
+def _placed(row: Row, facts: PictureFacts, ignore_exif: bool, source: Path) -> LesionLine:
     """Place a row's line on the upright picture. An end just past the edge is brought to it."""
     assert row.line is not None
     orientation = facts.orientation if ignore_exif else 1
@@ -137,4 +137,4 @@ def _placed(row: Row, facts: PictureFacts, ignore_exif: bool, source: Path) -> L
             )
         ends.append(inside)
     turned = upright(shapely.points(ends), orientation, facts.size)
-    return Line(*shapely.get_coordinates(turned).ravel().tolist()).normal()
+    return LesionLine(*shapely.get_coordinates(turned).ravel().tolist()).normal()

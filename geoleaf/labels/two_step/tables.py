@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from geoleaf.labels.two_step.agreement import Compared, Status, Verdict
-from geoleaf.labels.two_step.batch import Line
+from geoleaf.labels.two_step.batch import LesionLine
 from geoleaf.labels.two_step.lines import REPEAT_COLUMN
 from geoleaf.labels.two_step.masks import PICTURE_FOLDER
 from geoleaf.labels.two_step.screening import Pair, Worker
@@ -40,7 +40,7 @@ def lesion_table(verdicts: Sequence[Verdict], names: Mapping[str, Path]) -> pd.D
 
 def again_table(lesions: pd.DataFrame) -> pd.DataFrame:
     """Tabulate the lines of the lesions that are not settled, as `labels tasks` reads them."""
-    columns = ["image", *Line._fields, "lesion", "status", REPEAT_COLUMN]
+    columns = ["image", *LesionLine._fields, "lesion", "status", REPEAT_COLUMN]
     return lesions.loc[lesions["status"] != Status.kept, columns].reset_index(drop=True)
 
 

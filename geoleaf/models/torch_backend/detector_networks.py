@@ -30,7 +30,7 @@ _MASK_CELLS = 14
 _INCEPTION_INSET_PX = 37
 
 
-class Pyramid(nn.Module):
+class FeaturePyramid(nn.Module):
     """An encoder under a feature pyramid, with the parts named as torchvision names them."""
 
     def __init__(self, encoder: str, options: DetectorOptions, *, pretrained: bool) -> None:
@@ -78,7 +78,7 @@ def build_detector(card: ModelCard, *, pretrained: bool = False) -> DetectorNetw
         raise ValueError(f"the architectures of the task {card.task} are {listing(suited)}")
     options = DetectorOptions.model_validate(card.network.options)
     n_classes = len(card.classes)
-    pyramid = Pyramid(card.network.encoder or "", options, pretrained=pretrained)
+    pyramid = FeaturePyramid(card.network.encoder or "", options, pretrained=pretrained)
     sizes = tuple(tuple(stride * each for each in options.anchor_strides) for stride in options.strides_px)
     anchors = AnchorGenerator(sizes, ((0.5, 1.0, 2.0),) * len(sizes))
     if card.network.architecture == "SSD":

@@ -10,7 +10,7 @@ import shapely
 from geoleaf.core.grid import Window
 from geoleaf.core.objects import Objects
 from geoleaf.training.chips import random_move, random_zoom, source_chances
-from geoleaf.training.objects.pool import Picture
+from geoleaf.training.objects.pool import SurveyedPicture
 from geoleaf.training.objects.settings import ObjectSettings
 
 BLANK = (124, 116, 104)
@@ -28,10 +28,10 @@ class Chip(NamedTuple):
     objects: Objects
 
 
-class RandomChips:
+class RandomObjectChips:
     """An endless supply of batches of objects. Batch `step` depends only on the seed and the step."""
 
-    def __init__(self, pictures: Sequence[Picture], settings: ObjectSettings, *, masks: bool) -> None:
+    def __init__(self, pictures: Sequence[SurveyedPicture], settings: ObjectSettings, *, masks: bool) -> None:
         assert settings.chip_px is not None
         self._pictures = pictures
         self._settings = settings
@@ -51,7 +51,7 @@ class RandomChips:
         chips = [self._chip(self._pictures[index], rng) for index in chosen]
         return np.stack([chip.rgb for chip in chips]), [target_of(chip, masks=self._masks) for chip in chips]
 
-    def _chip(self, picture: Picture, rng: np.random.Generator) -> Chip:
+    def _chip(self, picture: SurveyedPicture, rng: np.random.Generator) -> Chip:
         sample = picture.sample
         settings = self._settings
         zoom = (
@@ -72,7 +72,7 @@ class RandomChips:
 
 
 def cut(
-    picture: Picture, centre: np.ndarray, size_px: tuple[int, int], zoom: float, turn: np.ndarray
+    picture: SurveyedPicture, centre: np.ndarray, size_px: tuple[int, int], zoom: float, turn: np.ndarray
 ) -> Chip:
     """Cut one chip round `centre`. `turn` maps steps in the chip to steps in the zoomed picture."""
     linear = np.linalg.inv(turn) * zoom
@@ -84,7 +84,7 @@ def cut(
     return Chip(rgb, objects)
 
 
-def tiles_of(picture: Picture, side_px: int) -> list[Chip]:
+def tiles_of(picture: SurveyedPicture, side_px: int) -> list[Chip]:
     """Cut the whole picture, as scoring would see it, into even pieces of at most this side."""
     size = np.maximum(np.round(np.array(picture.sample.size_px) * picture.zoom), 1)
     counts = np.ceil(size / side_px).astype(int)
@@ -106,7 +106,9 @@ def target_of(chip: Chip, *, masks: bool) -> Target:
     return target
 
 
-def _warped(picture: Picture, matrix: np.ndarray, size_px: tuple[int, int], zoom: float) -> np.ndarray:
+def _warped(
+    picture: SurveyedPicture, matrix: np.ndarray, size_px: tuple[int, int], zoom: float
+) -> np.ndarray:
     """Warp a picture into a chip by `matrix`, in the labels' coordinates. A reduction averages first."""
     rgb = picture.load()
     whole = Window(0, 0, rgb.shape[1], rgb.shape[0])

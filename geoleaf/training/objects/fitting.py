@@ -18,9 +18,9 @@ from geoleaf.training import colour
 from geoleaf.training.chips import steps_per_epoch
 from geoleaf.training.history import Epoch
 from geoleaf.training.loop import Loop
-from geoleaf.training.objects.chips import Chip, RandomChips, tiles_of
+from geoleaf.training.objects.chips import Chip, RandomObjectChips, tiles_of
 from geoleaf.training.objects.metrics import COCO_MAX_DETECTIONS, Kind, coco_scores
-from geoleaf.training.objects.pool import Picture
+from geoleaf.training.objects.pool import SurveyedPicture
 from geoleaf.training.objects.settings import ObjectRecord, ObjectSettings
 
 _TILE_PX = 1024
@@ -43,14 +43,14 @@ class ObjectFitting(Loop):
         self,
         network: DetectorNetwork,
         card: ModelCard,
-        sides: tuple[Sequence[Picture], Sequence[Picture]],
+        sides: tuple[Sequence[SurveyedPicture], Sequence[SurveyedPicture]],
         record: ObjectRecord,
     ) -> None:
         training, validation = sides
         settings = record.settings
         masks = card.task == "instance"
         steps = steps_per_epoch(training, settings)
-        super().__init__(network, record, RandomChips(training, settings, masks=masks), steps)
+        super().__init__(network, record, RandomObjectChips(training, settings, masks=masks), steps)
         _sample_regions(network, settings.regions_per_chip)
         self._card = card
         self._detector = network
@@ -58,7 +58,7 @@ class ObjectFitting(Loop):
         self._tiles = _some_tiles(validation, max(epoch_px, _LEAST_VALIDATION_PX))
         self._held_batches: list[Batch] = []
         if validation:
-            chips = RandomChips(validation, settings, masks=masks)
+            chips = RandomObjectChips(validation, settings, masks=masks)
             n_batches = min(steps, -(-_VALIDATION_CHIPS // settings.batch_size))
             self._held_batches = [default_convert(chips[step]) for step in range(n_batches)]
 
@@ -119,7 +119,7 @@ def unbiased_threshold(confidence: np.ndarray, n_labelled: int) -> float:
     return float(fair[np.argmin(np.abs(fair - _USUAL_CONFIDENCE))])
 
 
-def _some_tiles(pictures: Sequence[Picture], most_px: float) -> list[Chip]:
+def _some_tiles(pictures: Sequence[SurveyedPicture], most_px: float) -> list[Chip]:
     """Pick tiles from across the pictures, always the same, until they have this many pixels."""
     rng = np.random.default_rng(0)
     tiles = []

@@ -20,7 +20,7 @@ _SPARE_DETAIL = 1.5
 
 
 @dataclass(frozen=True)
-class Picture:
+class SurveyedPicture:
     """A sample, the name of its data set, and a digest by which its copies can be recognised."""
 
     sample: ObjectSample
@@ -47,16 +47,18 @@ class Picture:
         return cv2.resize(self.sample.load(), self.loaded_size_px, interpolation=cv2.INTER_AREA)
 
 
-def survey(datasets: Sequence[ObjectDataset], listener: Listener) -> list[Picture]:
+def survey(datasets: Sequence[ObjectDataset], listener: Listener) -> list[SurveyedPicture]:
     """Recognise every picture that training may see."""
 
-    def recognised(sample: ObjectSample, source: str) -> Picture:
-        return Picture(sample, source, digest_of(sample.load()))
+    def recognised(sample: ObjectSample, source: str) -> SurveyedPicture:
+        return SurveyedPicture(sample, source, digest_of(sample.load()))
 
     return list(read_trainable(datasets, recognised, listener))
 
 
-def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) -> list[Picture]:
+def at_scale(
+    pictures: Sequence[SurveyedPicture], card: ModelCard, memory_bytes: float
+) -> list[SurveyedPicture]:
     """Give the pictures their zoom, and hold them decoded up to `memory_bytes` in all."""
     zoomed = [replace(each, zoom=card.zoom_for(each.sample.gsd_m, each.sample.size_px)) for each in pictures]
     n_held = int(np.sum(np.cumsum([3 * np.prod(each.loaded_size_px) for each in zoomed]) <= memory_bytes))
@@ -64,7 +66,9 @@ def at_scale(pictures: Sequence[Picture], card: ModelCard, memory_bytes: float) 
     return [*held, *zoomed[n_held:]]
 
 
-def refuse_empty_classes(training: Sequence[Picture], classes: Sequence[ModelClass], names: str) -> None:
+def refuse_empty_classes(
+    training: Sequence[SurveyedPicture], classes: Sequence[ModelClass], names: str
+) -> None:
     """Stop if a class has no training object: the network would count none of it anywhere."""
     shown = {label for each in training for label in each.labels}
     if empty := [each.name for number, each in enumerate(classes) if number and number not in shown]:
@@ -74,7 +78,7 @@ def refuse_empty_classes(training: Sequence[Picture], classes: Sequence[ModelCla
         )
 
 
-def fingerprint(pictures: Sequence[Picture]) -> str:
+def fingerprint(pictures: Sequence[SurveyedPicture]) -> str:
     """Hash the pictures, their order, their scale and their labels."""
     total = hashlib.sha256()
     for each in pictures:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoleaf import GeoleafError
-from geoleaf.labels.two_step.batch import Line
+from geoleaf.labels.two_step.batch import LesionLine
 from geoleaf.labels.two_step.lines import read_lines
 from tests.support.crowd import write_rows
 
@@ -27,7 +27,7 @@ def read(tmp_path, text):
     ],
 )
 def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
-    assert read(tmp_path, text) == [("a.jpg", Line(10, 20.5, 30, 40)), ("b.jpg", None)]
+    assert read(tmp_path, text) == [("a.jpg", LesionLine(10, 20.5, 30, 40)), ("b.jpg", None)]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoleaf.core.objects import Objects
-from geoleaf.training.objects.chips import BLANK, RandomChips, cut, target_of, tiles_of
-from geoleaf.training.objects.pool import Picture
+from geoleaf.training.objects.chips import BLANK, RandomObjectChips, cut, target_of, tiles_of
+from geoleaf.training.objects.pool import SurveyedPicture
 from geoleaf.training.objects.settings import PRESETS
 from tests.support.dotted import COLOURS, sample
 
@@ -17,7 +17,7 @@ SETTINGS = PRESETS["mask-rcnn-light"].changed({"chip_px": 64, "batch_size": 2})
 def picture(zoom=1.0, **changes):
     scale = round(1 / zoom)
     whole = sample(0, (160 * scale, 96 * scale), 32 * scale)
-    return Picture(dataclasses.replace(whole, **changes), "dots", b"", zoom)
+    return SurveyedPicture(dataclasses.replace(whole, **changes), "dots", b"", zoom)
 
 
 PICTURES = {zoom: picture(zoom) for zoom in (1.0, 0.25)}
@@ -30,7 +30,7 @@ def painted(rgb):
 
 @given(st.integers(0, 10_000), st.sampled_from(list(PICTURES)))
 def test_masks_and_boxes_move_with_their_picture(step, zoom):
-    chips, targets = RandomChips([PICTURES[zoom]], SETTINGS, masks=True)[step]
+    chips, targets = RandomObjectChips([PICTURES[zoom]], SETTINGS, masks=True)[step]
     for rgb, target in zip(chips, targets, strict=True):
         for mask, label, box in zip(target["masks"], target["labels"], target["boxes"], strict=True):
             if mask.sum() > 40:
