@@ -1,5 +1,6 @@
 """Headings that say when their scores were taken: `2026-08-04`, `LLS 4 Aug 2026`, `sev_45`, `week 6`."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,21 +12,30 @@ _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-_DAYS, _WEEKS = "dap|das|dai|dpi|days?|d", "weeks?|wks?|wap|wai|wpi"
+_DAYS = "dap|das|dai|dpi|dat|dae|doy|days?|d"
+_WEEKS = "weeks?|wks?|wap|wai|wpi"
+_MONTHS = "months?|map"
+_UNITS = f"{_DAYS}|{_WEEKS}|{_MONTHS}"
+_DAYS_IN = {_DAYS: 1, _WEEKS: 7, _MONTHS: 365.25 / 12}
+_STAGE_WORDS = {"gs", "bbch", "zadoks", "z", "feekes", "stage", "gdd", "visit", "rep"}
 _DATED = re.compile(
     r"(.*?)[\W_]*((?:19|20)\d\d-?\d\d-?\d\d|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
     rf"|(?:\d\d?[- ]?{_MONTH}|{_MONTH}[- ]?\d\d?),?[- ](?:\d{{4}}|\d\d))(?: 00:00:00)?",
     re.IGNORECASE,
 )
-_NUMBERED = re.compile(
-    rf"(\D*?)[\W_]*(?:(?<![a-z])({_DAYS}|{_WEEKS})[\W_]*)?(\d{{1,3}})(?:[ _]?({_DAYS}|{_WEEKS}))?",
+_ONTOLOGY_ID = re.compile(r"\|\s*\w+:\d+$")
+_COUNTED = re.compile(
+    rf"(.*?)[\W_]*(?:(?<![a-z])(?P<before>{_UNITS})[\W_]*(?P<first>\d{{1,3}})"
+    rf"|(?<![\d.])(?P<last>\d{{1,3}})[ _-]?(?P<after>{_UNITS})(?: after \w+| evaluation)?)[)\]]?",
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"(\D*?)([\W_]*)(\d{1,3})")
 _ENDS_IN_A_MONTH = re.compile(rf"(?<![a-z]){_MONTH}$", re.IGNORECASE)
 _STARTS_AS_A_DATE = re.compile(
     rf"\d+[-/.]\d|\d+[- ]?(?:{_MONTH}|{_DAYS}|{_WEEKS})\b|{_MONTH}[- ]?\d", re.IGNORECASE
 )
-_MOST_VISITS = 6
+_MOST_VISITS_OR_MONTHS = 12
+_DAYS_IN_A_YEAR = 366
 
 
 class _Heading(NamedTuple):
@@ -33,11 +43,24 @@ class _Heading(NamedTuple):
     when: str
     """A date, or a number of days."""
     is_bare_number: bool = False
+    is_joined: bool = False
+    """Whether a bare number follows the letters before it with nothing between, as in `GS39`."""
 
 
 def date_in(heading: str) -> str | None:
     """The date that ends a heading, as it is written."""
     return match[2] if (match := _DATED.fullmatch(heading)) else None
+
+
+def days_in_unit(heading: str) -> float | None:
+    """Return the length in days of the unit of time that a heading names, if it names one."""
+    words = names.words(heading)
+    return next((days for unit, days in _DAYS_IN.items() for word in words if re.fullmatch(unit, word)), None)
+
+
+def names_a_stage(heading: str) -> bool:
+    """Say whether a heading ends in a word for growth stages, or for something else that is counted."""
+    return bool(set(names.words(heading)[-1:]) & _STAGE_WORDS)
 
 
 def series_of(columns: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -49,7 +72,7 @@ def series_of(columns: Iterable[str]) -> dict[str, dict[str, str]]:
     return {
         next(iter(group.values())).start: {column: each.when for column, each in group.items()}
         for group in groups.values()
-        if len(group) > 1 and not _counts_visits([*group.values()])
+        if len(group) > 1 and _gives_days([*group.values()])
     }
 
 
@@ -70,17 +93,36 @@ def left_out_of(start: str, series: dict[str, str], columns: Iterable[str]) -> l
 
 
 def _parsed(column: str) -> _Heading | None:
+    column = _ONTOLOGY_ID.sub("", column)
     if match := _DATED.fullmatch(column):
         return _Heading(match[1], match[2])
+    if match := _COUNTED.fullmatch(column):
+        unit = days_in_unit(match["before"] or match["after"]) or 1
+        return _Heading(match[1], f"{int(match['first'] or match['last']) * unit:.10g}")
     match = _NUMBERED.fullmatch(column)
     if match is None or _ENDS_IN_A_MONTH.search(match[1]):
         return None
-    unit = (match[2] or match[4] or "").lower()
-    return _Heading(match[1], str(int(match[3]) * (7 if unit.startswith("w") else 1)), not unit)
+    return _Heading(match[1], str(int(match[3])), is_bare_number=True, is_joined=not match[2])
 
 
-def _counts_visits(headings: list[_Heading]) -> bool:
-    """`score1`, `score2`, `score3` say nothing of the days between them."""
-    return all(
-        each.is_bare_number and int(each.when) <= max(_MOST_VISITS, len(headings)) for each in headings
+def _gives_days(headings: list[_Heading]) -> bool:
+    """Say whether a series' headings give days: one names its unit, or their numbers can be nothing else.
+
+    Bare numbers are no days if they could be visits, months or years (`score1`, `sev_7`, `sev_25`), dates
+    (`YR_728`, `YR_811`) or growth stages (`sev_GS39`, `R5`).
+    """
+    if not all(each.is_bare_number for each in headings):
+        return True
+    numbers = [int(each.when) for each in headings]
+    steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
+    could_count = max(numbers) <= _MOST_VISITS_OR_MONTHS or min(steps) < 0 or steps == {1}
+    could_be_dates = max(numbers) > _DAYS_IN_A_YEAR or (
+        all(number > 100 and 1 <= number % 100 <= 31 for number in numbers)
+        and len({number // 100 for number in numbers}) > 1
     )
+    start = headings[0].start
+    # Letters joined to the number are its unit, unless they are all there is to name the trait.
+    has_unknown_unit = headings[0].is_joined and (
+        len(names.words(start)) > 1 or (len(start) == 1 and len(steps) > 1)
+    )
+    return not (could_count or could_be_dates or has_unknown_unit or names_a_stage(start))

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import pandas as pd
 
 from geoleaf.breeding.score_tables import ScoreTable
-from geoleaf.core.columns import LESION_DENSITY, LESIONS, PLOT_ID
+from geoleaf.core.columns import LESION_DENSITY, LESIONS
 from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
+from geoleaf.core.total_severity import is_sliver
+from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import OF_THE_CANOPY, lesion_traits
 from geoleaf.files import tables
 
@@ -25,24 +27,31 @@ def refuse_unmeasured(table: ScoreTable, trait: str) -> None:
             "with --lesions, or choose another --trait."
         )
     if trait in OF_THE_CANOPY and is_blind(table):
+        counted = leading_measure([canopy_numbers(table)])
         raise GeoleafError(
             f"{table.path} has no {trait}: its model finds lesions and does not measure the canopy. Use "
-            f"--trait {leading_measure([_numbers(table)])}, or score the images with a model such as leaf."
+            f"--trait {counted}, or score the images with a model such as leaf."
         )
 
 
 def is_blind(table: ScoreTable) -> bool:
-    return bool(lesion_traits(table.cells)) and is_blind_to_canopy(_numbers(table))
+    return bool(lesion_traits(table.cells)) and is_blind_to_canopy(canopy_numbers(table))
 
 
-def over_whole_plots(table: ScoreTable, trait: str, progress: Listener) -> pd.Series:
-    """A trait's values. A count is of the part that was seen, so it is scaled up to the whole plot."""
-    values, coverage = table.numbers(trait), _partial_coverage(table, [trait])
+def over_whole_plots(table: ScoreTable, trait: Trait, progress: Listener) -> pd.Series:
+    """Return a trait's values for whole plots, allowing for those that were only partly imaged.
+
+    A count is scaled up. What depends on cover is left out for a sliver, which may show only the alley.
+    """
+    values = _read(table, trait)
+    if trait.kind in ("cover", "rating") and trait.counts_lost_leaves and "plant_frac" in table.cells:
+        values = values.mask(is_sliver(canopy_numbers(table)))
+    coverage = _partial_coverage(table, [trait.column])
     if coverage.notna().any():
         progress(
             Notice(
-                f"In {table.path}, {trait} is scaled up to the whole plot for those only partly imaged: "
-                f"{_ids(table, coverage.notna())}."
+                f"In {table.path}, {trait.column} is scaled up to the whole plot for those only partly "
+                f"imaged: {listing(table.plot_names()[coverage.notna()])}."
             )
         )
     return values.mask(coverage.notna(), values / coverage)
@@ -53,7 +62,7 @@ def report_limits(table: ScoreTable, traits: Iterable[str], progress: Listener) 
     if is_blind(table):
         progress(BLIND_TO_CANOPY)
     if counts := _counts(table, traits):
-        numbers = _numbers(table)
+        numbers = canopy_numbers(table)
         areas = numbers["area_m2"][numbers["coverage"] > 0]
         if areas.max() > _MOST_AREA_RATIO * areas.min():
             progress(
@@ -69,10 +78,21 @@ def report_partial_counts(table: ScoreTable, traits: Iterable[str], progress: Li
     if (partial := _partial_coverage(table, counts).notna()).any():
         progress(
             Notice(
-                f"{listing(counts)} covers only the imaged part of the plots {_ids(table, partial)}. "
-                f"{LESION_DENSITY} allows for that."
+                f"{listing(counts)} covers only the imaged part of the plots "
+                f"{listing(table.plot_names()[partial])}. {LESION_DENSITY} allows for that."
             )
         )
+
+
+def _read(table: ScoreTable, trait: Trait) -> pd.Series:
+    """Read a column on its trait's scale. A user's column of the same name may be in another unit."""
+    if scale := trait.scale:
+        if scale.grades:
+            return table.numbers(trait.column, scale)
+        values = tables.numbers(table.cells, trait.column, table.path, between=True)
+        if values.dropna().between(scale.low, scale.high).all():
+            return values
+    return table.numbers(trait.column)
 
 
 def _counts(table: ScoreTable, traits: Iterable[str]) -> list[str]:
@@ -84,15 +104,17 @@ def _partial_coverage(table: ScoreTable, traits: Iterable[str]) -> pd.Series:
     """The coverage of partly imaged plots, if a trait is a count. Photos have none: theirs is a mean."""
     if not _counts(table, traits):
         return pd.Series(float("nan"), table.cells.index)
-    coverage = _numbers(table)["coverage"]
+    coverage = canopy_numbers(table)["coverage"]
     return coverage.where((coverage > 0) & (coverage < _SEEN_WHOLE))
 
 
-def _numbers(table: ScoreTable) -> pd.DataFrame:
+def canopy_numbers(table: ScoreTable) -> pd.DataFrame:
+    """Return the columns that say how much of each plot, and of its canopy, was seen. NaN where absent."""
     wanted = [*LESIONS, "plant_frac", "coverage", "area_m2"]
-    known = {name: tables.numbers(table.cells, name, table.path) for name in wanted if name in table.cells}
-    return pd.DataFrame(known).reindex(columns=wanted)
-
-
-def _ids(table: ScoreTable, rows: pd.Series) -> str:
-    return listing(table.text(PLOT_ID)[rows] if PLOT_ID in table.cells else rows.index[rows])
+    is_measured = "plant_frac" in table.cells or LESION_DENSITY in table.cells  # else they are the user's own
+    known = {
+        name: tables.numbers(table.cells, name, table.path)
+        for name in wanted
+        if is_measured and name in table.cells
+    }
+    return pd.DataFrame(known, table.cells.index).reindex(columns=wanted)

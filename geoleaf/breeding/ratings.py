@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from geoleaf.breeding import structure
 from geoleaf.breeding.dated_headings import date_in
 from geoleaf.breeding.score_tables import (
     DATE_NAMES,
     RATER_NAMES,
     ScoreTable,
-    refuse_several_trials,
     refuse_several_visits,
     repeats_refusal,
 )
@@ -41,7 +41,7 @@ def read_ratings(
 ) -> pd.DataFrame:
     """A row for each of the run's plots and a column for each rater, NaN where they did not rate it."""
     id_column, known_ids = _id_columns(table, plots, options.plot_id)
-    entries = pd.concat([_entries(table, trait, id_column, options) for trait in options.traits])
+    entries = pd.concat([_entries(table, trait, id_column, plots, options) for trait in options.traits])
     if entries.empty:
         raise GeoleafError(f"{table.path} has no ratings under {listing(options.traits)}. Check --trait.")
     entries["plot"] = pd.Index(known_ids).get_indexer(entries["id"])
@@ -49,7 +49,7 @@ def read_ratings(
     entries = entries[entries["plot"] >= 0].reset_index(drop=True)
     entries = _nearest_to_images(table, entries, plots, options.ignore_dates, progress)
     if (differs := entries.groupby(["id", "rater"])["value"].transform("nunique") > 1).any():
-        if not (options.rater or table.explains_repeats()):
+        if not (options.rater or table.repeat_columns()):
             raise repeats_refusal(table, entries["id"][differs])
         ids = entries["id"][differs].unique()
         progress(Notice(f"One rater has several ratings of {listing(ids)}. Their mean is used."))
@@ -57,21 +57,29 @@ def read_ratings(
     return by_rater.reindex(range(len(plots))).set_axis(plots.index)
 
 
-def _entries(table: ScoreTable, trait: str, id_column: str, options: RatingOptions) -> pd.DataFrame:
+def _entries(
+    table: ScoreTable, trait: str, id_column: str, plots: pd.DataFrame, options: RatingOptions
+) -> pd.DataFrame:
     """One row for each rating: its plot's id, its value, who gave it and on which day."""
     table, column = table.with_trait(trait)
     values = table.numbers(column, options.scale)
     table = table.rows(values.notna())
     entries = pd.DataFrame({"id": table.ids(id_column), "value": values.dropna(), "rater": trait})
-    refuse_several_trials(table, entries["id"])
+    structure.refuse_named_trials(table, within=entries["id"])
+    # Trials that the run's own field book lists lie in this one field.
+    in_this_field = tables.find_columns(table.cells, structure.named_trials(ScoreTable(table.path, plots)))
+    structure.refuse_named_trials(table, allowed=in_this_field)
     if rater := table.find(options.rater, "--rater", RATER_NAMES):
         people = table.text(rater).replace("", "unnamed")
         entries["rater"] = people if len(options.traits) == 1 else people + ": " + trait
     date = table.find(None, "", DATE_NAMES)
     if date is None:
         refuse_several_visits(table, entries["id"])
-        if written := date_in(column):
-            table, date = ScoreTable(table.path, table.cells.assign(**{column: written})), column
+    key = entries[["id", "rater"]].assign(day=table.text(date).str[:10] if date else "")
+    structure.refuse_factor(table, key, "a plot's id", [column, date, rater])
+    if date is None and (written := date_in(column)):
+        table = ScoreTable(table.path, table.cells.assign(**{column: written}))
+        date = column
     try:
         return entries.assign(day=table.day_numbers(date) if date else float("nan"))
     except GeoleafError:

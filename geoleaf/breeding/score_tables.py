@@ -10,7 +10,7 @@ import pandas as pd
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.scales import Scale
 from geoleaf.core.trait_catalogue import lesion_traits
-from geoleaf.files import tables
+from geoleaf.files import names, tables
 
 DATE_NAMES = (
     *("date", "rating_date", "observation_date", "observation_time_stamp", "timestamp", "date_time"),
@@ -22,10 +22,12 @@ DATE_NAMES = (
 DAY_NAMES = ("day", "days", "dap", "das", "dai", "dpi", "days_after_planting", "days_after_sowing")
 _VISIT_NAMES = (*DAY_NAMES, "week", "visit", "timepoint")
 RATER_NAMES = ("rater", "person", "scorer", "collector", "observer", "evaluator", "assessor")
-_TRIAL_NAMES = ("year", "site", "location", "locality", "loc", "environment", "env", "study_name")
 _TRAIT_NAMES = ("trait", "observation_variable_name", "variable")
-_SAMPLE_NAMES = ("plant", "plant_number", "plant_name", "sample", "subsample", "leaf", "image", "photo")
-_GPS_FIX = r"\d *; *-?\d"  # what Field Book writes as a location
+SAMPLE_NAMES = tuple(
+    unit + suffix
+    for unit in ("plant", "subplot", "sample", "subsample", "quadrat", "tiller", "leaf", "image", "photo")
+    for suffix in ("", "_number", "_no", "_name", "_id")
+)
 _LEAST_GRADES_TO_DOUBT = 3
 
 
@@ -55,9 +57,20 @@ class ScoreTable:
         found = tables.find_columns(self.cells, usual_names)
         return next((name for name in found if (self.text(name) != "").any()), None)
 
-    def explains_repeats(self) -> bool:
-        """Whether a plot may have several scores on one date, since a column names raters or plants."""
-        return bool(tables.find_columns(self.cells, RATER_NAMES + _SAMPLE_NAMES))
+    def repeat_columns(self, usual_names: Iterable[str] = RATER_NAMES + SAMPLE_NAMES) -> list[str]:
+        """The filled columns that name raters or plants, and so let a plot have several scores on a date."""
+        return [
+            name for name in tables.find_columns(self.cells, usual_names) if (self.text(name) != "").any()
+        ]
+
+    def flags(self) -> pd.Series:
+        """Each row's flags, which are empty in a table that geoleaf did not write."""
+        return self.text("flags") if "flags" in self.cells else pd.Series("", self.cells.index)
+
+    def plot_names(self) -> pd.Series:
+        """What a message calls each row: its plot's id or, failing that, its number in the file."""
+        column = self.find(None, "", names.PLOT_ID_NAMES)
+        return self.text(column) if column else "row " + self.cells.index.to_series().astype(str)
 
     def rows(self, chosen: pd.Series) -> "ScoreTable":
         return replace(self, cells=self.cells[chosen])
@@ -86,13 +99,14 @@ class ScoreTable:
 
         In Field Book's export a trait is not a column, but a name in the `trait` column beside `value`.
         """
-        names, values = (tables.find_column(self.cells, each) for each in (_TRAIT_NAMES, ["value"]))
-        if names is None or values is None:
+        traits = tables.find_column(self.cells, _TRAIT_NAMES)
+        values = tables.find_column(self.cells, ["value"])
+        if traits is None or values is None:
             return self, self.column(trait, "--trait")
-        present = list(self.text(names).unique())
+        present = list(self.text(traits).unique())
         alike = [name for name in present if tables.find_column([name, *name.split("|")], [trait])]
         if trait in present or len(alike) == 1:
-            return self.rows(self.text(names) == (trait if trait in present else alike[0])), values
+            return self.rows(self.text(traits) == (trait if trait in present else alike[0])), values
         if len(present) == 1 and tables.find_column(self.cells, [trait]):
             return self, self.column(trait, "--trait")
         raise GeoleafError(
@@ -120,7 +134,7 @@ class ScoreTable:
         """A column's values, which must lie on the scale if there is one."""
         if scale and scale.grades:
             return self._grades(column, scale)
-        values = tables.numbers(self.cells, column, self.path)
+        values = tables.numbers(self.cells, column, self.path, between=True)
         if scale is None:
             if column not in [trait.column for trait in lesion_traits(self.cells)]:  # 99 lesions are no code
                 self._refuse_codes_for_missing(column, values)
@@ -133,18 +147,18 @@ class ScoreTable:
         return values
 
     def _refuse_codes_for_missing(self, column: str, values: pd.Series) -> None:
-        """Stop at -9, or at 99 among single digits: these stand for "not scored" in many field books."""
+        """Stop at -1 or -9 among positive numbers, or at 99 among single digits: they mean "not scored"."""
         known = values.dropna()
-        is_nines = known.map(lambda value: bool(re.fullmatch(r"-9+|99+", f"{value:g}"))).astype(bool)
-        rest = known[~is_nines]
+        is_code = known.map(lambda value: bool(re.fullmatch(r"-1|-9+|99+", f"{value:g}"))).astype(bool)
+        rest = known[~is_code]
         if rest.nunique() < _LEAST_GRADES_TO_DOUBT or rest.min() < 0:
             return
-        if (coded := is_nines & ((known < 0) | (known > 8 * rest.max()))).any():
+        if (coded := is_code & ((known < 0) | (known > 8 * rest.max()))).any():
             row = known.index[coded][0]
             raise GeoleafError(
                 f"{tables.cell_name(self.path, row, column)}: {known[row]:g} looks like a code for a missing "
                 f"value, since the others run from {rest.min():g} to {rest.max():g}. Leave such cells "
-                "empty, or if it is real, give --scale."
+                "empty, or if it is real, give --scale with the two ends."
             )
 
     def day_numbers(self, column: str) -> pd.Series:
@@ -163,20 +177,6 @@ class ScoreTable:
                 f"{listing(scale.grades, 20)}. Correct it, or add it to --scale."
             )
         return values
-
-
-def refuse_several_trials(table: ScoreTable, within: pd.Series, allowed: Iterable[str | None] = ()) -> None:
-    """Stop if a column such as `year` or `site` varies within a plot or a genotype."""
-    for column in tables.find_columns(
-        table.cells.columns.difference(list(filter(None, allowed))), _TRIAL_NAMES
-    ):
-        cells = table.text(column)
-        cells = cells[(cells != "") & ~cells.str.contains(_GPS_FIX)]
-        if cells.groupby(within).nunique().max() > 1 and not (cells.is_unique and within.nunique() > 1):
-            raise GeoleafError(
-                f"{table.path} holds several trials: '{column}' has the values {listing(cells.unique())}. "
-                f'Choose one, as in --where "{column}={cells.iloc[0]}".'
-            )
 
 
 def refuse_several_visits(table: ScoreTable, plots: pd.Series) -> None:

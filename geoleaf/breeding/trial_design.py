@@ -2,18 +2,24 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from geoleaf.breeding import entries, structure
 from geoleaf.breeding.ratings import MOST_DAYS_APART
-from geoleaf.breeding.score_tables import DATE_NAMES, ScoreTable, refuse_several_visits, repeats_refusal
+from geoleaf.breeding.score_tables import (
+    DATE_NAMES,
+    RATER_NAMES,
+    SAMPLE_NAMES,
+    ScoreTable,
+    refuse_several_visits,
+    repeats_refusal,
+)
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.trait import Trait
 from geoleaf.files import names, tables
-from geoleaf.traits import lost_canopy
 from geoleaf.traits.design import Layout
 
 REP_NAMES = ("rep", "replicate", "replication", "rep_number", "rep_no", "repetition", "repetición")
@@ -29,8 +35,11 @@ BLOCK_NAMES = (
     "bloco",
     "bloc",
 )
-_CHECK_NAMES = ("check", "is_check", "is_a_control", "is_control", "control", "entry_type")
-_MEANS_CHECK = ("1", "1.0", "true", "yes", "y", "x", "c", "check", "control")
+_PLACE_NAMES = names.ROW_NAMES + names.RANGE_NAMES + names.COLUMN_NAMES + names.PLOT_ID_NAMES
+_SCORING_NAMES = DATE_NAMES + RATER_NAMES
+"""Who scored a plot, and on which day, often goes by replicate. That makes no second trial."""
+_MOST_ROWS = 0.4
+"""If more than this share of the rows repeat another, that is the design, and not a few repeated checks."""
 
 
 @dataclass(frozen=True)
@@ -68,17 +77,30 @@ def position_columns(
     return min(pairs, key=lambda pair: table.cells.duplicated(list(pair)).sum()) if pairs else (None, None)
 
 
+def without_fillers(table: ScoreTable, columns: DesignColumns, progress: Listener) -> ScoreTable:
+    """Leave out the plots that were sown only to fill the field."""
+    fillers = entries.is_filler(table, str(columns.genotype))
+    if fillers.any():
+        named = table.labels(str(columns.genotype))[fillers].unique()
+        progress(Notice(f"{fillers.sum():,} filler plots are left out: {listing(named)}."))
+    return table.rows(~fillers)
+
+
 def plot_values(
-    table: ScoreTable, values: pd.Series, columns: DesignColumns, progress: Listener
+    table: ScoreTable, values: pd.Series, columns: DesignColumns, measured: Sequence[str], progress: Listener
 ) -> pd.DataFrame:
-    """A row for each plot that has a genotype: `plot_id`, the design, `value` and `flags`."""
+    """Return a row for each plot that has a genotype: `plot_id`, the design, `value` and `flags`.
+
+    A table of several trials, treatments or dates is refused. Its `measured` columns are no evidence of that.
+    """
+    structure.refuse_named_trials(table.rows(values.notna()), allowed=vars(columns).values())
     _refuse_several_dates(table.rows(values.notna()))
-    id_column = table.find(None, "", names.PLOT_ID_NAMES)
     labels = {role: table.labels(name) for role, name in vars(columns).items() if name}
     for role in labels.keys() - {"genotype"}:
         labels[role] = labels[role].str.removesuffix(".0").mask(labels[role].map(tables.is_missing), "")
-    plots = pd.DataFrame({PLOT_ID: table.text(id_column) if id_column else "", **labels, "value": values})
-    plots["flags"] = table.text("flags") if "flags" in table.cells else ""
+    design = pd.DataFrame(labels)
+    plots = design.assign(value=values, flags=table.flags())
+    plots.insert(0, PLOT_ID, _plot_ids(table, design))
     unnamed = plots["genotype"] == ""
     if (count := (unnamed & values.notna()).sum()) > 0:
         progress(Notice(f"{count:,} plots have no '{columns.genotype}', and are left out."))
@@ -91,7 +113,14 @@ def plot_values(
                 f"{tables.cell_name(table.path, plots.index[blank][0], vars(columns)[role])} is empty, so "
                 f"that plot has no place in the design. Fill it, or {way_out}."
             )
-    return _one_row_each(table, plots, progress)
+    table = replace(table, cells=table.cells.loc[plots.index])
+    known = [*measured, *vars(columns).values(), *tables.find_columns(table.cells, _PLACE_NAMES)]
+    _refuse_factors(table, plots, known)
+    plots = _one_row_each(table, plots, progress)
+    structure.report_groups(
+        table, plots, [*known, *tables.find_columns(table.cells, _SCORING_NAMES)], progress
+    )
+    return plots
 
 
 def layout_of(table: ScoreTable, plots: pd.DataFrame, columns: DesignColumns) -> Layout:
@@ -126,62 +155,11 @@ def positions(table: ScoreTable, column: str) -> pd.Series:
     return values
 
 
-def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) -> list[str]:
-    """The checks named, else the genotypes that a column such as `is_a_control` marks."""
-    measured = set(plots["genotype"])
-    if given:
-        checks = [
-            part.strip() for each in given for part in ([each] if each in measured else each.split(","))
-        ]
-        if unknown := [check for check in checks if check not in measured]:
-            raise GeoleafError(
-                f"{table.path} has no measured plot of the check {listing(unknown)}. "
-                f"Its genotypes are {listing(sorted(measured))}."
-            )
-        return list(dict.fromkeys(checks))
-    if (column := table.find(None, "", _CHECK_NAMES)) is None:
-        return []
-    marks = table.text(column)[plots.index]
-    return sorted(
-        set(plots["genotype"][marks.str.casefold().isin(_MEANS_CHECK) | (marks == plots["genotype"])])
-    )
-
-
-def with_lost_leaves(table: ScoreTable, trait: Trait, values: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """The trait with lost leaves counted on thin and bare plots, and which plots that changed."""
-    thin = thin_plots(table) & (not trait.counts_lost_leaves)
-    if not thin.any():
-        return values, thin
-    if "plant_frac" not in table.cells:
-        raise GeoleafError(
-            f"{table.path} has plots flagged low_cover or no_canopy, and no plant_frac to count their lost "
-            "leaves by. Give the run's folder, or leave those plots out with --thin-plots omit."
-        )
-    needed = [name for name in table.cells if name in lost_canopy.NEEDED_COLUMNS]
-    numbers = pd.DataFrame({name: tables.numbers(table.cells, name, table.path) for name in needed})
-    numbers[trait.column] = values
-    loss = lost_canopy.loss_against_better_plots(numbers["plant_frac"])
-    counted = lost_canopy.counting_lost_leaves(trait.column, numbers, loss, rises=trait.best != "high")
-    return values.mask(thin, counted), thin
-
-
-def thin_plots(table: ScoreTable) -> pd.Series:
-    flags = table.text("flags") if "flags" in table.cells else pd.Series("", table.cells.index)
-    return lost_canopy.is_thin(flags)
-
-
 def _report_doubts(table: ScoreTable, genotypes: pd.Series, progress: Listener) -> None:
     spellings = genotypes.drop_duplicates()
     if (alike := spellings.str.casefold().str.replace(" ", "").duplicated(keep=False)).any():
         similar = sorted(spellings[alike], key=str.casefold)
         progress(Notice(f"These are taken as different genotypes: {listing(similar)}."))
-    treatment = table.find(None, "", ["treatment", "trt"])
-    if treatment and table.text(treatment).groupby(genotypes).nunique().max() > 1:
-        progress(
-            Notice(
-                f"The model pools the levels of '{treatment}'. To take one, add --where {treatment}=VALUE."
-            )
-        )
 
 
 def _refuse_several_dates(table: ScoreTable) -> None:
@@ -196,26 +174,60 @@ def _refuse_several_dates(table: ScoreTable) -> None:
         )
 
 
+def _plot_ids(table: ScoreTable, design: pd.DataFrame) -> pd.Series:
+    """Return the id of each row's plot, which the rows of its plants or subplots share. Empty if unknown."""
+    found = [table.text(name) for name in tables.find_columns(table.cells, names.PLOT_ID_NAMES)]
+    # An id that goes with the genotype, one for one, names the entry.
+    candidates = [ids for ids in found if ids.groupby(design["genotype"]).nunique().max() > 1]
+    for ids in candidates:
+        if (ids != "").all() and design.assign(id=ids).duplicated().mean() > _MOST_ROWS:
+            return ids
+    if "rep" in design and design.duplicated().mean() > _MOST_ROWS:
+        samples = [table.text(name) for name in table.repeat_columns(SAMPLE_NAMES)]
+        if any(each.nunique() < len(each) / 3 for each in samples):
+            return pd.Series("", design.index)  # any id names the plant, and the design names its plot
+    return next(iter(candidates), pd.Series("", design.index))
+
+
+def _refuse_factors(table: ScoreTable, plots: pd.DataFrame, known: list[str | None]) -> None:
+    """Stop at a column across whose levels the plot ids, the places or the genotypes of a replicate recur."""
+    groups = [role for role in ("rep", "block") if role in plots]
+    way_out = "If they are plants or subplots, name the column 'plant'."
+    way_out += " If they are replicates, give --rep '{}'." * ("rep" not in plots)
+    identified = plots[plots[PLOT_ID] != ""]
+    if len(identified):
+        refuse_several_visits(table, identified.groupby([PLOT_ID, "genotype", *groups]).ngroup())
+        structure.refuse_factor(table, identified[[PLOT_ID, *groups[:1]]], "a plot's id", known, way_out)
+    if "row" in plots:
+        structure.refuse_factor(
+            table, plots[["row", "column", *groups[:1]]], "a plot's place", known, way_out
+        )
+    key = ["genotype", *groups[:1]]
+    if len(groups) > 1 and plots.duplicated(key).mean() < _MOST_ROWS:
+        key.append("block")  # checks may stand once in each block
+    scoring = tables.find_columns(table.cells, _SCORING_NAMES)
+    structure.refuse_factor(table, plots[key], "a genotype", [*known, *scoring], way_out)
+
+
 def _one_row_each(table: ScoreTable, plots: pd.DataFrame, progress: Listener) -> pd.DataFrame:
-    """Several scores of one plot are not replicates, and would inflate heritability.
+    """Average the rows of each plot. They are not replicates, and would inflate heritability.
 
     Plot numbers may start again in each replicate, so a plot is its id together with its design.
     """
     key = [name for name in plots if name not in ("value", "flags")]
-    is_placed = "row" in plots or ("rep" in plots and table.explains_repeats())
-    names_entries = plots.groupby("genotype")[PLOT_ID].nunique().max() == 1 and "rep" not in plots
-    is_identified = (plots[PLOT_ID] != "") & (not names_entries) | is_placed
-    repeats = plots.duplicated(key)
-    if "rep" in plots and (repeats & ~is_identified).mean() > 0.4:
+    id_columns = tables.find_columns(table.cells, set(names.PLOT_ID_NAMES) - set(names.VAGUE_ID_NAMES))
+    is_explained = bool(table.repeat_columns()) or any(table.text(name).is_unique for name in id_columns)
+    is_placed = "row" in plots or ("rep" in plots and bool(table.repeat_columns()))
+    is_identified = (plots[PLOT_ID] != "") | is_placed
+    repeats = plots.duplicated(key) & is_identified
+    if "rep" in plots and plots[~repeats].duplicated(["genotype", "rep"]).mean() > _MOST_ROWS:
         progress(
             Notice("Most genotypes have several rows in a replicate. Each is taken as a plot of its own.")
         )
-    if not (repeats := repeats & is_identified).any():
+    if not repeats.any():
         return plots
-    refuse_several_visits(
-        table.rows(table.cells.index.to_series().isin(plots.index)), plots.groupby(key).ngroup()
-    )
-    if not table.explains_repeats():
+    refuse_several_visits(table, plots.groupby(key).ngroup())
+    if not is_explained:
         raise repeats_refusal(table, plots[PLOT_ID].where(plots[PLOT_ID] != "", plots["genotype"])[repeats])
     progress(Notice(f"{table.path} has {repeats.sum():,} further scores of its plots. Their means are used."))
     means = plots.groupby(key)["value"].transform("mean")

@@ -22,6 +22,10 @@ class DeviceChoice(StrEnum):
 
 Progress = Annotated[ProgressStyle, typer.Option(help="json writes one event a line on standard output.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace geoleaf's earlier results there.")]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CODE", help="Go on despite a blocking concern, such as off_rows. May be repeated."),
+]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
 OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
 Device = Annotated[DeviceChoice, typer.Option(help="Where the model runs. auto takes a GPU if there is one.")]

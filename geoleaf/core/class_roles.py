@@ -12,7 +12,8 @@ _WORDS: dict[Role, str] = {
     "blight mildew chlorotic chlorosis necrotic necrosis discoloured discolored",
     "healthy": "healthy green leaf leaves plant plants crop canopy vegetation foliage",
 }
-_NEGATIONS = {"non", "not", "no"}
+_NEGATIONS = {"non", "not", "no", "un", "without", "free", "less", "absent", "negative", "resistant", "zero"}
+_NOT_PLANT = re.compile("(non|not|no) (plant|vegetation|crop|leaf)")
 
 
 def role_of(name: str) -> Role | None:
@@ -20,7 +21,9 @@ def role_of(name: str) -> Role | None:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     roles = [role for role, known in _WORDS.items() if set(words) & set(known.split())]
     if _NEGATIONS & set(words):
-        return "non_plant" if words[-1] in ("plant", "vegetation", "crop", "leaf") else None
+        return "non_plant" if _NOT_PLANT.fullmatch(" ".join(words)) else None  # "rust free" is no rust
+    if "healthy" in words and roles != ["healthy"]:
+        return None  # "healthy or rust"
     if "non_plant" in roles and {"infected", "dead"} & set(roles):
         return None  # "water-soaked lesion", "dead weed"
     if roles == ["healthy"] and "healthy" not in words and set(words) - set(_WORDS["healthy"].split()):

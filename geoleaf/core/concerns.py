@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Notice
 
 
@@ -43,6 +44,11 @@ OFF_ROWS = Concern(
     code="off_rows",
     level="blocking",
 )
+SPARSE_CANOPY = Concern(
+    "Plants cover under a third of the ground even in the better plots, so severity describes only the "
+    "leaves that are there. Leaves that the whole trial has lost are not counted.",
+    code="sparse_canopy",
+)
 WEAK_CALIBRATION = "weak_calibration"
 _MOST_SHARE_OF_MEAN_ERROR = 0.9
 
@@ -57,6 +63,15 @@ def calibration_concerns(cv_rmse: float, mean_rmse: float) -> list[Concern]:
         "ids match the field."
     )
     return [Concern(message, WEAK_CALIBRATION, "blocking")]
+
+
+def refuse_unaccepted(concerns: Iterable[Concern], accepted: Iterable[str], source: object) -> None:
+    """Stop at blocking concerns whose codes the user has not accepted."""
+    codes = {code.strip() for each in accepted for code in each.split(",")}
+    if blocking := [each for each in concerns if each.level == "blocking" and each.code not in codes]:
+        options = " ".join(dict.fromkeys(f"--accept {concern.code}" for concern in blocking))
+        reasons = " ".join(concern.message for concern in blocking)
+        raise GeoleafError(f"{source} is in doubt. {reasons} To go on all the same, add {options}.")
 
 
 def merged(concerns: Iterable[Concern]) -> list[Concern]:

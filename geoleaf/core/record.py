@@ -7,8 +7,9 @@ import pandas as pd
 from pydantic import BaseModel
 
 from geoleaf.core.columns import has_flag
-from geoleaf.core.concerns import BLIND_TO_CANOPY, OFF_ROWS, Concern, merged
+from geoleaf.core.concerns import BLIND_TO_CANOPY, OFF_ROWS, SPARSE_CANOPY, Concern, merged
 from geoleaf.core.lesion_measures import is_blind_to_canopy
+from geoleaf.core.total_severity import is_sparse
 from geoleaf.core.trait import Trait, find_trait
 from geoleaf.core.version import __version__
 
@@ -56,4 +57,9 @@ class ResultRecord(BaseModel):
 def table_concerns(plots: pd.DataFrame) -> list[Concern]:
     """List the concerns that a plot table shows by itself, even when copied away from its record."""
     is_off_rows = "flags" in plots and bool(has_flag(plots["flags"], OFF_ROWS.code).any())
-    return [OFF_ROWS] * is_off_rows + [BLIND_TO_CANOPY] * is_blind_to_canopy(plots)
+    shown = {
+        OFF_ROWS: is_off_rows,
+        BLIND_TO_CANOPY: is_blind_to_canopy(plots),
+        SPARSE_CANOPY: is_sparse(plots),
+    }
+    return [concern for concern, holds in shown.items() if holds]

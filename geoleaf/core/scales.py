@@ -72,7 +72,7 @@ NAMED = {
 }
 # Narrowest first, so that a scale that is guessed rarely reaches past the rater's real one.
 _USUAL_RANGES = ((0, 1), (0, 3), (0, 4), (1, 5), (0, 5), (1, 9), (0, 9), (1, 10), (0, 10), (1, 12), (0, 100))
-_NUMBER = r"(\d+(?:\.\d+)?)"
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
 _RANGE = re.compile(rf"{_NUMBER}\s*(?:-|\N{{EN DASH}}|\.\.|:|to)\s*{_NUMBER}")
 
 

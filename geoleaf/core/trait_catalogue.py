@@ -18,6 +18,7 @@ from geoleaf.core.columns import (
 )
 from geoleaf.core.lesion_measures import leading_measure, part_column, plant_parts, stems
 from geoleaf.core.scales import PERCENT, Scale
+from geoleaf.core.total_severity import TOTAL
 from geoleaf.core.trait import Trait, TraitKind
 
 PUBLISHED_SCALE = Scale.between(1, 9)
@@ -31,7 +32,7 @@ def _measured(column: str, label: str, kind: TraitKind, scale: Scale | None, **f
 
 SEVERITY = _measured("severity_pct", "Severity", "percent", PERCENT, unit="%", counts_lost_leaves=False)
 TOTAL_SEVERITY = SEVERITY.changed(
-    column="total_severity_pct",
+    column=TOTAL,
     label="Total severity",
     meaning="Severity with lost canopy counted as diseased, in percent",
     counts_lost_leaves=True,
@@ -145,6 +146,7 @@ def season_traits(followed: Trait) -> list[Trait]:
     """List the traits of a season's plot table, given the trait that was followed over its dates."""
 
     def summary(column: str, label: str, **fields: Any) -> Trait:
+        fields["counts_lost_leaves"] = followed.counts_lost_leaves
         return Trait(column=column, label=label, meaning=SEASON_COLUMNS[column], **fields)
 
     return [

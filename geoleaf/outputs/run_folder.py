@@ -4,12 +4,16 @@ import zipfile
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
+from geoleaf.core.total_severity import TOTAL, with_total_severity
+from geoleaf.files.own_csv import read_csv
 from geoleaf.files.records import read_record, write_record
 from geoleaf.outputs.field_map import FIELD_MAP_FILES, write_field_map
 from geoleaf.outputs.geopackage import write_layer, write_styles
@@ -20,6 +24,11 @@ from geoleaf.outputs.webmap import write_map
 PLOTS_FILE, IMAGES_FILE, GEOPACKAGE_FILE = "plots.csv", "images.csv", "results.gpkg"
 MAP_FILE, PICTURES_FILE, CLASSES_FOLDER = "map.html", "pictures.zip", "classes"
 RUN_FILES = (RUN_FILE, PLOTS_FILE, GEOPACKAGE_FILE, MAP_FILE, PICTURES_FILE, *FIELD_MAP_FILES)
+EDITED_TABLE = Concern(
+    f"The run's {PLOTS_FILE} differs from its {GEOPACKAGE_FILE}, and the edits are not used. Correct the "
+    f"field book and score again, or give {PLOTS_FILE} itself in place of the folder.",
+    code="edited_table",
+)
 
 
 def write_run(run: Run, folder: Path) -> None:
@@ -50,11 +59,41 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
         with zipfile.ZipFile(folder / PICTURES_FILE) as archive:
             pictures = {name: archive.read(name) for name in archive.namelist()}
         plots, observations = _read_shapes(geopackage, "plots"), _read(geopackage, "observations")
-        return Run(record.migrated(plots), plots, observations, images, pictures, found)
+        record = record.migrated(plots)
+        if _is_edited(folder / PLOTS_FILE, plots):
+            record = record.with_concerns([EDITED_TABLE])
+        if TOTAL not in plots or TOTAL in record.input_columns:  # 0.1 and 0.2 did not store it
+            is_grid = bool(record.settings.get("cell_m"))
+            plots, theirs = with_total_severity(plots, record.input_columns, is_grid=is_grid)
+            record = record.model_copy(update={"input_columns": theirs})
+        return Run(record, plots, observations, images, pictures, found)
     except (OSError, zipfile.BadZipFile, DataSourceError, DataLayerError) as error:
         raise GeoleafError(
             f"The run in {folder} is incomplete ({error}). Restore it, or score again."
         ) from error
+
+
+def _is_edited(path: Path, plots: pd.DataFrame) -> bool:
+    """Say whether a run's CSV has other plots, text or numbers than its GeoPackage. Order does not count."""
+    if not path.is_file():
+        return False
+    try:
+        written = read_csv(path).set_index("plot_id")
+    except (GeoleafError, KeyError):
+        return True
+    stored = pd.DataFrame(plots).set_index("plot_id")
+    if sorted(written.index) != sorted(stored.index):
+        return True
+    written = written.loc[stored.index]
+    for name in stored.columns.intersection(written.columns):
+        is_text = pd.api.types.infer_dtype(stored[name]) == "string"
+        if stored[name].dtype.kind in "iuf":
+            numbers = pd.to_numeric(written[name], errors="coerce").to_numpy(float)
+            if not np.allclose(numbers, stored[name].astype(float), atol=1e-6, equal_nan=True):
+                return True
+        elif is_text and (written[name] != stored[name].fillna("")).any():
+            return True
+    return False
 
 
 def _write_geopackage(run: Run, path: Path) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from geoleaf.breeding.ranking import NEARLY_CONSTANT
 from geoleaf.breeding.trial_design import DesignColumns
 from geoleaf.core.record import ResultRecord
 from geoleaf.files.records import write_record
@@ -25,7 +26,8 @@ class Summary(ResultRecord):
     format_version: int = SUMMARY_FORMAT
     source: str
     trait: str
-    best: Literal["low", "high"]
+    best: Literal["low", "high"] | None
+    """None if nothing says which end is good. The order is then lowest first."""
     columns: DesignColumns
     spatial: bool
     n_plots: int
@@ -37,6 +39,17 @@ class Summary(ResultRecord):
     variances: dict[str, float]
     effective_dimensions: dict[str, float]
     mean_difference_se: float
+
+    @property
+    def may_select(self) -> bool:
+        """Whether rank 1 may be called the best: the good end is known, and nothing is in serious doubt."""
+        is_in_doubt = any(each.level == "blocking" or each.code == NEARLY_CONSTANT for each in self.concerns)
+        return self.best is not None and not is_in_doubt
+
+    @property
+    def order(self) -> str:
+        """The order of the ranks, in words."""
+        return "highest first" if self.best == "high" else "lowest first"
 
 
 @dataclass(frozen=True)
@@ -73,10 +86,11 @@ def write_genotypes(result: Genotypes, layout: Layout, folder: Path) -> None:
 
 def _add_ranking(report: Report, result: Genotypes) -> None:
     table, summary = result.table, result.summary
+    advice = ", and is the one to select on" if summary.may_select else ""
     report.heading("Ranking")
     report.text(
-        f"Rank 1 has the {summary.best}est BLUP. A BLUE is a genotype's mean, adjusted for where its plots "
-        "lay; a BLUP also shrinks it towards the trial's mean, and is the one to select on. Two BLUEs "
+        f"The order is by BLUP, {summary.order}. A BLUE is a genotype's mean, adjusted for where its plots "
+        f"lay; a BLUP also shrinks it towards the trial's mean{advice}. Two BLUEs "
         f"less than about {2 * summary.mean_difference_se:.3g} apart may differ by chance."
     )
     report.figure(figures.ranking(table.dropna(subset="blup"), summary.trait), "BLUPs with 95% intervals.")

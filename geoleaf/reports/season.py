@@ -66,7 +66,9 @@ def _add_plots(report: Report, season: Season) -> None:
     ordered = plots.dropna(subset="audpc").sort_values(
         "audpc", ascending=season.record.trait_of("audpc").best == "high"
     )
-    report.heading("The worst plots")
+    report.heading(
+        "The worst plots" if season.record.trait_of("audpc").best else "Plots by AUDPC, highest first"
+    )
     report.table(ordered[[PLOT_ID, *genotype, *measures]].head(_PLOTS_LISTED))
     report.bullets(f"{name}: {SEASON_COLUMNS[name]}." for name in measures[:-1])
     counts = {flag: int(np.sum(has_flag(plots["flags"], flag))) for flag in FLAGS}

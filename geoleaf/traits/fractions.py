@@ -6,11 +6,10 @@ import pandas as pd
 from geoleaf.core.card import ROLES, ModelCard, Role
 from geoleaf.core.columns import MEASURED, PLOT_ID, with_flag
 from geoleaf.core.observation import Observations
+from geoleaf.core.total_severity import NO_CANOPY_BELOW, known_cover, reference_cover
 
 PARTIAL_BELOW = 0.95
-NO_CANOPY_BELOW = 0.01
 LOW_COVER_SHARE = 0.5
-BETTER_PLOTS_QUANTILE = 0.9
 DECIMALS = 6
 
 
@@ -91,17 +90,11 @@ def combine_orthomosaics(observations: pd.DataFrame, plot_ids: pd.Series, card: 
 
 def plot_flags(table: pd.DataFrame) -> pd.Series:
     """The flags that follow from `n_images`, `coverage` and `plant_frac`."""
-    seen, cover = table["n_images"] > 0, table["plant_frac"]
+    seen = table["n_images"] > 0
+    cover = known_cover(table)
     bare = cover < NO_CANOPY_BELOW
-    glimpsed = table["coverage"] < 0.5  # a corner of a plot says little about the trial's cover
-    reference = reference_cover(cover[~glimpsed] if (seen & ~glimpsed).any() else cover)
     flags = pd.Series("", index=table.index, dtype=str)
     flags = with_flag(flags, "not_imaged", ~seen)
     flags = with_flag(flags, "partial", seen & (table["coverage"] < PARTIAL_BELOW))
     flags = with_flag(flags, "no_canopy", bare)
-    return with_flag(flags, "low_cover", ~bare & (cover < LOW_COVER_SHARE * reference))
-
-
-def reference_cover(plant_frac: pd.Series) -> float:
-    """The plant cover of a trial's better plots; NaN if none was measured."""
-    return float(plant_frac.quantile(BETTER_PLOTS_QUANTILE, interpolation="higher"))
+    return with_flag(flags, "low_cover", ~bare & (cover < LOW_COVER_SHARE * reference_cover(cover)))

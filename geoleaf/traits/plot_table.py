@@ -5,9 +5,12 @@ import pandas as pd
 
 from geoleaf.core import ground
 from geoleaf.core.columns import MEASURED, PLOT_ID, free_names
+from geoleaf.core.total_severity import with_total_severity
 
 
-def plot_table(plots: gpd.GeoDataFrame, measured: pd.DataFrame) -> tuple[gpd.GeoDataFrame, list[str]]:
+def plot_table(
+    plots: gpd.GeoDataFrame, measured: pd.DataFrame, *, is_grid: bool = False
+) -> tuple[gpd.GeoDataFrame, list[str]]:
     """The table in its published order, and the names that the user's columns have in it."""
     if plots.crs is not None and len(plots):
         measured = measured.assign(area_m2=ground.in_metres(plots.geometry).area.round(6).to_numpy())
@@ -18,4 +21,5 @@ def plot_table(plots: gpd.GeoDataFrame, measured: pd.DataFrame) -> tuple[gpd.Geo
     theirs.columns = free_names(theirs.columns, [PLOT_ID, *order])
     parts = [plots[[PLOT_ID]], theirs, measured.reindex(columns=order)]
     table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-    return gpd.GeoDataFrame(table, geometry=plots.geometry.to_numpy(), crs=plots.crs), list(theirs.columns)
+    table, input_columns = with_total_severity(table, list(theirs.columns), is_grid=is_grid)
+    return gpd.GeoDataFrame(table, geometry=plots.geometry.to_numpy(), crs=plots.crs), input_columns

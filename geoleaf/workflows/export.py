@@ -1,7 +1,7 @@
 """`geoleaf export`: a run or a season as a workbook, or as a file for a breeding database."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,8 +13,10 @@ from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.season.folder import SEASON_RECORD, Season, is_season, read_outlines, read_season
 from geoleaf.breeding.table_run import read_run_or_table
 from geoleaf.core.columns import FLAGS, PLOT_ID
+from geoleaf.core.concerns import refuse_unaccepted
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.record import table_concerns
 from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.core.trait import Trait, find_trait, mapped_traits
 from geoleaf.files import names, tables
@@ -51,16 +53,19 @@ def export(
     trait: str | Sequence[str] | Mapping[str, str] | None = None,
     unit: str | None = None,
     round: bool = False,
+    accept: str | Sequence[str] | None = None,
     overwrite: bool = False,
     progress: Listener = ignore,
 ) -> Exported:
     """Write a run or a season as `xlsx`, `breedbase`, `fieldbook` or `brapi`.
 
-    Each `trait` is `COLUMN=VARIABLE`. For a workbook it is one column, that of the heat map.
+    Each `trait` is `COLUMN=VARIABLE`. With no column it is total severity, or a season's AUDPC. For a
+    workbook it is one column, that of the heat map.
     """
     source, output = Path(source), Path(output)
     _refuse_output(source, output, format)
     results = _open(source)
+    refuse_unaccepted(results.record.concerns, as_list(accept), source)
     for concern in results.record.concerns:
         progress(concern)
     table = ScoreTable(source, pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore"))
@@ -84,7 +89,7 @@ def export(
         unit_column, unit = PLOT_ID, None
     else:
         unit_column = _unit_column(table, unit, format)
-    upload = _upload(results, table, variables, unit_column, round)
+    upload = _upload(results, table, variables, unit_column, round, has_flags=format != "breedbase")
     left_out = _report_plots(table, upload, variables, progress)
     with staged_file(output, overwrite=overwrite) as staged:
         if format == "breedbase":
@@ -115,7 +120,11 @@ def _open(source: Path) -> Run | Season:
     results = read_season(source) if is_season(source) else read_run_or_table(source)
     if results.plots.empty:
         raise GeoleafError(f"The run in {source} has no plots. Its images' values are in images.csv.")
-    return results
+    return (
+        results
+        if source.is_dir()
+        else replace(results, record=results.record.with_concerns(table_concerns(results.plots)))
+    )
 
 
 def _outlines(results: Run | Season, source: Path) -> gpd.GeoSeries | None:
@@ -132,13 +141,17 @@ def _variables(
 ) -> dict[str, Trait]:
     """Find the trait behind each of the database's variables. Only Field Book can take our own names."""
     variables = {}
+    usual = next((each.column for each in mapped_traits(traits, [table.cells])), "COLUMN")
+    usual = "audpc" if "audpc" in table.cells else usual
     for pair in pairs or [""]:
         column, _, variable = (part.strip() for part in pair.partition("="))
-        if not column or not (variable or format == "fieldbook"):
-            example = column or next((each.column for each in mapped_traits(traits, [table.cells])), "COLUMN")
+        if not variable and format != "fieldbook" and ":" in column and column not in table.cells:
+            column, variable = variable, column  # an ontology id alone names the variable
+        column = column or usual
+        if not (variable or format == "fieldbook"):
             raise GeoleafError(
                 f"--format {format} needs the name that your database has for each trait, as in "
-                f'--trait "{example}=name|CO_337:0000540". geoleaf does not choose, since a score from '
+                f'--trait "{column}=name|CO_337:0000540". geoleaf does not choose, since a score from '
                 "images is not the variable that a rater's score is."
             )
         if (variable or column) in variables:
@@ -178,9 +191,18 @@ def _units_are_database_ids(column: str, is_chosen: bool, progress: Listener) ->
 
 
 def _upload(
-    results: Run | Season, table: ScoreTable, variables: dict[str, Trait], unit: str, whole: bool
+    results: Run | Season,
+    table: ScoreTable,
+    variables: dict[str, Trait],
+    unit: str,
+    whole: bool,
+    *,
+    has_flags: bool,
 ) -> Upload:
     values = pd.DataFrame({variable: _values(table, trait, whole) for variable, trait in variables.items()})
+    if not has_flags:  # with no flag beside it, a stripped plot's last green leaves would pass for health
+        blind = [variable for variable, trait in variables.items() if not trait.counts_lost_leaves]
+        values.loc[lost_canopy.is_thin(table.flags()), blind] = None
     values = values.dropna(how="all")
     measured = ScoreTable(table.path, table.cells.loc[values.index])
     units = measured.text(unit)
@@ -203,7 +225,7 @@ def _upload(
 
 
 def _values(table: ScoreTable, trait: Trait, whole: bool) -> pd.Series:
-    values = table.numbers(trait.column)
+    values = tables.numbers(table.cells, trait.column, table.path, between=True)
     if values.isna().all():
         fix = "Calibrate the run first" if trait.kind == "rating" else "Choose another --trait"
         raise GeoleafError(f"{table.path} has no {trait.column} for any plot. {fix}.")
@@ -221,12 +243,21 @@ def _report_plots(
         progress(Notice(f"Left out, with no value: {listing(ids, 200)}. {reasons}".strip()))
     columns = [trait.column for trait in variables.values()]
     blind = [trait.column for trait in variables.values() if not trait.counts_lost_leaves]
-    if blind and (thin := lost_canopy.is_thin(table.text("flags"))).any():
+    thin = lost_canopy.is_thin(table.flags())
+    if blind and thin.any():
         progress(
             Notice(
                 f"{listing(blind)} describes only the leaves that remain, so it flatters or omits the thin "
-                f"and bare plots {listing(table.text(PLOT_ID)[thin])}. Export green_cover with it, or a "
-                "calibrated score, or a season's audpc."
+                f"and bare plots {listing(table.text(PLOT_ID)[thin])}. Export total_severity_pct with it."
+            )
+        )
+    counting = [each.column for each in variables.values() if each.meaning and each.counts_lost_leaves]
+    if counting and thin.any():
+        progress(
+            Notice(
+                f"{listing(counting)} counts missing canopy against the thin and bare plots "
+                f"{listing(table.text(PLOT_ID)[thin])}. If they are poor stands, leave them out of the "
+                "upload, as `geoleaf genotypes --thin-plots omit` does."
             )
         )
     lesion_values.report_limits(table, columns, progress)

@@ -1,7 +1,6 @@
 """`geoleaf season`: disease progress over the dates of one trial."""
 
 import datetime
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoleaf.breeding import lesion_values
+from geoleaf.breeding import direction, lesion_values
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.season.folder import (
     SEASON_GEOPACKAGE,
@@ -22,15 +21,15 @@ from geoleaf.breeding.season.folder import (
 from geoleaf.breeding.season.readings import Readings, joined
 from geoleaf.breeding.season.run_readings import Runs, open_runs, run_readings, usual_trait
 from geoleaf.breeding.season.table_readings import TableOptions, table_readings
-from geoleaf.core.columns import LESIONS, PLOT_ID, free_names, has_flag, with_flag
+from geoleaf.core.columns import PLOT_ID, free_names, has_flag, with_flag
 from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
 from geoleaf.core.run import Run
-from geoleaf.core.scales import PERCENT, Scale, parse_scale
-from geoleaf.core.trait import Trait, find_trait, mapped_traits
-from geoleaf.core.trait_catalogue import SEASON_COLUMNS, plot_traits, season_traits
+from geoleaf.core.scales import Scale, parse_scale
+from geoleaf.core.trait import Trait, mapped_traits
+from geoleaf.core.trait_catalogue import SEASON_COLUMNS, season_traits
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.outputs import palette
@@ -44,7 +43,6 @@ from geoleaf.traits.progress import Curve, summarise
 
 MOST_DAYS_BETWEEN_DATES = 180
 MOST_READINGS = 5_000_000
-_TOP_OF_ANY_GRADED_SCALE = 12
 
 
 def season(
@@ -77,16 +75,16 @@ def season(
         _latest_of_each_survey(rows, journal), details.index, paths, readings[0].is_dated, journal
     )
     first = next((run.record for run in runs.values()), None)
-    followed = first.trait_of(trait) if first else _trait_by_name(trait)
+    followed = first.trait_of(trait) if first else direction.trait_by_name(trait)
     followed = _with_scale_and_direction(followed, options.scale, rows, journal)
     _report_thin_at_first(rows, followed, journal)
-    plots = _plot_table(rows, details, trait, followed.scale, journal)
+    plots = _plot_table(rows, details, followed, journal)
     record = SeasonRecord(
         title=output.resolve().name,
         trait=trait,
         traits=season_traits(followed),
         scale=followed.scale,
-        rises_with_disease=followed.best == "low",
+        rises_with_disease=followed.best and followed.best == "low",
         dates=_date_labels(rows),
         inputs=[str(path) for path in paths],
         input_columns=[name for name in plots.columns[1:] if name not in SEASON_COLUMNS],
@@ -184,18 +182,13 @@ def _date_labels(rows: pd.DataFrame) -> list[str]:
     return [date or f"day {day:g}" for date, day in firsts.itertuples(index=False)]
 
 
-def _trait_by_name(column: str) -> Trait:
-    """Return the trait of a table's column, which is known if it has the name of one of a run's."""
-    return find_trait(plot_traits(pd.DataFrame(columns=list({column, *LESIONS}))), column)
-
-
 def _with_scale_and_direction(
     trait: Trait, given: Scale | None, rows: pd.DataFrame, progress: Listener
 ) -> Trait:
-    """Fill in what is unknown of a trait. Counts fall when leaves do, so their values settle nothing."""
+    """Fill in what is unknown of a trait. The values of geoleaf's own counts and indices settle nothing."""
     if scale := given or trait.scale:
         return trait.changed(scale=scale)
-    if trait.best:
+    if trait.best or trait.kind == "measure":
         progress(
             Notice(
                 f"raudpc and infection_rate are empty, because {trait.column} has no upper end. "
@@ -203,32 +196,7 @@ def _with_scale_and_direction(
             )
         )
         return trait
-    rises = _most_plots_rise(rows)
-    scale = _scale_of(trait.column, rows["value"], rises, progress)
-    return trait.changed(scale=scale, best="low" if rises else "high")
-
-
-def _most_plots_rise(rows: pd.DataFrame) -> bool:
-    """Disease grows over a season, so values that mostly fall are on a scale that falls with it."""
-    by_plot = rows.groupby(PLOT_ID)["value"]
-    change = by_plot.last() - by_plot.first()
-    return bool((change < 0).sum() <= 3 * (change > 0).sum())
-
-
-def _scale_of(trait: str, values: pd.Series, rises: bool, progress: Listener) -> Scale | None:
-    """Percent, if the name or the values say so. Small numbers could be grades or a mild epidemic."""
-    says_percent = re.search("pct|percent|%", trait.lower()) or values.max() > _TOP_OF_ANY_GRADED_SCALE
-    if says_percent and not trait.endswith("_count") and rises and values.min() >= 0 and values.max() <= 100:
-        progress(Notice(f"'{trait}' is taken to be percent disease. If it is not, give --scale."))
-        return PERCENT
-    progress(
-        Notice(
-            f"raudpc and infection_rate are empty, because the scale of '{trait}' ({values.min():g} to "
-            f"{values.max():g} here) is unknown. Give it, healthy end first: --scale 1-9, 9-1 or percent."
-            + ("" if rises else " Values fall over the season, so high ones are taken to be healthy.")
-        )
-    )
-    return None
+    return direction.of_a_season(trait, rows.pivot(index=PLOT_ID, columns="survey", values="value"), progress)
 
 
 def _report_thin_at_first(rows: pd.DataFrame, trait: Trait, progress: Listener) -> None:
@@ -242,17 +210,23 @@ def _report_thin_at_first(rows: pd.DataFrame, trait: Trait, progress: Listener) 
     progress(Notice(f"{len(thin):,} plots were thin on the first date: {listing(thin)}. {effect}"))
 
 
-def _plot_table(
-    rows: pd.DataFrame, details: pd.DataFrame, trait: str, scale: Scale | None, progress: Listener
-) -> pd.DataFrame:
-    days, values, flags = (
-        rows[name].to_numpy().reshape(len(details), -1) for name in ("day", "value", "flags")
+def _plot_table(rows: pd.DataFrame, details: pd.DataFrame, trait: Trait, progress: Listener) -> pd.DataFrame:
+    rows = rows.assign(is_bare=has_flag(rows["flags"], "no_canopy"))
+    days, values, flags, is_bare = (
+        rows[name].to_numpy().reshape(len(details), -1) for name in ("day", "value", "flags", "is_bare")
     )
-    curves = pd.DataFrame(map(summarise, days, values, [scale] * len(days)), columns=Curve._fields).round(6)
+    # Until a plot emerges it has no disease. That stands in for its first values, so that it has an area.
+    unemerged = np.logical_and.accumulate(is_bare, axis=1)
+    is_early = unemerged & ~unemerged[:, -1:]
+    healthy = trait.scale.healthy if trait.scale else 0 if trait.best == "low" else np.nan
+    filled = np.where(is_early & np.isnan(values), healthy, values)
+    flags = np.where(is_early, "", flags)
+    curves = pd.DataFrame(map(summarise, days, filled, [trait.scale] * len(days)), columns=Curve._fields)
+    curves = curves.round(6).assign(n_dates=np.isfinite(values).sum(axis=1))
     if (curves["n_dates"] < 2).all():
         raise GeoleafError("No plot has a value on two dates. Check that its id is the same on each.")
     theirs = details.set_axis(free_names(details.columns, [PLOT_ID, *SEASON_COLUMNS]), axis=1)
-    table = theirs.rename_axis(PLOT_ID).reset_index().assign(trait=trait).join(curves)
+    table = theirs.rename_axis(PLOT_ID).reset_index().assign(trait=trait.column).join(curves)
     table["flags"] = [";".join(dict.fromkeys(filter(None, ";".join(each).split(";")))) for each in flags]
     if (empty := table["audpc"].isna()).any():
         progress(

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from geoleaf.core.scales import PERCENT, Scale
-from geoleaf.traits.lost_canopy import loss_from_peak, total_severity_pct
+from geoleaf.core.total_severity import total_severity_pct
+from geoleaf.traits.lost_canopy import loss_from_peak
 from geoleaf.traits.progress import summarise
 
 DAYS = np.array([0.0, 7, 21, 30])

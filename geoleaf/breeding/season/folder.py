@@ -37,8 +37,8 @@ class SeasonRecord(ResultRecord):
     title: str
     trait: str
     scale: Scale | None
-    rises_with_disease: bool
-    """From the scale or, without one, from which way the plots moved."""
+    rises_with_disease: bool | None
+    """From the scale or, without one, from which way the plots moved. None if neither says."""
     dates: list[str]
     """ISO dates, or `day N` for a table that counts days."""
     inputs: list[str]
@@ -58,7 +58,8 @@ class Season:
     def __post_init__(self) -> None:
         """Give each column its trait, if the record has none for it, as in 0.1 and 0.2."""
         record = self.record
-        best: Literal["low", "high"] = "low" if record.rises_with_disease else "high"
+        rises = record.rises_with_disease
+        best: Literal["low", "high"] | None = None if rises is None else "low" if rises else "high"
         followed = Trait(column=record.trait, label=record.trait, scale=record.scale, best=best)
         object.__setattr__(self, "record", record.with_traits(season_traits(followed)))
 

@@ -14,26 +14,28 @@ from geoleaf.breeding.scoring_scale import score_scale, working_gsd_mm
 from geoleaf.breeding.season.readings import Readings
 from geoleaf.core import ground
 from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, free_names, has_flag
+from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice
+from geoleaf.core.events import Listener
 from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
 from geoleaf.core.run import Run, RunRecord
+from geoleaf.core.total_severity import SLIVER_BELOW, total_severity_pct
+from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
+from geoleaf.core.units import format_length
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits import lost_canopy
 from geoleaf.traits.calibration import MOST_GSD_RATIO
-from geoleaf.traits.fractions import LOW_COVER_SHARE
 
 MOST_DRIFT_M = 5.0
 """How far a whole layout may move between flights, whose positions are rarely exact."""
-_LEAST_COVERAGE_FOR_A_PEAK = 0.5
 _ADDED_COLUMNS = ["defoliation", TOTAL_SEVERITY.column]
 
 Runs = dict[Path, Run]
 
 
 def open_runs(paths: list[Path]) -> Runs:
-    """The runs in order of date, each with `defoliation` and `total_severity_pct` added to its plots."""
+    """The runs in order of date, with `defoliation` and total severity taken from each plot's own peak."""
     runs = {path: read_run(path, lesions=False) for path in paths}
     runs = dict(sorted(runs.items(), key=lambda item: _days(*item).median()))
     for pair in itertools.combinations(runs.items(), 2):
@@ -53,41 +55,43 @@ def run_readings(runs: Runs, trait: str, progress: Listener) -> list[Readings]:
     if trait == "score":
         _refuse_other_scores(runs)
     _refuse_other_counts(runs, trait)
-    readings, counted = [], 0
+    if not runs:
+        return []
+    readings = []
+    emerged = pd.concat([run.plots.set_index(PLOT_ID)["defoliation"] for run in runs.values()]).dropna().index
     for path, run in runs.items():
-        values, changed = _values(path, run, trait, progress)
+        values = _values(path, run, trait, run.plots[PLOT_ID].isin(emerged), progress)
         rows = run.plots[[PLOT_ID, "defoliation", "flags"]].assign(day=_days(path, run), value=values)
         details = pd.DataFrame(run.plots).set_index(PLOT_ID)[run.record.input_columns]
         readings.append(Readings(path, rows, details))
-        counted += changed
-    if counted:
-        how = lost_canopy.correction_in_words(trait)
-        progress(Notice(f"For {counted:,} readings of thin or bare plots, {trait} {how}."))
     for path, run in list(runs.items())[-1:]:
         lesion_values.report_limits(ScoreTable(path, run.plots), [trait], progress)
+        _report_lost_leaves(run.record.trait_of(trait), readings, progress)
     return readings
 
 
-def _values(path: Path, run: Run, trait: str, progress: Listener) -> tuple[pd.Series, int]:
-    """The trait, and on how many plots it was corrected for leaves that are gone."""
+def _values(path: Path, run: Run, trait: str, ever_emerged: pd.Series, progress: Listener) -> pd.Series:
+    """Return the trait as measured. Bare ground before a plot emerges is no disease, and has no rating."""
     plots = pd.DataFrame(run.plots).drop(columns="geometry")
-    values = lesion_values.over_whole_plots(ScoreTable(path, plots), trait, progress)
-    never_emerged = has_flag(plots["flags"], "no_canopy") & plots["defoliation"].isna()
-    if values.isna().all() and not has_flag(plots["flags"], "no_canopy").any():
-        raise GeoleafError(f"The run in {path} has no {trait} for any plot. Choose another --trait.")
     meaning = run.record.trait_of(trait)
-    thin = lost_canopy.is_thin(plots["flags"])
-    if not lost_canopy.is_recomputed(trait):
-        thin &= ~lost_canopy.is_poor_stand(plots["plant_frac"], plots["defoliation"])
-    thin |= plots["defoliation"] > 1 - LOW_COVER_SHARE
-    thin &= (plots["defoliation"] > 0) & (not meaning.counts_lost_leaves)
-    if thin.any():
-        rises = meaning.best != "high"
-        plots = plots.assign(**{trait: values})
-        values = values.mask(
-            thin, lost_canopy.counting_lost_leaves(trait, plots, plots["defoliation"], rises=rises)
+    values = lesion_values.over_whole_plots(ScoreTable(path, plots), meaning, progress)
+    is_bare = has_flag(plots["flags"], "no_canopy")
+    if values.isna().all() and not is_bare.any():
+        raise GeoleafError(f"The run in {path} has no {trait} for any plot. Choose another --trait.")
+    is_unemerged = is_bare & plots["defoliation"].isna()
+    return values.mask(is_unemerged & (~ever_emerged | (meaning.kind == "rating")))
+
+
+def _report_lost_leaves(trait: Trait, readings: list[Readings], progress: Listener) -> None:
+    rows = pd.concat([each.rows for each in readings])
+    stripped = rows[PLOT_ID][rows["defoliation"] > lost_canopy.MUCH_LOST].unique()
+    if len(stripped) and not trait.counts_lost_leaves:
+        message = (
+            f"{trait.column} describes only the leaves that remain, so it flatters or omits the "
+            f"{len(stripped):,} plots that lost over a third of their canopy: {listing(stripped)}. "
+            f"{TOTAL_SEVERITY.column} counts lost leaves."
         )
-    return values.mask(never_emerged), int(thin.sum())
+        progress(Concern(message, lost_canopy.LOST_CANOPY).about(stripped))
 
 
 def _days(path: Path, run: Run) -> pd.Series:
@@ -103,7 +107,8 @@ def _with_defoliation(runs: Runs) -> Runs:
         return pd.concat(each, axis=1, ignore_index=True).astype(float)
 
     cover = by_date("plant_frac")
-    glimpsed = (by_date("coverage") < _LEAST_COVERAGE_FOR_A_PEAK).to_numpy()
+    coverage = by_date("coverage").to_numpy()
+    glimpsed = (coverage < SLIVER_BELOW) & (coverage >= SLIVER_BELOW).any()
     losses = pd.DataFrame(lost_canopy.loss_from_peak(cover.to_numpy(), ~glimpsed), cover.index)
     extended = {}
     for number, (path, run) in enumerate(runs.items()):
@@ -111,7 +116,9 @@ def _with_defoliation(runs: Runs) -> Runs:
         theirs = free_names(run.record.input_columns, ours + _ADDED_COLUMNS)
         plots = run.plots.rename(columns=dict(zip(run.record.input_columns, theirs, strict=True)))
         loss = plots[PLOT_ID].map(losses[number]).astype(float)
-        total = lost_canopy.total_severity_pct(plots["severity_pct"], loss)
+        # A model that cannot tell plants from the ground sees no loss.
+        seen_loss = loss if cover.notna().any(axis=None) else loss.fillna(0)
+        total = total_severity_pct(plots["severity_pct"], seen_loss)
         plots = plots.assign(defoliation=loss.round(6), **{TOTAL_SEVERITY.column: total.round(4)})
         record = run.record.model_copy(update={"input_columns": theirs})
         extended[path] = replace(run, record=record, plots=plots)
@@ -126,6 +133,18 @@ def _refuse_other_measurement(pair: Runs) -> None:
             f"{first_path} was measured by the model {models[0]} and {second_path} by {models[1]}, so a "
             "change between them need not be disease. Score every date with the same --model, --refine "
             "and --min-confidence."
+        )
+    if first.record.model.roles != second.record.model.roles:
+        raise GeoleafError(
+            f"{first_path} and {second_path} give the model's classes different roles, so a change between "
+            "them need not be disease. Score every date with the same --roles."
+        )
+    buffers = [run.record.settings.get("buffer_m") or 0.0 for run in (first, second)]
+    if not np.isclose(*buffers):
+        raise GeoleafError(
+            f"{first_path} was scored with a buffer of {format_length(buffers[0])} and {second_path} with "
+            f"{format_length(buffers[1])}, so cover would seem to change. Score every date with the "
+            "same --buffer."
         )
     one, other = working_gsd_mm(first), working_gsd_mm(second)
     if one and other and max(one / other, other / one) > MOST_GSD_RATIO:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from geoleaf.breeding import dated_headings
+from geoleaf.breeding import dated_headings, structure
 from geoleaf.breeding.score_tables import (
     DATE_NAMES,
     DAY_NAMES,
     ScoreTable,
-    refuse_several_trials,
     repeats_refusal,
 )
 from geoleaf.breeding.season.readings import Readings
@@ -54,7 +53,7 @@ def table_readings(table: ScoreTable, options: TableOptions, progress: Listener)
         raise GeoleafError(
             f"{table.path} has no date column. Name one with --date, from {listing(table.cells, 30)}{hint}. "
             "A table with a column for each date needs the whole date or the day in each heading, as in "
-            "2026-08-04 or sev_45."
+            "2026-08-04 or sev_45dap. Growth stages and the numbers of visits do not give days."
         )
     if not options.trait:
         raise GeoleafError(f"Name the scores in {table.path} with --trait: {listing(table.cells, 30)}.")
@@ -65,14 +64,17 @@ def _long(table: ScoreTable, trait: str, date: str, options: TableOptions, progr
     table, column = table.with_trait(trait)
     values = table.numbers(column, options.scale)
     table = table.rows(values.notna() | ~table.text(date).map(tables.is_missing).astype(bool))
-    days, is_dated = _days(table, date)
+    days, is_dated = _days(table, date, is_chosen=bool(options.date))
     ids = _plot_ids(table, options.plot_id, progress)
+    if ids is None:
+        ids = _curve_names(table, days, {column, date}, progress)
     if ids is None:
         raise GeoleafError(
             f"{table.path} has no plot id column. Name one with --plot-id, from {listing(table.cells, 30)}."
         )
-    refuse_several_trials(table, ids)
-    flags = table.text("flags") if "flags" in table.cells else ""
+    structure.refuse_named_trials(table, within=ids)
+    structure.refuse_factor(table, pd.DataFrame({"id": ids, "day": days}), "a plot's id", [column, date])
+    flags = table.flags()
     rows = pd.DataFrame({PLOT_ID: ids, "day": days, "value": values[ids.index], "flags": flags})
     misses_lost_leaves = not find_trait(plot_traits(table.cells), column).counts_lost_leaves
     if misses_lost_leaves and lost_canopy.is_thin(rows["flags"]).any():
@@ -85,14 +87,15 @@ def _long(table: ScoreTable, trait: str, date: str, options: TableOptions, progr
 
 
 def _wide(table: ScoreTable, headings: dict[str, str], options: TableOptions, progress: Listener) -> Readings:
-    days, is_dated = _days(ScoreTable(table.path, pd.DataFrame({"heading": headings})), "heading")
+    days, is_dated = _days(ScoreTable(table.path, pd.DataFrame({"day": headings})), "day")
     ids = _plot_ids(table, options.plot_id, progress)
     if ids is None:
         ids = pd.Series(range(1, len(table.cells) + 1), table.cells.index).astype(str)
         progress(
             Notice(f"{table.path} has no plot id column, so its rows are numbered from 1. See --plot-id.")
         )
-    refuse_several_trials(table, ids)
+    structure.refuse_named_trials(table, within=ids)
+    structure.refuse_factor(table, ids.to_frame(), "a plot's id", headings)
     if not is_dated:
         numbers = ", ".join(headings.values())
         progress(Notice(f"The columns {listing(headings, 12)} are read as the scores on days {numbers}."))
@@ -119,17 +122,33 @@ def _chosen_series(
     return unnamed[0] if len(unnamed) == 1 and not has_dates else None
 
 
-def _days(table: ScoreTable, column: str) -> tuple[pd.Series, bool]:
+def _days(table: ScoreTable, column: str, *, is_chosen: bool = False) -> tuple[pd.Series, bool]:
     """Each row's day, and whether the column holds dates rather than counts of days."""
     days = None
     with contextlib.suppress(GeoleafError):
         days = tables.numbers(table.cells, column, table.path)
     is_dated = days is None or bool(days.abs().max() > _LARGEST_DAY_NUMBER)
-    days = table.day_numbers(column) if days is None or is_dated else days
+    if days is None or is_dated:
+        days = table.day_numbers(column)
+    else:
+        days = days * _days_in_unit(table, column, days, is_chosen)
     if days.isna().any():
         cell = tables.cell_name(table.path, days.index[days.isna()][0], column)
         raise GeoleafError(f"{cell} is empty, so its score has no date. Fill it, or delete the row.")
     return days, is_dated
+
+
+def _days_in_unit(table: ScoreTable, column: str, numbers: pd.Series, is_chosen: bool) -> float:
+    """Return the days in one unit of a column of numbers. Its heading must say, or the user, by --date."""
+    if unit := dated_headings.days_in_unit(column):
+        return unit
+    if is_chosen and (numbers.dropna() % 1 == 0).all() and not dated_headings.names_a_stage(column):
+        return 1
+    raise GeoleafError(
+        f"{table.path}: '{column}' holds {listing(table.text(column).unique(), 4)}, which may be dates with "
+        "no year, visits or growth stages. Write whole dates, as in 2026-08-04, or if these are days, head "
+        "the column 'day'."
+    )
 
 
 def _plot_ids(table: ScoreTable, chosen: str | None, progress: Listener) -> pd.Series | None:
@@ -142,6 +161,28 @@ def _plot_ids(table: ScoreTable, chosen: str | None, progress: Listener) -> pd.S
         Notice(f"{table.path} has no plot id column, so plots are named by their '{row}' and '{column}'.")
     )
     return "R" + table.ids(row) + "C" + table.ids(column)
+
+
+def _curve_names(table: ScoreTable, days: pd.Series, used: set[str], progress: Listener) -> pd.Series | None:
+    """Name each curve by the columns that stay with it from date to date, if they tell the curves apart."""
+    of_design = tables.find_columns(table.cells, names.GENOTYPE_NAMES + REP_NAMES + BLOCK_NAMES)
+
+    def describes_curves(column: str) -> bool:
+        cells = table.text(column)
+        if column in used or column in table.repeat_columns() or cells.nunique() < 2 or (cells == "").any():
+            return False
+        if column in of_design or pd.to_numeric(cells, errors="coerce").isna().all():
+            return bool(days.groupby(cells).nunique().min() > 1)
+        return bool(cells.groupby(days).agg(lambda each: tuple(sorted(each))).nunique() == 1)
+
+    columns = list(filter(describes_curves, table.cells))
+    if not columns:
+        return None
+    ids = pd.concat(map(table.labels, columns), axis=1).agg("_".join, axis=1)
+    if pd.DataFrame({"id": ids, "day": days}).duplicated().any():
+        return None
+    progress(Notice(f"{table.path} has no plot id column, so its curves are named by {listing(columns)}."))
+    return ids
 
 
 def _details(table: ScoreTable, ids: pd.Series, used: set[str | None]) -> pd.DataFrame:
@@ -165,7 +206,7 @@ def _details(table: ScoreTable, ids: pd.Series, used: set[str | None]) -> pd.Dat
 def _one_per_day(table: ScoreTable, rows: pd.DataFrame, progress: Listener) -> pd.DataFrame:
     differs = rows.groupby([PLOT_ID, "day"])["value"].transform("nunique") > 1
     if differs.any():
-        if not table.explains_repeats():
+        if not table.repeat_columns():
             raise repeats_refusal(table, rows[PLOT_ID][differs])
         progress(Notice(f"Where {table.path} scores a plot several times on one date, the mean is used."))
     merged = rows.groupby([PLOT_ID, "day"], sort=False).agg(value=("value", "mean"), flags=("flags", "first"))

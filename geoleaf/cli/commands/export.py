@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from geoleaf.cli.console import running
-from geoleaf.cli.options import OutputFile, Overwrite, Progress, ProgressStyle
+from geoleaf.cli.options import Accept, OutputFile, Overwrite, Progress, ProgressStyle
 
 
 class Format(StrEnum):
@@ -28,13 +28,15 @@ def export(
     trait: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COLUMN=VARIABLE", help="A column and the database's name for it. May be repeated."
+            metavar="COLUMN=VARIABLE",
+            help="A column and the database's name for it. With no COLUMN, total severity. May be repeated.",
         ),
     ] = None,
     unit: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The field book's plot name or database id.")
     ] = None,
     whole: Annotated[bool, typer.Option("--round", help="Give whole scores.")] = False,
+    accept: Accept = None,
     overwrite: Overwrite = False,
     progress: Progress = ProgressStyle.bar,
 ) -> None:
@@ -49,6 +51,7 @@ def export(
             trait=trait,
             unit=unit,
             round=whole,
+            accept=accept,
             overwrite=overwrite,
             progress=console.listen,
         )

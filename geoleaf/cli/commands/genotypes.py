@@ -2,14 +2,17 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geoleaf.cli.commands.calibrate import Where
+from geoleaf.cli.commands.calibrate import Scale, Where
 from geoleaf.cli.console import running
-from geoleaf.cli.options import OutputFolder, Overwrite, Progress, ProgressStyle
+from geoleaf.cli.options import Accept, OutputFolder, Overwrite, Progress, ProgressStyle
 from geoleaf.core.errors import listing
+
+if TYPE_CHECKING:
+    from geoleaf.reports.genotypes import Genotypes
 
 
 class Best(StrEnum):
@@ -31,7 +34,14 @@ def genotypes(
         Path, typer.Argument(metavar="RUN_OR_TABLE", help="A run, a season, or a table of plots.")
     ],
     output: OutputFolder,
-    trait: Annotated[str, typer.Option(metavar="COLUMN", help="Such as severity_pct, score or audpc.")],
+    trait: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="By default a run's total_severity_pct, or a season's audpc. Repeated, each gets a folder.",
+        ),
+    ] = None,
+    scale: Scale = None,
     genotype: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Names each plot's genotype.")
     ] = None,
@@ -52,6 +62,7 @@ def genotypes(
         ThinPlots, typer.Option(help="Whether low_cover and no_canopy plots lost their leaves to disease.")
     ] = ThinPlots.diseased,
     where: Where = None,
+    accept: Accept = None,
     overwrite: Overwrite = False,
     progress: Progress = ProgressStyle.bar,
 ) -> None:
@@ -61,10 +72,12 @@ def genotypes(
         from geoleaf.reports.page import REPORT_FILE
         from geoleaf.workflows import genotypes as workflow
 
-        result = workflow.genotypes(
+        several = trait if trait and len(set(trait)) > 1 else None
+        analysed = workflow.genotypes(
             source,
             output,
-            trait=trait,
+            trait=several or (trait[0] if trait else None),
+            scale=scale,
             genotype=genotype,
             rep=rep,
             block=block,
@@ -75,19 +88,34 @@ def genotypes(
             best=best,
             thin_plots=thin_plots,
             where=where,
+            accept=accept,
             overwrite=overwrite,
             progress=console.listen,
         )
-        summary = result.summary
-        used = ", ".join(f"--{role} {name}" for role, name in vars(summary.columns).items() if name)
+        if isinstance(analysed, dict):
+            folders = workflow.trait_folders(output, list(analysed))
+            console.result(
+                "\n".join(map(_in_words, analysed.values())),
+                {name: folder / REPORT_FILE for name, folder in folders.items()},
+                heritabilities={name: each.summary.heritability for name, each in analysed.items()},
+            )
+            return
+        files = {"table": GENOTYPES_FILE, "summary": SUMMARY_RECORD, "report": REPORT_FILE}
         console.result(
-            f"Heritability of {trait} is {summary.heritability:.3f}, from {summary.n_genotypes:,} genotypes "
-            f"on {summary.n_plots:,} plots ({used}).\n"
-            f"Best, taking {summary.best} as good: {listing(result.table['genotype'].head(3))}.",
-            {
-                "table": output / GENOTYPES_FILE,
-                "summary": output / SUMMARY_RECORD,
-                "report": output / REPORT_FILE,
-            },
-            heritability=summary.heritability,
+            _in_words(analysed),
+            {name: output / file for name, file in files.items()},
+            heritability=analysed.summary.heritability,
         )
+
+
+def _in_words(result: "Genotypes") -> str:
+    summary = result.summary
+    used = ", ".join(f"--{role} {name}" for role, name in vars(summary.columns).items() if name)
+    lead = f"Best, taking {summary.best} as good" if summary.may_select else f"In order, {summary.order}"
+    ranks = result.table["rank"].fillna(0)
+    tie = f" {(ranks == 1).sum():,} share rank 1." if (ranks == 1).sum() > 1 else ""
+    return (
+        f"Heritability of {summary.trait} is {summary.heritability:.3f}, from {summary.n_genotypes:,} "
+        f"genotypes on {summary.n_plots:,} plots ({used}).\n"
+        f"{lead}: {listing(result.table['genotype'].head(3))}.{tie}"
+    )

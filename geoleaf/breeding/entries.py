@@ -1,0 +1,65 @@
+"""Which of a trial's entries are checks, and which only fill the field."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from geoleaf.breeding.score_tables import ScoreTable
+from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.files import names, tables
+
+_CHECK_NAMES = ("check", "checks", "is_check", "is_a_control", "is_control", "control")
+_TYPE_NAMES = ("entry_type", "plot_type", "type")
+_MEANS_YES = ("true", "yes", "y", "x", "c")
+_CHECK_WORDS = ("check", "checks", "control", "chk")
+_FILLER_WORDS = ("filler", "fillers")
+_EDGE_WORDS = ("fill", "border", "buffer", "blank", "empty")
+"""These mean a filler only as an entry's name or type. Elsewhere they may describe a real plot."""
+
+
+def is_filler(table: ScoreTable, genotype: str) -> pd.Series:
+    """Find the rows that some column calls a filler."""
+    of_entries = [genotype, *tables.find_columns(table.cells, _TYPE_NAMES)]
+    found = pd.Series(False, table.cells.index)
+    for column in table.cells:
+        found |= _says(table, column, _FILLER_WORDS + _EDGE_WORDS * (column in of_entries))
+    return found
+
+
+def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) -> list[str]:
+    """List the checks that were named or, failing that, those that the table marks."""
+    genotypes = plots["genotype"]
+    if given:
+        return _named_checks(table, set(genotypes), given)
+    flag_columns = tables.find_columns(table.cells, _CHECK_NAMES + _TYPE_NAMES[:1])
+    checks: set[str] = set()
+    for column in table.cells:
+        marked = _says(table, column, _CHECK_WORDS)[plots.index]
+        if column in flag_columns:
+            # A design program may number its checks 1, 2, 3, and give every other entry 0.
+            marks = table.text(column)[plots.index]
+            marked |= marks.str.casefold().isin(_MEANS_YES) | (marks == genotypes)
+            marked |= pd.to_numeric(marks, errors="coerce") > 0
+        elif not marked.any() or marked.groupby(genotypes).nunique().max() > 1:
+            continue  # a remark on some plots, or a treatment, is no kind of entry
+        if not marked.all():
+            checks.update(genotypes[marked])
+    return sorted(checks)
+
+
+def _named_checks(table: ScoreTable, measured: set[str], given: Sequence[str]) -> list[str]:
+    checks = [part.strip() for each in given for part in ([each] if each in measured else each.split(","))]
+    if unknown := [check for check in checks if check not in measured]:
+        raise GeoleafError(
+            f"{table.path} has no measured plot of the check {listing(unknown)}. "
+            f"Its genotypes are {listing(sorted(measured))}."
+        )
+    return list(dict.fromkeys(checks))
+
+
+def _says(table: ScoreTable, column: str, words: Sequence[str]) -> pd.Series:
+    """Find the cells that are one of these words, with or without a number: `Check`, `check-2`."""
+    if pd.api.types.is_numeric_dtype(table.cells[column]):
+        return pd.Series(False, table.cells.index)
+    cells = table.text(column)
+    return cells.isin([text for text in cells.unique() if " ".join(names.words(text)) in words])
