@@ -59,6 +59,9 @@ def directed(trait: Trait, table: ScoreTable, scale: Scale | None, best: Best | 
             raise GeoleafError(
                 f"--scale runs from {scale.describe()}, and --best is {best}. Leave one of them out."
             )
+        if trait.column in ("audpc", "audps") and is_season_table(table):
+            return trait.changed(best="low" if scale.rises else "high")  # the scale is that of the scores
+        table.numbers(trait.column, scale)  # a declared scale must hold every value
         return trait.changed(scale=scale)
     if best:
         return trait if trait.best == best else trait.changed(best=best, scale=None)

@@ -10,6 +10,8 @@ from geoleaf.files import names, tables
 
 _CHECK_NAMES = ("check", "checks", "is_check", "is_a_control", "is_control", "control")
 _TYPE_NAMES = ("entry_type", "plot_type", "type")
+MARK_NAMES = (*_CHECK_NAMES, "entry_type")
+"""The columns that mark checks by any means."""
 _MEANS_YES = ("true", "yes", "y", "x", "c")
 _CHECK_WORDS = ("check", "checks", "control", "chk")
 _FILLER_WORDS = ("filler", "fillers")
@@ -31,7 +33,7 @@ def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) ->
     genotypes = plots["genotype"]
     if given:
         return _named_checks(table, set(genotypes), given)
-    flag_columns = tables.find_columns(table.cells, _CHECK_NAMES + _TYPE_NAMES[:1])
+    flag_columns = tables.find_columns(table.cells, MARK_NAMES)
     checks: set[str] = set()
     for column in table.cells:
         marked = _says(table, column, _CHECK_WORDS)[plots.index]

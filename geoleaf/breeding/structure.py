@@ -13,6 +13,7 @@ from geoleaf.breeding.score_tables import ScoreTable
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.files import names
+from geoleaf.traits.design import LEAST_GENOTYPES
 
 _TRIAL_WORDS = {
     *("site", "location", "locality", "loc", "environment", "env", "field"),
@@ -82,7 +83,7 @@ def report_groups(
     """Name each column that sorts whole replicates or genotypes into groups, as a site or a family would."""
     for column, cells in _factors(table, ignored):
         levels = cells[plots.index]
-        if (levels.value_counts() > 1 + len(levels) / 20).sum() < 2:
+        if (plots["genotype"].groupby(levels).nunique() >= LEAST_GENOTYPES).sum() < 2:
             continue
         for role, noun in (("rep", "replicates"), ("genotype", "genotypes")):
             if role not in plots:

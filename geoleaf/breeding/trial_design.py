@@ -117,9 +117,8 @@ def plot_values(
     known = [*measured, *vars(columns).values(), *tables.find_columns(table.cells, _PLACE_NAMES)]
     _refuse_factors(table, plots, known)
     plots = _one_row_each(table, plots, progress)
-    structure.report_groups(
-        table, plots, [*known, *tables.find_columns(table.cells, _SCORING_NAMES)], progress
-    )
+    known += tables.find_columns(table.cells, _SCORING_NAMES + entries.MARK_NAMES)
+    structure.report_groups(table, plots, known, progress)
     return plots
 
 

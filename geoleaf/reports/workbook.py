@@ -24,6 +24,7 @@ from geoleaf.core.lesion_measures import (
 from geoleaf.core.run import Run
 from geoleaf.core.trait import Trait, mapped_traits
 from geoleaf.core.trait_catalogue import SEASON_COLUMNS
+from geoleaf.files import tables
 from geoleaf.outputs import palette
 from geoleaf.outputs.excel import HeatMap, write_workbook
 
@@ -66,7 +67,7 @@ def _heat_map(
             or size.max() > _MOST_HEAT_MAP_COLUMNS
         ):
             continue
-        values = table.numbers(trait.column)
+        values = tables.numbers(table.cells, trait.column, table.path, between=True)
         # A value that counts lost leaves is shown as it is, whatever the plot's flags.
         flags = table.text("flags").where(values.isna() | (not trait.counts_lost_leaves), "")
         cells = places.assign(plot_id=table.text(PLOT_ID), value=values, flags=flags)

@@ -109,11 +109,9 @@ def _analyse(
     journal.inherit(source.concerns)
     lesion_values.refuse_unmeasured(source.table, trait)
     table, trait_column = source.table.where(options.where).with_trait(trait)
-    meaning = direction.directed(find_trait(source.traits, trait_column), table, options.scale, options.best)
     columns = trial_design.find_design(table, options.columns, spatial=options.spatial)
     table = trial_design.without_fillers(table, columns, journal)
-    if options.scale:
-        table.numbers(trait_column, options.scale)  # a declared scale must hold every value
+    meaning = direction.directed(find_trait(source.traits, trait_column), table, options.scale, options.best)
     values = ranking.trait_values(table, meaning, omit_thin=options.omit_thin, progress=journal)
     plots = trial_design.plot_values(table, values, columns, [trait_column, *source.own_columns], journal)
     measured = plots.dropna(subset="value")

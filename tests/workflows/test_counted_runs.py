@@ -79,7 +79,8 @@ def test_a_season_of_counts_scales_a_partly_imaged_plot_up(early, late, tmp_path
 def test_a_season_does_not_reward_dropping_diseased_leaves(stripped, tmp_path):
     before = runs.save(counted(WHOLE * 0 + 5, cover=0.8, date="2026-09-05", **DESIGN), tmp_path / "before")
     season = geoleaf.season([before, stripped], tmp_path / "season", trait="lesion_count")
-    assert list(season.plots["final_value"]) == list(np.where(NUMBERS % 6 == 0, WHOLE.max(), WHOLE))
+    assert list(season.plots["final_value"]) == list(WHOLE)
+    assert geoleaf.genotypes(tmp_path / "season", tmp_path / "ranks").table["genotype"].iloc[-1] == "G0"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import yaml
 
 import geoleaf
 from geoleaf import GeoleafError
-from geoleaf.outputs.palette import LOST_CANOPY, UNMEASURED
+from geoleaf.outputs.palette import RAMP, UNMEASURED
 from tests.support.runs import make_run, measured, read_csv, save
 
 IDS = ["0101", "101", "1E3", "NA", "=1+1", "#N/A", *"abcdef"]
@@ -32,8 +32,8 @@ def test_the_workbook_keeps_text_as_text_and_has_the_fields_shape(run, tmp_path)
     assert {cell.data_type for sheet in book for row in sheet for cell in row} == {"s", "n"}
     heat = book["heat map"]
     assert [[cell.value for cell in heat[row][1:]] for row in (8, 9)] == [IDS[:6], IDS[6:]]
-    assert heat["A1"].value.startswith("severity_pct") and heat["B3"].value == pytest.approx(2.5)
-    assert [f"#{heat[cell].fill.fgColor.rgb[2:]}" for cell in ("F4", "G4")] == [LOST_CANOPY, UNMEASURED]
+    assert heat["A1"].value.startswith("total_severity_pct") and heat["B3"].value == pytest.approx(2.5)
+    assert [f"#{heat[cell].fill.fgColor.rgb[2:]}" for cell in ("F4", "G4")] == [RAMP[-1], UNMEASURED]
     assert set(next(book["plots"].values)) < {row[0] for row in book["data dictionary"].values}
     assert ("model_sha256", "a" * 64) in book["provenance"].values
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def from_table(tmp_path):
     return genotypes
 
 
-@pytest.mark.parametrize("trait", ["severity_pct", "score", "green_cover"])
+@pytest.mark.parametrize("trait", [None, "severity_pct", "score", "green_cover"])
 def test_defoliated_genotypes_rank_last_and_unseen_ones_are_listed(run, tmp_path, trait):
     geoleaf.genotypes(run, tmp_path, trait=trait)
     table = read_csv(tmp_path / "genotypes.csv")
@@ -43,7 +44,9 @@ def test_defoliated_genotypes_rank_last_and_unseen_ones_are_listed(run, tmp_path
 
 
 def test_a_copy_of_the_plot_table_is_treated_as_its_run(run, tmp_path):
-    table = geoleaf.genotypes(run / "plots.csv", tmp_path, trait="severity_pct").table.set_index("genotype")
+    table = geoleaf.genotypes(
+        shutil.copy(run / "plots.csv", tmp_path / "copy.csv"), tmp_path
+    ).table.set_index("genotype")
     assert list(table.loc[["thinned", "stripped"], "blue"]) == pytest.approx([75.5, 100], abs=0.5)
 
 
@@ -59,8 +62,10 @@ def test_checks_come_from_the_field_book_and_best_sets_the_order(from_table):
     assert list(result.table["diff_from_checks"]) == pytest.approx(range(5, -3, -1), abs=0.3)
 
 
-@pytest.mark.parametrize(("trait", "best"), [("survival_pct", "high"), ("weighted index", "low")])
-def test_the_users_own_trait_is_ranked_by_its_meaning(tmp_path, trait, best):
+@pytest.mark.parametrize(
+    ("trait", "best"), [("Grain yield (kg/ha)", "high"), ("yield_loss", None), ("green_mite", None)]
+)
+def test_a_heading_gives_no_direction_unless_it_says_only_yield(tmp_path, trait, best):
     TABLE.rename(columns={"y": trait, "Entry": "Hybrid"}).to_csv(tmp_path / "t.csv", index=False)
     assert geoleaf.genotypes(tmp_path / "t.csv", tmp_path / "out", trait=trait).summary.best == best
 

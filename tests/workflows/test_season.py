@@ -69,10 +69,12 @@ def test_total_severity_keeps_the_defoliated_plot_as_the_worst(folder):
 
 
 @pytest.mark.parametrize(
-    ("trait", "expected"), [("severity_pct", [10, 75, 100]), ("score", [2.126, 6.76, 8.679])]
+    ("trait", "expected"), [("severity_pct", [10, 0, NAN]), ("score", [2.126, NAN, NAN])]
 )
-def test_traits_of_the_visible_leaves_count_the_lost_ones(runs, tmp_path, trait, expected):
-    values = geoleaf.season(runs, tmp_path, trait=trait).progress.set_index("plot_id")["value"]
+def test_traits_of_the_visible_leaves_stay_as_measured(runs, tmp_path, trait, expected):
+    season = geoleaf.season(runs, tmp_path, trait=trait)
+    assert [each.plots for each in season.record.concerns if each.code == "lost_canopy"] == [("stripped",)]
+    values = season.progress.set_index("plot_id")["value"]
     np.testing.assert_allclose(values["stripped"], expected, atol=1e-3)
     assert values["unsown"].isna().all()
 
@@ -196,7 +198,7 @@ def test_audpc_equals_the_authors_on_potato_late_blight(data, tmp_path):
     np.testing.assert_allclose(ours["raudpc"], authors["relative"], atol=5.1e-5)
 
 
-def test_a_poor_stand_is_not_taken_as_the_worst_but_a_plot_that_became_thin_is(tmp_path):
+def test_a_plot_that_became_thin_is_named_and_a_poor_stand_is_not(tmp_path):
     ids = ["clean", "spotted", "poor stand", "stunted", "thinned"]
     covers = ([0.5, 0.5, 0.2, 0.3, 0.5], [0.8, 0.8, 0.19, 0.3, 0.3])
     runs = [
@@ -204,7 +206,8 @@ def test_a_poor_stand_is_not_taken_as_the_worst_but_a_plot_that_became_thin_is(t
         for date, cover in zip(DATES[:2], covers, strict=True)
     ]
     season = geoleaf.season(runs, tmp_path / "infected", trait="infected_frac")
-    np.testing.assert_allclose(season.plots["audpc"], [0, 4, 0, 0, 2])
+    np.testing.assert_allclose(season.plots["audpc"], [0, 4, 0, 0, 0])
+    assert season.record.concerns[0].plots == ("thinned",)
     assert "taken to be poor stands" in season.record.notices[-1]
     cover = geoleaf.season(runs, tmp_path / "cover", trait="green_cover")
     assert "green_cover counts that against them" in cover.record.notices[-1]
