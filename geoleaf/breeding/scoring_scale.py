@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.card import ROLES, ModelCard
+from geoleaf.core.columns import with_flag, without_flag
 from geoleaf.core.concerns import WEAK_CALIBRATION, calibration_concerns, merged
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.run import Run, RunRecord
@@ -15,7 +16,7 @@ from geoleaf.core.scales import Scale
 from geoleaf.core.trait_catalogue import PUBLISHED_SCALE, SCORE
 from geoleaf.files.records import read_record
 from geoleaf.traits import published
-from geoleaf.traits.calibration import MOST_GSD_RATIO, Calibration, with_scores, without_outside_flag
+from geoleaf.traits.calibration import MOST_GSD_RATIO, OUTSIDE, Calibration, with_scores
 
 CALIBRATION_FILE = "calibration.json"
 PUBLISHED: Literal["peanut-leaf-spot"] = "peanut-leaf-spot"
@@ -58,15 +59,22 @@ def open_calibration(
 def calibrated(run: Run, calibration: ScoringScale) -> Run:
     """The run with the scores of its plots and images replaced."""
 
-    def scored(table: pd.DataFrame) -> pd.DataFrame:
-        if isinstance(calibration, Calibration):
-            return with_scores(table, calibration)
-        return published.with_published_score(table.assign(flags=without_outside_flag(table["flags"])))
-
     stored = calibration.model_dump(mode="json") if isinstance(calibration, Calibration) else None
     concerns = [concern for concern in run.record.concerns if concern.code != WEAK_CALIBRATION]
+    weakness = []
     if isinstance(calibration, Calibration):
-        concerns += calibration_concerns(calibration.cv_rmse, calibration.mean_rmse)
+        weakness = calibration_concerns(calibration.cv_rmse, calibration.mean_rmse)
+        concerns += [*weakness, *calibration.concerns]
+
+    def scored(table: pd.DataFrame) -> pd.DataFrame:
+        table = table.assign(flags=without_flag(without_flag(table["flags"], OUTSIDE), WEAK_CALIBRATION))
+        if not isinstance(calibration, Calibration):
+            return published.with_published_score(table)
+        table = with_scores(table, calibration)
+        # The flag keeps the concern with a table that is copied away from its run.
+        is_weak = table["score"].notna() & bool(weakness)
+        return table.assign(flags=with_flag(table["flags"], WEAK_CALIBRATION, is_weak))
+
     traits = [trait for trait in run.record.traits if trait.kind != "rating"]  # the run makes those anew
     changes = {"calibration": stored, "concerns": merged(concerns), "traits": traits}
     return replace(

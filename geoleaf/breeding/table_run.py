@@ -11,7 +11,6 @@ from geoleaf.core.columns import MEASURED, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.core.scales import Scale
-from geoleaf.core.total_severity import TOTAL
 from geoleaf.core.trait_catalogue import lesion_traits
 from geoleaf.files import names, tables
 from geoleaf.outputs.run_folder import read_run
@@ -34,7 +33,7 @@ def read_run_or_table(path: Path, *, lesions: bool = False) -> Run:
         raise GeoleafError(
             f"{path} lists the plots {listing(ids[ids.duplicated()])} twice. Give each one row."
         )
-    ours = {name: found for name in (*MEASURED, TOTAL) if (found := tables.find_column(table.cells, [name]))}
+    ours = {name: found for name in MEASURED if (found := tables.find_column(table.cells, [name]))}
     counted = {trait.column: trait.meaning for trait in lesion_traits(table.cells)}
     ours |= {name: name for name in table.cells if name in counted}
     measured = _measured(table, ours)

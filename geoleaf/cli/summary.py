@@ -25,6 +25,14 @@ def run_summary(run: Run) -> str:
         lines.append(
             f"Severity runs from {values.min():.1f}% to {values.max():.1f}%, median {values.median():.1f}%."
         )
+    if (
+        "total_severity_pct" in table
+        and (table["total_severity_pct"] > table["severity_pct"].fillna(0)).any()
+    ):
+        total = table["total_severity_pct"]
+        lines.append(
+            f"With missing canopy counted, it reaches {total.max():.1f}%, median {total.median():.1f}%."
+        )
     if run.lesions is not None:
         counted = run.lesions[run.lesions["plot_id"].notna()] if noun == "plots" else run.lesions
         classes = counted["class"].value_counts()

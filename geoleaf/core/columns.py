@@ -16,6 +16,7 @@ MEASURED = {
     "dead_frac": "Dead share of plant pixels",
     "green_cover": "Healthy pixels over valid pixels",
     "severity_pct": "Infected and dead share of plant pixels, in percent",
+    "total_severity_pct": "Severity with missing canopy counted as diseased, in percent",
     "score": "Rating on a visual scale",
     "score_low": "Lower end of the rating's 90% interval",
     "score_high": "Upper end of the rating's 90% interval",
@@ -41,6 +42,7 @@ FLAGS = {
     "so severity may read too low.",
     "off_rows": "The layout does not sit on the crop rows, so values may belong to a neighbour.",
     "outside_calibration": "Outside the range that the calibration was fitted on.",
+    "weak_calibration": "The calibration predicts ratings hardly better than their mean does.",
     "missing_date": "Not measured on every date.",
     "position_uncertain": "The image's position is too uncertain to say which plot it shows.",
     "no_plot": "Nothing says which plot the image shows.",
@@ -69,6 +71,11 @@ def with_flag(flags: pd.Series, flag: str, where: Iterable[bool]) -> pd.Series:
     """A `flags` column with one more flag on the chosen rows."""
     chosen = pd.Series(list(where), index=flags.index, dtype=bool) & ~has_flag(flags, flag)
     return flags.where(~chosen, (flags + ";" + flag).str.lstrip(";"))
+
+
+def without_flag(flags: pd.Series, flag: str) -> pd.Series:
+    """A `flags` column with one flag taken off every row."""
+    return flags.fillna("").map(lambda cell: ";".join(each for each in cell.split(";") if each != flag))
 
 
 def has_flag(flags: pd.Series, flag: str) -> pd.Series:

@@ -50,6 +50,12 @@ SPARSE_CANOPY = Concern(
     code="sparse_canopy",
 )
 WEAK_CALIBRATION = "weak_calibration"
+WEAK_SCORES = Concern(
+    "Do not select on these scores: their calibration predicts ratings hardly better than the mean rating.",
+    code=WEAK_CALIBRATION,
+    level="blocking",
+)
+"""For a table that has the flag and not the calibration's figures."""
 _MOST_SHARE_OF_MEAN_ERROR = 0.9
 
 

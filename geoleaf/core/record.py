@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from geoleaf.core.columns import has_flag
-from geoleaf.core.concerns import BLIND_TO_CANOPY, OFF_ROWS, SPARSE_CANOPY, Concern, merged
+from geoleaf.core.concerns import BLIND_TO_CANOPY, OFF_ROWS, SPARSE_CANOPY, WEAK_SCORES, Concern, merged
 from geoleaf.core.lesion_measures import is_blind_to_canopy
 from geoleaf.core.total_severity import is_sparse
 from geoleaf.core.trait import Trait, find_trait
@@ -56,10 +56,7 @@ class ResultRecord(BaseModel):
 
 def table_concerns(plots: pd.DataFrame) -> list[Concern]:
     """List the concerns that a plot table shows by itself, even when copied away from its record."""
-    is_off_rows = "flags" in plots and bool(has_flag(plots["flags"], OFF_ROWS.code).any())
-    shown = {
-        OFF_ROWS: is_off_rows,
-        BLIND_TO_CANOPY: is_blind_to_canopy(plots),
-        SPARSE_CANOPY: is_sparse(plots),
-    }
+    flags = plots["flags"] if "flags" in plots else pd.Series([], dtype=str)
+    shown = {concern: has_flag(flags, concern.code).any() for concern in (OFF_ROWS, WEAK_SCORES)}
+    shown |= {BLIND_TO_CANOPY: is_blind_to_canopy(plots), SPARSE_CANOPY: is_sparse(plots)}
     return [concern for concern, holds in shown.items() if holds]

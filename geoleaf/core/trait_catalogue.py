@@ -34,7 +34,7 @@ SEVERITY = _measured("severity_pct", "Severity", "percent", PERCENT, unit="%", c
 TOTAL_SEVERITY = SEVERITY.changed(
     column=TOTAL,
     label="Total severity",
-    meaning="Severity with lost canopy counted as diseased, in percent",
+    meaning=MEASURED[TOTAL],
     counts_lost_leaves=True,
 )
 SCORE = _measured("score", "Score", "rating", None)

@@ -39,7 +39,9 @@ def write_sheet(table: pd.DataFrame, path: Path) -> None:
     write_workbook({"Sheet1": table}, path)
 
 
-def write_workbook(sheets: Mapping[str, pd.DataFrame | HeatMap], path: Path) -> None:
+def write_workbook(
+    sheets: Mapping[str, pd.DataFrame | HeatMap], path: Path, opens_on: str | None = None
+) -> None:
     for content in sheets.values():
         if isinstance(content, pd.DataFrame) and len(content) > MOST_ROWS:
             raise GeoleafError(
@@ -51,6 +53,7 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame | HeatMap], path: Path) -> 
             _add_heat_map(book.create_sheet(name), content)
         else:
             _add_table(book.create_sheet(name), content)
+    book.active = list(sheets).index(opens_on) if opens_on else 0
     book.save(path)
 
 

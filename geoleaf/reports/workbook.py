@@ -14,7 +14,7 @@ from geoleaf.breeding.trial_design import position_columns, positions
 from geoleaf.core import ground
 from geoleaf.core.columns import FLAGS, MEASURED, PLOT_ID, has_flag
 from geoleaf.core.concerns import BLIND_TO_CANOPY
-from geoleaf.core.errors import GeoleafError
+from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.lesion_measures import (
     is_blind_to_canopy,
@@ -37,6 +37,9 @@ def write_results_workbook(
     """`outlines` has the plots' index. `trait` is that of the heat map."""
     plots = pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore")
     sheets: dict[str, pd.DataFrame | HeatMap] = {"plots": plots}
+    if concerns := results.record.concerns:
+        rows = [(each.level, each.code, each.message, listing(each.plots, 200)) for each in concerns]
+        sheets["concerns"] = pd.DataFrame(rows, columns=["level", "code", "message", "plots"])
     traits = results.record.traits
     shown = results.record.trait_of(trait) if trait else (mapped_traits(traits, [plots]) or traits)[0]
     if heat := _heat_map(results, ScoreTable(path, plots), outlines, shown):
@@ -50,7 +53,7 @@ def write_results_workbook(
     sheets["data dictionary"] = _dictionary(results, plots)
     record = results.record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns", "traits"})
     sheets["provenance"] = pd.DataFrame(_flattened(record), columns=["item", "value"])
-    write_workbook(sheets, path)
+    write_workbook(sheets, path, opens_on="concerns" if concerns else None)
 
 
 def _heat_map(

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeFloat, PositiveFloat
 
-from geoleaf.core.columns import has_flag, with_flag
+from geoleaf.core.columns import has_flag, with_flag, without_flag
+from geoleaf.core.concerns import Concern
 from geoleaf.core.scales import Scale
 from geoleaf.core.version import __version__
 from geoleaf.traits.rating_fits import FEATURES, Fit, Line, MethodName
@@ -96,6 +97,8 @@ class Calibration(Scorer):
     """The error of giving every plot the mean rating."""
     interval: Interval
     fitted_range: dict[str, tuple[FiniteFloat, FiniteFloat]]
+    concerns: list[Concern] = []
+    """The blocking concerns of the run that it was fitted on. Every run that it scores inherits them."""
 
     def suits_gsd(self, gsd_mm: np.ndarray) -> np.ndarray:
         """Images of unknown scale suit only a calibration that was fitted on such images."""
@@ -116,12 +119,8 @@ def with_scores(table: pd.DataFrame, calibration: Calibration) -> pd.DataFrame:
         score_low=calibration.scale.held(scores - half_widths).round(3),
         score_high=calibration.scale.held(scores + half_widths).round(3),
         score_basis=pd.Series("calibrated", table.index).where(canopies.measured),
-        flags=with_flag(without_outside_flag(table["flags"]), OUTSIDE, outside),
+        flags=with_flag(without_flag(table["flags"], OUTSIDE), OUTSIDE, outside),
     )
-
-
-def without_outside_flag(flags: pd.Series) -> pd.Series:
-    return flags.fillna("").map(lambda cell: ";".join(flag for flag in cell.split(";") if flag != OUTSIDE))
 
 
 def _outside(canopies: Canopies, calibration: Calibration) -> np.ndarray:

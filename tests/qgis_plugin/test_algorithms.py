@@ -84,7 +84,7 @@ def test_lesions_are_loaded_and_go_when_they_are_no_longer_counted(qgis, scoring
     result = qgis.run("score", scoring | {"OVERWRITE": True, "BASEMAP": "streets"})
     assert result["ok"], result["error"]
     assert [name for _, name, _ in qgis.tree()] == ["-relevé 1 plots", "field classes"]
-    assert qgis.legend("-relevé 1 plots")[0].startswith("severity_pct")
+    assert qgis.legend("-relevé 1 plots")[0].startswith("total_severity_pct")
     assert "World_Street_Map" in (scoring["OUTPUT"] / "map.html").read_text()
 
 
