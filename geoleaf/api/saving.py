@@ -9,7 +9,7 @@ from geoleaf.breeding.season.folder import Season, write_season
 from geoleaf.core.result import Result
 from geoleaf.core.run import Run
 from geoleaf.files.atomic import copy_written_files, staged_file, staged_folder
-from geoleaf.files.stored import files_of
+from geoleaf.files.stored import files_of, kept_in
 from geoleaf.outputs.plot_files import staged_plots
 from geoleaf.outputs.run_folder import write_run
 
@@ -24,6 +24,8 @@ def save(result: Result, target: Path, *, overwrite: bool) -> Path:
         _write_tables(result, target.resolve().name, staged)
         if source:
             copy_written_files(source, result.record_file, staged)
+    if source and source.samefile(target):  # its files are new, and still its own
+        object.__setattr__(result, "stored", kept_in(result, target).stored)
     return target
 
 
