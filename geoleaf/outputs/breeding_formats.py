@@ -4,15 +4,18 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.files.field_book_ids import fresh_ids
 from geoleaf.outputs.excel import write_sheet
 from geoleaf.outputs.tables import write_csv
 
-_NOT_IN_FIELD_BOOK_HEADERS = re.compile(r'[/?<>*|"]')
+_NOT_IN_FIELD_BOOK_HEADERS = re.compile(r'[/\\?<>*|"]')
+_FRESH_ID = "geoleaf_id"
 _ONTOLOGY_ID = re.compile(r"[A-Za-z][\w.-]*:\w+")
 
 
@@ -45,12 +48,14 @@ def lacks_ontology_id(variable: str) -> bool:
 
 
 def write_field_book(upload: Upload, path: Path) -> None:
-    """A field to import: the unique id first, then the plots' details, the values and their flags."""
+    """A field to import: a new unique id, the plots' own ids and details, the values and their flags."""
     details = upload.details.drop(columns=upload.units.name, errors="ignore")
     units, flags = upload.units, upload.flags.rename("geoleaf_flags")
     if units.name == f"{PLOT_ID}_input":  # give the field book's own id its name back
         units, details = units.rename(PLOT_ID), details.rename(columns={PLOT_ID: f"geoleaf_{PLOT_ID}"})
     table = pd.concat([units, details, upload.values, flags], axis=1)
+    table = table.drop(columns=_FRESH_ID, errors="ignore")  # from an earlier export, used as the field book
+    table.insert(0, _FRESH_ID, fresh_ids(list(units), f"{upload.dates.max()} {table.to_csv()}"))
     headers = pd.Index([_NOT_IN_FIELD_BOOK_HEADERS.sub("_", name) for name in table.columns])
     if (twice := headers.str.lower().duplicated()).any():
         raise GeoleafError(
@@ -63,10 +68,19 @@ def write_field_book(upload: Upload, path: Path) -> None:
 def write_brapi(upload: Upload, path: Path, *, units_are_ids: bool) -> None:
     """The body of BrAPI v2.1's `POST /observations`: an array of ObservationNewRequest."""
     unit_key = "observationUnitDbId" if units_are_ids else "observationUnitName"
+    keys = {variable: _variable_keys(variable) for variable in upload.values}
+    observations = brapi_observations(upload, unit_key, keys)
+    path.write_text(json.dumps(observations, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def brapi_observations(
+    upload: Upload, unit_key: str, keys: dict[str, dict[str, str]]
+) -> list[dict[str, Any]]:
+    """Return an ObservationNewRequest for each value. `keys` has the fields that name each variable."""
     observations = []
     for variable, values in upload.values.items():
         for row, value in values.dropna().items():
-            observation: dict[str, object] = {unit_key: upload.units[row], **_variable_keys(str(variable))}
+            observation: dict[str, object] = {unit_key: upload.units[row], **keys[str(variable)]}
             observation["value"] = f"{value:.10g}"
             if date := upload.dates[row]:
                 # Only the day is known. Noon keeps it the same day in nearly every time zone.
@@ -75,7 +89,7 @@ def write_brapi(upload: Upload, path: Path, *, units_are_ids: bool) -> None:
             if flags := upload.flags[row]:
                 observation["additionalInfo"] = {"geoleaf_flags": flags}
             observations.append(observation)
-    path.write_text(json.dumps(observations, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    return observations
 
 
 def _variable_keys(variable: str) -> dict[str, str]:
