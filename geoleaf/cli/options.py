@@ -42,7 +42,8 @@ PlotsCrs = Annotated[
     str | None, typer.Option(metavar="CRS", help="CRS of a plot file that has none, such as EPSG:32618.")
 ]
 FieldBook = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Table of plot details to join: CSV, TSV, XLS or XLSX.")
+    str | None,
+    typer.Option(metavar="FILE", help="Plot details to join: CSV, TSV, XLS, XLSX, or a BrAPI study's URL."),
 ]
 Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Image files, or folders of them.")]
 Plots = Annotated[

@@ -23,9 +23,9 @@ _OUR_COLUMNS = {_UNIT_NAME: ("observationunit_name", "plot_name"), "germplasmNam
 
 
 def send(
-    upload: Upload, server: Server, are_ids: bool, confirm: Callable[[str], bool], progress: Listener
+    upload: Upload, server: Server, are_ids: bool, confirm: bool | Callable[[str], bool], progress: Listener
 ) -> int:
-    """Post the values that the server lacks, if `confirm` accepts their summary. Return how many went."""
+    """Post the values that the server lacks, if `confirm` is true or accepts their summary. Count them."""
     key = _UNIT_ID if are_ids else _UNIT_NAME
     study_id = server.study_id or _study_of(server, key, upload.units.iloc[0])
     units = _units_on_server(server, study_id, key, upload)
@@ -41,7 +41,12 @@ def send(
         brapi_observations(resolved, _UNIT_ID, keys), _Stored(server, study_id), names, progress
     )
     study = text_of(units.iloc[0].get("studyName")) or study_id
-    if not waiting or not confirm(_summary(waiting, f"study '{study}' on {server.url}", variables, names)):
+    if not waiting:
+        return 0
+    summary = _summary(waiting, f"study '{study}' on {server.url}", variables, names)
+    if not callable(confirm):
+        progress(Notice(summary))
+    if not (confirm(summary) if callable(confirm) else confirm):
         return 0
     starts = range(0, len(waiting), BATCH_SIZE)
     for start in tracked(starts, "Uploading", len(starts), progress):

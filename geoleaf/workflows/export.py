@@ -1,6 +1,6 @@
 """`geoleaf export`: a run or a season as a workbook, or as a file for a breeding database."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,9 +19,9 @@ from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.record import table_concerns
 from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.core.trait import Trait, find_trait, mapped_traits
-from geoleaf.files import names, tables
+from geoleaf.files import brapi, names, tables
 from geoleaf.files.atomic import staged_file, written_files
-from geoleaf.outputs import breeding_formats
+from geoleaf.outputs import brapi_upload, breeding_formats
 from geoleaf.outputs.breeding_formats import Upload
 from geoleaf.reports.workbook import write_results_workbook
 from geoleaf.traits import lost_canopy
@@ -38,22 +38,28 @@ _USUAL_UNITS = {
 
 @dataclass(frozen=True)
 class Exported:
-    """How many plots the file holds, and the ids of those left out for having no value."""
+    """How many plots the file holds, and the ids of those left out for having no value.
 
-    path: Path
+    An upload has no `path`, and `n_sent` is the number of values that it added to the server.
+    """
+
+    path: Path | None
     n_plots: int
     left_out: list[str]
+    n_sent: int = 0
 
 
 def export(
     source: str | Path,
-    output: str | Path,
+    output: str | Path | None = None,
     *,
     format: str = "xlsx",
     trait: str | Sequence[str] | Mapping[str, str] | None = None,
     unit: str | None = None,
     round: bool = False,
     accept: str | Sequence[str] | None = None,
+    to: str | None = None,
+    confirm: bool | Callable[[str], bool] = False,
     overwrite: bool = False,
     progress: Listener = ignore,
 ) -> Exported:
@@ -61,16 +67,19 @@ def export(
 
     Each `trait` is `COLUMN=VARIABLE`. With no column it is total severity, or a season's AUDPC. For a
     workbook it is one column, that of the heat map.
+
+    `to` is the address of a BrAPI server, to upload to in place of `output`. Nothing is sent unless
+    `confirm` is True, or is a function that returns True when given the summary of what would be sent.
     """
-    source, output = Path(source), Path(output)
-    _refuse_output(source, output, format)
+    source = Path(source)
+    target = _target(source, output, to, format)
     results = _open(source)
     refuse_unaccepted(results.record.concerns, as_list(accept), source)
     for concern in results.record.concerns:
         progress(concern)
     table = ScoreTable(source, pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore"))
     pairs = [f"{a}={b}" for a, b in trait.items()] if isinstance(trait, Mapping) else as_list(trait)
-    if format == "xlsx":
+    if format == "xlsx" and isinstance(target, Path):
         if unit or round or len(pairs) > 1 or "=" in "".join(pairs):
             raise GeoleafError(
                 "A workbook holds every column as it is, so it takes no --unit or --round, and only "
@@ -79,9 +88,9 @@ def export(
         shown = _column(table, pairs[0]) if pairs else None
         if shown:
             tables.numbers(table.cells, shown, source)  # so that text is refused under the source's name
-        with staged_file(output, overwrite=overwrite) as staged:
+        with staged_file(target, overwrite=overwrite) as staged:
             write_results_workbook(results, _outlines(results, source), shown, staged, progress)
-        return Exported(output, len(table.cells), [])
+        return Exported(target, len(table.cells), [])
 
     variables = _variables(table, results.record.traits, pairs, format, progress)
     if unit and _became_plot_id(table, unit):
@@ -91,15 +100,28 @@ def export(
         unit_column = _unit_column(table, unit, format)
     upload = _upload(results, table, variables, unit_column, round, has_flags=format != "breedbase")
     left_out = _report_plots(table, upload, variables, progress)
-    with staged_file(output, overwrite=overwrite) as staged:
+    are_ids = _holds_database_ids(unit_column, is_chosen=unit is not None)
+    if isinstance(target, brapi.Server):
+        n_sent = brapi_upload.send(upload, target, are_ids, confirm, progress)
+        return Exported(None, len(upload.units), left_out, n_sent)
+    with staged_file(target, overwrite=overwrite) as staged:
         if format == "breedbase":
             breeding_formats.write_breedbase(upload, staged)
         elif format == "fieldbook":
             breeding_formats.write_field_book(upload, staged)
         else:
-            are_ids = _units_are_database_ids(unit_column, unit is not None, progress)
+            _report_names_in_brapi_file(upload, are_ids, progress)
             breeding_formats.write_brapi(upload, staged, units_are_ids=are_ids)
-    return Exported(output, len(upload.units), left_out)
+    return Exported(target, len(upload.units), left_out)
+
+
+def _target(source: Path, output: str | Path | None, to: str | None, format: str) -> Path | brapi.Server:
+    if to is None and output is not None:
+        _refuse_output(source, Path(output), format)
+        return Path(output)
+    if to is None or output is not None or format != "brapi":
+        raise GeoleafError("Give -o with the file to write, or else --format brapi and --to with a server.")
+    return brapi.Server.at(to)
 
 
 def _refuse_output(source: Path, output: Path, format: str) -> None:
@@ -175,19 +197,21 @@ def _unit_column(table: ScoreTable, chosen: str | None, format: str) -> str:
     return table.find(chosen, "--unit", _USUAL_UNITS[format]) or PLOT_ID
 
 
-def _units_are_database_ids(column: str, is_chosen: bool, progress: Listener) -> bool:
+def _holds_database_ids(column: str, *, is_chosen: bool) -> bool:
     """Plot 101 sent as database id 101 would be filed under another plot, so that is never assumed."""
-    if tables.find_column([column], names.DATABASE_ID_NAMES) or (
-        is_chosen and "name" not in names.plain(column)
-    ):
-        return True
-    progress(
-        Notice(
-            f"Plots are sent by name, from '{column}'. If your server needs observationUnitDbId, give "
-            "--unit the field book's column of database ids."
+    is_named_so = tables.find_column([column], names.DATABASE_ID_NAMES) is not None
+    return is_named_so or (is_chosen and "name" not in names.plain(column))
+
+
+def _report_names_in_brapi_file(upload: Upload, are_ids: bool, progress: Listener) -> None:
+    named = [name for name in upload.values if not breeding_formats.lacks_ontology_id(name)]
+    if named := named + [str(upload.units.name)] * (not are_ids):
+        progress(
+            Notice(
+                f"The file gives {listing(named)} by name, and Breedbase takes only its own numbers. "
+                "Give --to URL in place of -o: geoleaf then looks the numbers up, and uploads."
+            )
         )
-    )
-    return False
 
 
 def _upload(

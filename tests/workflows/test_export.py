@@ -1,14 +1,17 @@
 import json
+from pathlib import PurePosixPath
 
+import geopandas as gpd
 import jsonschema
 import numpy as np
 import openpyxl
 import pytest
-import yaml
 
 import geoleaf
 from geoleaf import GeoleafError
 from geoleaf.outputs.palette import RAMP, UNMEASURED
+from geoleaf.plots.photo_matching import Clues, PlotFinder
+from tests.support.brapi_server import read_schemas
 from tests.support.runs import make_run, measured, read_csv, save
 
 IDS = ["0101", "101", "1E3", "NA", "=1+1", "#N/A", *"abcdef"]
@@ -56,6 +59,22 @@ def test_field_book_gets_its_own_unique_id_and_legal_headers(run, tmp_path):
     assert list(table.iloc[-1, -2:]) == [0, "no_canopy"]
 
 
+def test_field_book_never_meets_an_id_twice_or_a_slash_and_its_photos_find_their_plots(tmp_path):
+    def fresh_ids(score):
+        (tmp_path / "t.csv").write_text(f"plot_id,score\n26/A/1,{score}\n26_A_1,2\n")
+        geoleaf.export(
+            tmp_path / "t.csv", tmp_path / "f.csv", format="fieldbook", trait="score", overwrite=True
+        )
+        return list(read_csv(tmp_path / "f.csv").iloc[:, 0])
+
+    ids = fresh_ids(1) + fresh_ids(3)
+    assert len({*ids, "26/A/1", "26_A_1"}) == 6
+    assert "/" not in "".join(ids)
+    finder = PlotFinder(gpd.GeoDataFrame({"plot_id": ["26/A/1", "26_A_1"]}, geometry=[None] * 2))
+    found = [finder.match(Clues(PurePosixPath("a.jpg"), field_book_id=each)).plot_id for each in ids]
+    assert found == ["26/A/1", "26_A_1"] * 2
+
+
 def test_brapi_never_takes_a_plot_name_for_a_database_id(run, tmp_path):
     def first(**options):
         geoleaf.export(run, tmp_path / "o.json", format="brapi", trait="score=77", overwrite=True, **options)
@@ -72,9 +91,7 @@ def test_brapi_never_takes_a_plot_name_for_a_database_id(run, tmp_path):
 
 
 def test_brapi_output_is_valid_against_the_published_schema(run, data, tmp_path):
-    schemas = {}
-    for path in (data / "tables/brapi").rglob("Schemas/*.yaml"):
-        schemas |= yaml.safe_load(path.read_text(encoding="utf-8"))["components"].get("schemas", {})
+    schemas = read_schemas(data)
     request = schemas["ObservationNewRequest"] | {"additionalProperties": False}
     geoleaf.export(run, tmp_path / "o.json", format="brapi", trait=[f"score={LEAF_SPOT}", "green_cover=78"])
     observations = json.loads((tmp_path / "o.json").read_text())

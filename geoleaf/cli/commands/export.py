@@ -1,13 +1,15 @@
 """`geoleaf export`."""
 
+import functools
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from geoleaf.cli.console import running
-from geoleaf.cli.options import Accept, OutputFile, Overwrite, Progress, ProgressStyle
+from geoleaf.cli.console import Console, running
+from geoleaf.cli.options import Accept, Overwrite, Progress, ProgressStyle
+from geoleaf.core.errors import GeoleafError
 
 
 class Format(StrEnum):
@@ -23,7 +25,9 @@ def register(app: typer.Typer) -> None:
 
 def export(
     source: Annotated[Path, typer.Argument(metavar="DIR", help="A run, a season, or a table of plots.")],
-    output: OutputFile,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
+    ] = None,
     format: Annotated[Format, typer.Option(help="A workbook, or a file for that database.")] = Format.xlsx,
     trait: Annotated[
         list[str] | None,
@@ -37,6 +41,11 @@ def export(
     ] = None,
     whole: Annotated[bool, typer.Option("--round", help="Give whole scores.")] = False,
     accept: Accept = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="BrAPI server to upload to, with the token in GEOLEAF_BRAPI_TOKEN."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Upload without being asked first.")] = False,
     overwrite: Overwrite = False,
     progress: Progress = ProgressStyle.bar,
 ) -> None:
@@ -52,10 +61,24 @@ def export(
             unit=unit,
             round=whole,
             accept=accept,
+            to=to,
+            confirm=yes or functools.partial(_ask, console),
             overwrite=overwrite,
             progress=console.listen,
         )
         rest = f", and left out {len(result.left_out):,} with no value" if result.left_out else ""
-        console.result(
-            f"Exported {result.n_plots:,} plots{rest}.", {"file": result.path}, left_out=result.left_out
-        )
+        if result.path is None:
+            summary = f"Sent {result.n_sent:,} values{rest}."
+            console.result(summary, {}, n_sent=result.n_sent, left_out=result.left_out)
+        else:
+            summary = f"Exported {result.n_plots:,} plots{rest}."
+            console.result(summary, {"file": result.path}, left_out=result.left_out)
+
+
+def _ask(console: Console, summary: str) -> bool:
+    console.close()  # so that concerns are read before the answer is given
+    typer.echo(summary, err=True)
+    try:
+        return typer.confirm("Send them?", err=True)
+    except typer.Abort:
+        raise GeoleafError("Nothing was sent. To upload without being asked, add --yes.") from None
