@@ -7,11 +7,8 @@ from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
-import rasterio.features
-import shapely
 from affine import Affine
 from pydantic import BaseModel, ConfigDict, Field
-from rasterio.errors import NotGeoreferencedWarning
 
 from geoleaf.labels.entries import OUTSIDE, Label, LabelImage, Size
 
@@ -21,7 +18,7 @@ _ELLIPSE_POINTS = 180
 _NUDGE_PX = 1e-6
 
 # rasterio hides this warning about its own scratch raster, but in a way that fails among threads.
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio.features")
+warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio.features")
 
 
 class Schema(BaseModel):
@@ -115,6 +112,10 @@ def paint(outlines: Sequence[Outline], size: Size) -> LabelImage:
 
 def _filled(points: np.ndarray, size: Size) -> Patch:
     """Find the pixels whose centres a polygon holds. Painting its edge too would inflate every lesion."""
+    # Imported here, so that a folder of masks can be read without GDAL.
+    import rasterio.features
+    import shapely
+
     if len(points) < 3:
         return _NOTHING
     x0, y0 = np.floor(points.min(axis=0)).clip(0, size).astype(int)

@@ -85,7 +85,7 @@ class SetupDialog(QDialog):
     def _installing(self) -> QGroupBox:
         self.source, self.python = QLineEdit(), QgsFileWidget()
         self.python.lineEdit().setPlaceholderText("Leave empty to try each one on this computer")
-        self.with_torch = QCheckBox("Also detectors, training and GPUs (PyTorch, several gigabytes)")
+        self.with_torch = QCheckBox("Also detectors and training (PyTorch, several gigabytes)")
         self.install = button("Install", self._install)
         box = QGroupBox("Install an engine")
         form = QFormLayout(box)
