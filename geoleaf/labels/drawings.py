@@ -128,7 +128,7 @@ def _painted(source: Path, versions: list[Drawing], picture_size: Size) -> Label
 
 
 def _split(root: Path, path: Path, drawn: dict[Path, list[Drawing]] | None = None) -> str | None:
-    """The split that a path's folders name, or a label file's own name: `instances_val.json`."""
+    """Find the split that a path's folders name, or a label file's own name: `instances_val.json`."""
     parts = list(path.relative_to(root).parts)
     # A lone label file is a data set in itself, and one for a single picture is named after that.
     if drawn is not None and (len(drawn) == 1 or path.stem in drawn[path][0].picture):

@@ -10,7 +10,7 @@ from scipy import fft, ndimage
 
 from geoleaf.core.grid import Window
 from geoleaf.core.scene import Pixels
-from geoleaf.plots.rigid import Fit, Search, Unsettled
+from geoleaf.plots.rigid import RigidFit, Search, Unsettled
 
 _FINEST_PX, _COARSEST_PX, _FADE_PX = 1.2, 30.0, 10.0
 _PEAK_RADIUS_PX = 7
@@ -19,7 +19,7 @@ _LEAST_LEAD = 1.6
 _LEAST_DEVIATIONS = 7.0
 
 
-def fit_to_reference(reference: Pixels, flight: Pixels, window: Window, reach: tuple[int, int]) -> Fit:
+def fit_to_reference(reference: Pixels, flight: Pixels, window: Window, reach: tuple[int, int]) -> RigidFit:
     """Both pictures show the same plane, and `window` is the part of the reference to look for."""
     search = Search(_unique_detail(reference), _unique_detail(flight), window, reach)
     move = search.best_move()
@@ -34,7 +34,7 @@ def fit_to_reference(reference: Pixels, flight: Pixels, window: Window, reach: t
     if lead < _LEAST_LEAD:
         raise Unsettled("the two flights match almost equally well in more than one place")
     move = search.refined(move.shifted_to(shift))
-    return Fit(
+    return RigidFit(
         move, "proven", f"This flight matches the reference {lead:.1f} times better here than anywhere else."
     )
 

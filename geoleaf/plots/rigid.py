@@ -47,7 +47,7 @@ class Move:
         return np.array([[cos, -sin], [sin, cos]])
 
 
-class Fit(NamedTuple):
+class RigidFit(NamedTuple):
     """A move that the imagery supports."""
 
     move: Move

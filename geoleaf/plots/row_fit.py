@@ -9,7 +9,7 @@ from scipy import signal, special
 from geoleaf.core.grid import Window
 from geoleaf.plots.cells import Cells
 from geoleaf.plots.field_edges import AxisPlace, Ground, refuse_if_edges_object, settle_axis, unbroken_green
-from geoleaf.plots.rigid import Fit, Move, Search, Unsettled
+from geoleaf.plots.rigid import Move, RigidFit, Search, Unsettled
 
 _EDGE_SOFTNESS = 0.1
 _LEAST_COVER = 0.02
@@ -62,7 +62,7 @@ class _Peaks(NamedTuple):
 
 def fit_to_rows(
     cells: Cells, crop: np.ndarray, valid: np.ndarray, reach: tuple[int, int], max_shift: float | None
-) -> Fit:
+) -> RigidFit:
     """`crop` and `valid` are each pixel's share of plants and of imagery, in the plane of the cells."""
     template = _template(cells, crop.shape)
     inside, whole = template.labels > 0, Window(0, 0, *crop.shape[::-1])
@@ -107,14 +107,14 @@ def fit_to_rows(
     return _explained(move, [settled[0], settled[1]], cells.pitch.min(), bool(has_rows.all()))
 
 
-def _explained(move: Move, axes: list[AxisPlace], plot_width: float, has_rows: bool) -> Fit:
+def _explained(move: Move, axes: list[AxisPlace], plot_width: float, has_rows: bool) -> RigidFit:
     identities = {each.identity for each in axes}
     spacing = (axes[0].spacing, axes[1].spacing)
     if identities == {"proven"} and has_rows:
         evidence = "The plots sit on the rows, and the field's edges or gaps rule out any other place."
-        return Fit(move, "proven", evidence)
+        return RigidFit(move, "proven", evidence)
     if identities == {"proven"}:
-        return Fit(
+        return RigidFit(
             move, "proven", "One direction shows no gaps, and was set by the field's edges alone.", False
         )
     # A layout that is far off along one axis has drifted, and is on rows along the other by chance.
@@ -127,7 +127,7 @@ def _explained(move: Move, axes: list[AxisPlace], plot_width: float, has_rows: b
         f"The plots {action}. Their identity is unproven: the field's edges do not confirm the place, so it "
         "is not ruled out that every plot is one row or one plot off."
     )
-    return Fit(
+    return RigidFit(
         move, "open" if "open" in identities and not was_there else "unproven", evidence, has_rows, spacing
     )
 

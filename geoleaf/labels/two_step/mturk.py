@@ -46,7 +46,7 @@ def matches(table: pd.DataFrame) -> bool:
 
 
 def read_table(table: pd.DataFrame, source: Path) -> Iterator[Answer | None]:
-    """The answers, with None for each one to a task that is not geoleaf's."""
+    """Read the answers, with None for each one to a task that is not geoleaf's."""
     table = _renamed(table, source)
     for number, row in zip(table.index, table.to_dict("records"), strict=True):
         task = Task.named_in(" ".join(row[name] for name in row if name.startswith("input")))
@@ -56,7 +56,7 @@ def read_table(table: pd.DataFrame, source: Path) -> Iterator[Answer | None]:
 
 
 def _renamed(table: pd.DataFrame, source: Path) -> pd.DataFrame:
-    """Columns under plain names. Those of a flattened answer lose the name that the template gave it."""
+    """Give the columns plain names. Those of a flattened answer lose the name from the template."""
     names = {name: plain(name) for name in table.columns}
     for part in ("polygons", "width", "height"):
         names |= {name: part for name, to in names.items() if to.startswith("answer") and to.endswith(part)}
@@ -77,7 +77,8 @@ def _answer(row: Mapping[str, Any], task: Task, source: Path, number: object) ->
     is_rejected = plain(row.get("assignmentstatus")) == "rejected" or not is_missing(row.get("reject", ""))
     with faults_of(source, f"row {number}"):
         drawn = None if is_rejected else _drawn(row)
-    shown, polygons = None, []
+    shown = None
+    polygons = []
     if drawn:
         shown = Size(drawn.picture.width, drawn.picture.height)
         polygons = [polygon([(v.x, v.y) for v in each.vertices]) / shown for each in drawn.polygons]

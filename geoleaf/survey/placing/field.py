@@ -21,7 +21,7 @@ from geoleaf.core.units import format_length
 from geoleaf.plots.cells import Cells, cells_of, grid_angle
 from geoleaf.plots.ground_move import GroundMove
 from geoleaf.plots.reference_fit import fit_to_reference
-from geoleaf.plots.rigid import MOST_TURN_DEG, Fit, Identity, Unsettled
+from geoleaf.plots.rigid import MOST_TURN_DEG, Identity, RigidFit, Unsettled
 from geoleaf.plots.row_fit import fit_to_rows
 from geoleaf.scenes.orthomosaic import Orthomosaic
 from geoleaf.survey.field_view import crop_in, grid_around, view
@@ -195,7 +195,7 @@ class Field:
         reach_x, reach_y = map(int, reach_m / pixel_m)
         return _Plane(grid, pixel_m, self._cells.in_pixels(origin, pixel_m), (reach_x, reach_y))
 
-    def _place(self, fit: Fit, plane: _Plane, start: GroundMove) -> Place:
+    def _place(self, fit: RigidFit, plane: _Plane, start: GroundMove) -> Place:
         if abs(math.degrees(fit.move.turn_rad)) > MOST_TURN_DEG:
             raise Unsettled(f"the layout seems to be turned by more than {MOST_TURN_DEG:.0f} degrees")
         shift_m = math.hypot(*fit.move.shift) * plane.pixel_m
