@@ -14,9 +14,8 @@ from geoleaf.core.record import ResultRecord
 from geoleaf.core.scales import Scale
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import season_traits
-from geoleaf.files import tables
+from geoleaf.files.own_csv import read_csv, write_csv
 from geoleaf.files.records import read_record, write_record
-from geoleaf.outputs.tables import write_csv
 from geoleaf.traits.progress import Curve
 
 SEASON_FORMAT = 1
@@ -93,7 +92,10 @@ def read_outlines(folder: Path, plots: pd.DataFrame) -> gpd.GeoSeries | None:
 
 
 def _read(path: Path, numeric: list[str]) -> pd.DataFrame:
-    table = tables.read_table(path)
+    table = read_csv(path)
     if missing := [name for name in (PLOT_ID, "flags", *numeric) if name not in table]:
         raise GeoleafError(f"{path} has lost its column '{missing[0]}'. Run `geoleaf season` again.")
-    return table.assign(**{name: tables.numbers(table, name, path) for name in numeric})
+    try:
+        return table.assign(**{name: table[name].replace("", "nan").astype(float) for name in numeric})
+    except ValueError as error:
+        raise GeoleafError(f"{path} has been changed: {error}. Run `geoleaf season` again.") from error
