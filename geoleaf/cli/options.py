@@ -29,6 +29,10 @@ Accept = Annotated[
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
 OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="File to write.")]
 Device = Annotated[DeviceChoice, typer.Option(help="Where the model runs. auto takes a GPU if there is one.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; one per core if not given.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the tiles on this Dask scheduler's workers.")
+]
 Bands = Annotated[
     str | None,
     typer.Option(

@@ -39,8 +39,9 @@ BLIND_TO_CANOPY = Concern(
     code="blind_to_canopy",
 )
 OFF_ROWS = Concern(
-    "The plots' edges run through the crop rows, so values may belong to a neighbour. "
-    "Move the layout onto this flight with `geoleaf align`, and score again.",
+    "The layout misses its plots: its edges run through the crop rows, or the field's edges put it a plot "
+    "off. Values may belong to a neighbour. Move the layout onto this flight with `geoleaf align`, and "
+    "score again.",
     code="off_rows",
     level="blocking",
 )

@@ -1,7 +1,6 @@
 """The keys of a layout file, read and checked."""
 
 import difflib
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -23,6 +22,7 @@ from geoleaf.core.units import parse_length_m
 from geoleaf.files.in_memory import held
 from geoleaf.files.records import explain
 from geoleaf.files.text import read_text
+from geoleaf.files.toml_file import parse_toml
 
 LAYOUT_FORMAT = 1
 
@@ -207,13 +207,7 @@ def read_blocks(path: Path) -> dict[str, Block]:
 def _parse(path: Path) -> dict[str, Any]:
     if (given := held(path)) is not None:
         return _as_parsed(given)
-    try:
-        return tomllib.loads("\n".join(read_text(path).splitlines()) + "\n")
-    except (ValueError, RecursionError) as error:
-        raise GeoleafError(
-            f'{path} is not valid TOML: {error}. Put text in straight quotes ("), write numbers with a '
-            "decimal point, and use / in paths."
-        ) from error
+    return parse_toml(read_text(path), path)
 
 
 def _as_parsed(value: Any) -> Any:

@@ -19,6 +19,7 @@ MAX_PLOTS = 1_000_000
 MAX_UNPACKED_BYTES = 2 * 10**9
 _SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".fgb")
 _ARCHIVES = (".zip", ".kmz")
+POLYGON_SUFFIXES = _SUFFIXES + _ARCHIVES
 # What the KML driver adds to every placemark. Its `id` is the XML element's, not the user's.
 _KML_FURNITURE = ["id", "timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility"]
 _KML_FURNITURE += ["drawOrder", "icon", "snippet"]
@@ -31,8 +32,8 @@ def read_polygon_layer(path: Path) -> gpd.GeoDataFrame:
     note_inputs([path])
     if not path.is_file():
         raise GeoleafError(f"{path} does not exist. Check the path.")
-    if path.suffix.lower() not in _SUFFIXES + _ARCHIVES:
-        raise GeoleafError(f"{path} is not a polygon file. Give one of {', '.join(_SUFFIXES + _ARCHIVES)}.")
+    if path.suffix.lower() not in POLYGON_SUFFIXES:
+        raise GeoleafError(f"{path} is not a polygon file. Give one of {', '.join(POLYGON_SUFFIXES)}.")
     try:
         with warnings.catch_warnings(action="ignore"):  # the drivers' remarks on what we check ourselves
             layers = _choose_layers(path, wanted)

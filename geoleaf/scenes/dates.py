@@ -9,6 +9,7 @@ from pathlib import Path
 from geoleaf.core.errors import GeoleafError
 
 MAX_SPAN_DAYS = 3
+MOST_DAYS_AFTER_PLANTING = 36_500
 # TIFF's own DateTime tag is not here: most stitching programs write their processing time in it.
 _CAPTURE_TAGS = ("exif_datetimeoriginal", "acquisitiondatetime", "acquisition_date", "capture_date")
 _YEAR_FIRST = re.compile(r"(?<!\d)(20\d\d)([-_.:]?)(\d\d)\2(\d\d)(?=\D|$|\d{6}(?!\d))")
@@ -32,14 +33,30 @@ def capture_date(tags: Mapping[str, str], path: Path) -> datetime.date | None:
     return next(filter(None, map(date_in, texts)), None)
 
 
-def parse_date(value: str | datetime.date) -> datetime.date:
+def parse_date(value: str | datetime.date, option: str = "--date") -> datetime.date:
     """The date that a user gave."""
     if isinstance(value, datetime.date):
         return datetime.date(value.year, value.month, value.day)
     try:
         return datetime.date.fromisoformat(value.strip())
     except ValueError:
-        raise GeoleafError(f"--date {value} is not a date. Write it year first, as 2026-09-29.") from None
+        raise GeoleafError(f"{option} {value} is not a date. Write it year first, as 2026-09-29.") from None
+
+
+def on_both_clocks(
+    date: datetime.date | None, day: int | None, planted: datetime.date | None
+) -> tuple[datetime.date | None, int | None]:
+    """Return a date and its days after planting, working either out from the other where that can be done."""
+    if day is not None and abs(day) > MOST_DAYS_AFTER_PLANTING:
+        raise GeoleafError(f"--day counts days after planting, and cannot be {day}. For a date, give --date.")
+    if planted is None:
+        return date, day
+    if day is None:
+        return date, (date - planted).days if date else None
+    implied = planted + datetime.timedelta(day)
+    if date not in (None, implied):
+        raise GeoleafError(f"Day {day} after {planted} is {implied}, not {date}. Keep the right one.")
+    return implied, day
 
 
 def survey_date(dated: Iterable[tuple[Path, datetime.date | None]]) -> datetime.date | None:

@@ -43,7 +43,7 @@ class Inputs:
 
 def sort_images(paths: Mapping[str, Path], expected: Kind | None, progress: Listener) -> Inputs:
     """`expected` is the kind that the user's options are for, if they are for one."""
-    rasters = {name: path for name, path in paths.items() if _is_raster(path)}
+    rasters = {name: path for name, path in paths.items() if is_raster(path)}
     others = {name: path for name, path in paths.items() if name not in rasters}
     if not others:
         return Inputs("orthomosaic", rasters)
@@ -104,7 +104,7 @@ def reason_from(error: GeoleafError, path: Path) -> str:
     return str(error).replace(str(path), "it", 1).replace(str(path), path.name)
 
 
-def _is_raster(path: Path) -> bool:
+def is_raster(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in _TIFF_SUFFIXES:
         return _band_count(path) is not None

@@ -16,7 +16,9 @@ def plot_table(
         measured = measured.assign(area_m2=ground.in_metres(plots.geometry).area.round(6).to_numpy())
     order = list(MEASURED)
     after_fractions = order.index("dead_frac") + 1
-    order[after_fractions:after_fractions] = [name for name in measured.columns if name not in MEASURED]
+    order[after_fractions:after_fractions] = [name for name in measured if name not in (*MEASURED, "day")]
+    if "day" in measured:
+        order.insert(order.index("date") + 1, "day")
     theirs = pd.DataFrame(plots.drop(columns=[PLOT_ID, plots.geometry.name]))
     theirs.columns = free_names(theirs.columns, [PLOT_ID, *order])
     parts = [plots[[PLOT_ID]], theirs, measured.reindex(columns=order)]

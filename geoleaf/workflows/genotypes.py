@@ -1,10 +1,11 @@
 """`geoleaf genotypes`: adjusted genotype means and heritability for the traits of one trial."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast, overload
+from typing import Any, overload
 
 from geoleaf.breeding import direction, entries, lesion_values, ranking, trial_design
 from geoleaf.breeding.score_tables import as_list
@@ -34,6 +35,25 @@ class _Options:
     omit_thin: bool
     where: list[str]
     accept: list[str]
+
+    @classmethod
+    def parse(cls, **given: Any) -> "_Options":
+        """Check the options of `genotypes`. Those not given take their usual values."""
+        thin_plots = given.get("thin_plots", "diseased")
+        if given.get("best") not in (None, "low", "high") or thin_plots not in ("diseased", "omit"):
+            raise GeoleafError(
+                "--best is low or high, and --thin-plots is diseased or omit. Give one of those."
+            )
+        return cls(
+            columns=DesignColumns(*map(given.get, ("genotype", "rep", "block", "row", "column"))),
+            spatial=given.get("spatial", True),
+            checks=as_list(given.get("checks")),
+            scale=parse_scale(given["scale"]) if given.get("scale") else None,
+            best=given.get("best"),
+            omit_thin=thin_plots == "omit",
+            where=as_list(given.get("where")),
+            accept=as_list(given.get("accept")),
+        )
 
 
 @overload
@@ -69,17 +89,19 @@ def genotypes(  # type: ignore[misc]
     The usual trait is a run's total severity, or a season's AUDPC. A list of traits gives a dictionary of
     results, each in a folder of its own within `output`.
     """
-    if best not in (None, "low", "high") or thin_plots not in ("diseased", "omit"):
-        raise GeoleafError("--best is low or high, and --thin-plots is diseased or omit. Give one of those.")
-    options = _Options(
-        columns=DesignColumns(genotype, rep, block, row, column),
+    options = _Options.parse(
+        scale=scale,
+        genotype=genotype,
+        rep=rep,
+        block=block,
+        row=row,
+        column=column,
         spatial=spatial,
-        checks=as_list(checks),
-        scale=parse_scale(scale) if scale else None,
-        best=cast(direction.Best | None, best),
-        omit_thin=thin_plots == "omit",
-        where=as_list(where),
-        accept=as_list(accept),
+        checks=checks,
+        best=best,
+        thin_plots=thin_plots,
+        where=where,
+        accept=accept,
     )
     opened = open_trait_source(Path(source))
     refuse_unaccepted(opened.concerns, options.accept, source)
@@ -94,6 +116,16 @@ def genotypes(  # type: ignore[misc]
             write_genotypes(*analyses[name], staged)
     results = {name: result for name, (result, _) in analyses.items()}
     return results[traits[0]] if is_single else results
+
+
+def rank_each(source: Path, traits: Sequence[str], **options: Any) -> Iterator[Genotypes]:
+    """Yield what `genotypes` would for each trait that can support the model, and write nothing."""
+    parsed = _Options.parse(**options)
+    opened = open_trait_source(source)
+    refuse_unaccepted(opened.concerns, parsed.accept, source)
+    for trait in traits:
+        with contextlib.suppress(GeoleafError):
+            yield _analyse(opened, str(source), trait, parsed, Journal(ignore))[0]
 
 
 def trait_folders(output: Path, traits: Sequence[str]) -> dict[str, Path]:

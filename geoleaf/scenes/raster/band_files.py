@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -28,11 +28,7 @@ def group_band_files(
     nothing, in the order given, if the user has named just that many bands.
     """
     single = {name: path for name, path in rasters.items() if _is_one_band(path)}
-    groups: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in single:
-        if words := list(_BAND_WORD.finditer(PurePosixPath(name).name)):
-            groups[_pattern(name, words[-1])][name] = str(band_named(words[-1][0]))
-    groups = {pattern: bands for pattern, bands in groups.items() if len(bands) >= _FEWEST_BANDS}
+    groups = band_file_groups(single)
     if not groups and len(single) == n_named >= _FEWEST_BANDS:
         groups = {next(iter(single)): dict.fromkeys(single, "")}
     patterns = {name: pattern for pattern, bands in groups.items() for name in bands}
@@ -48,6 +44,15 @@ def group_band_files(
                 {rasters[each]: band for each, band in groups[patterns[name]].items()}
             )
     return found, left_out
+
+
+def band_file_groups(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Group one-band files whose names differ only in a band's name. A group has each file's band."""
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if words := list(_BAND_WORD.finditer(PurePosixPath(name).name)):
+            groups[_pattern(name, words[-1])][name] = str(band_named(words[-1][0]))
+    return {pattern: bands for pattern, bands in groups.items() if len(bands) >= _FEWEST_BANDS}
 
 
 def _is_one_band(path: Path) -> bool:

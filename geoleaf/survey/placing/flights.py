@@ -106,7 +106,10 @@ def _groups(flights: Sequence[Flight], links: _Links, searches: Searches) -> lis
         if not any(first in group for group in groups):
             reached = _reached(first, links)
             groups.append({flight: reached[flight] for flight in flights if flight in reached})
-    return sorted(groups, key=lambda group: -sum(isinstance(searches.on_rows(each), Place) for each in group))
+    return sorted(
+        groups,
+        key=lambda group: (-sum(isinstance(searches.on_rows(each), Place) for each in group), -len(group)),
+    )
 
 
 def _may_be_trusted(place: Place, placed: Mapping[Flight, Placement], searches: Searches) -> bool:
