@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from geoleaf.core.card import LEAF_SCALE_GSD_M, ModelCard
 from geoleaf.core.columns import (
     LESION_COUNT,
     LESION_DENSITY,
@@ -29,6 +30,14 @@ def is_blind_to_canopy(table: pd.DataFrame) -> bool:
     """Whether lesions were counted with nothing known of the plant cover, as by a detector."""
     known = table.reindex(columns=[LESION_COUNT, "plant_frac"]).notna().any()
     return LESION_DENSITY in table and bool(known[LESION_COUNT]) and not known["plant_frac"]
+
+
+def counts_patches(table: pd.DataFrame, card: ModelCard | None) -> bool:
+    """Whether the counts are of patches of diseased canopy, in pixels too coarse to show single lesions."""
+    if card is None or card.finds_objects or card.is_leaf_scale:
+        return False
+    gsd_mm = table.reindex(columns=["gsd_mm"])["gsd_mm"].dropna()
+    return len(gsd_mm) > 0 and bool(gsd_mm.median() > 1000 * LEAF_SCALE_GSD_M)
 
 
 def stems(columns: Iterable[str], suffix: str) -> list[str]:

@@ -25,6 +25,20 @@ DATABASE_ID_NAMES = ("observation_unit_db_id",)
 COLUMN_NAMES = ("column", "col", "col_number", "column_number", "col_no", "column_no", "pass")
 ROW_NAMES = ("row", "row_number", "row_no")
 RANGE_NAMES = ("range", "range_number", "range_no")
+REP_NAMES = ("rep", "replicate", "replication", "rep_number", "rep_no", "repetition", "repetición")
+BLOCK_NAMES = (
+    "block",
+    "block_number",
+    "block_no",
+    "blk",
+    "sblk",
+    "subblock",
+    "iblock",
+    "bloque",
+    "bloco",
+    "bloc",
+)
+CHECK_NAMES = ("check", "is_check", "is_a_control", "is_control", "control", "entry_type")
 GENOTYPE_NAMES = (
     "genotype",
     "gen",

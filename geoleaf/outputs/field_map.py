@@ -9,28 +9,34 @@ from pathlib import Path
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 
+from geoleaf.core.errors import counted
 from geoleaf.core.lesion_measures import is_blind_to_canopy
 from geoleaf.core.run import Run
 from geoleaf.core.units import format_length
 from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import wording
 from geoleaf.outputs.webmap.content import Content, has_lost_canopy, run_content
+from geoleaf.outputs.webmap.middles import middles
 from geoleaf.outputs.webmap.shapes import Outlines, outlines
+from geoleaf.outputs.webmap.short_names import short_names
 from geoleaf.outputs.webmap.traits import ShownTrait
 
 FIELD_MAP_FILES = ("field_map.png", "field_map.pdf")
 
 _WIDTH_IN, _MARGIN_IN, _HEADER_IN, _FOOTER_IN = 8.0, 0.35, 0.9, 1.75
+_LINE_IN = 0.15
 _DPI = 200
 _MOST_LABELS, _WORST_LABELS = 30, 12
 _MOST_OUTLINED = 5000
 _EARTH_RADIUS_M = 6378137
 _INK, _FAINT = "#1b1f23", "#59626b"
+_ALARM = "#b3261e"
 _STYLE = {"text.parse_math": False, "text.usetex": False, "hatch.linewidth": 0.6, "font.size": 8}
 
 
@@ -57,12 +63,14 @@ def _draw(content: Content) -> Figure:
     height_in = float(np.clip(width_in * extent[1] / extent[0], 2, 8))
     metres_per_in = 1.05 * max(extent[0] / width_in, extent[1] / height_in)
 
-    figure = Figure(figsize=(_WIDTH_IN, _FOOTER_IN + height_in + _HEADER_IN))
+    doubts = [line for concern in content.concerns for line in textwrap.wrap(str(concern), 120)]
+    header_in = _HEADER_IN + _LINE_IN * len(doubts)
+    figure = Figure(figsize=(_WIDTH_IN, _FOOTER_IN + height_in + header_in))
     sheet = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH_IN), ylim=(0, figure.get_figheight()))
     sheet.set_axis_off()
     on_paper = rings.xy / metres_per_in + (_WIDTH_IN / 2, _FOOTER_IN + height_in / 2)
     _draw_plots(sheet, Outlines(on_paper, rings.ring_sizes, rings.ring_owners), table, trait)
-    _draw_words(sheet, content, trait)
+    _draw_words(sheet, content, trait, doubts)
     _draw_legend(sheet, trait, sees_canopy=not is_blind_to_canopy(table))
     if not content.is_diagram:
         _draw_scale(sheet, metres_per_in)
@@ -95,8 +103,11 @@ def _draw_plots(sheet: Axes, rings: Outlines, table: pd.DataFrame, trait: ShownT
     for chosen, colour in ((flagged, palette.FLAGGED), (lost & ~is_blue, palette.LOST_CANOPY)):
         _fill(sheet, rings, chosen, facecolor="none", edgecolor=colour, linewidth=0, hatch="//////")
     badness = np.nan_to_num(values if trait.ramp.high_is_bad else -values, nan=-np.inf)
-    named = np.lexsort((-badness, ~lost))[: _MOST_LABELS if len(table) <= _MOST_LABELS else _WORST_LABELS]
-    _draw_names(sheet, rings, {int(row): str(table.index[row]) for row in named})
+    named = np.argsort(-badness, kind="stable")[
+        : _MOST_LABELS if len(table) <= _MOST_LABELS else _WORST_LABELS
+    ]
+    names = short_names(list(map(str, table.index)))
+    _draw_names(sheet, rings, {int(row): names[row] for row in named})
 
 
 def _visible(rings: Outlines) -> Outlines:
@@ -132,26 +143,38 @@ def _fill(sheet: Axes, rings: Outlines, chosen: np.ndarray, **style: object) -> 
 
 def _draw_names(sheet: Axes, rings: Outlines, names: dict[int, str]) -> None:
     """In the order given, leaving out any that would cover an earlier one."""
-    owners = np.repeat(rings.ring_owners, rings.ring_sizes)
     backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
     placed: list[tuple[np.ndarray, float]] = []
     for row, name in names.items():
-        if len(corners := rings.xy[owners == row]):
-            at, text = corners.mean(axis=0), _one_line(name, 20)
+        if row in rings.ring_owners:
+            at = _middle(rings, row)
+            text = " ".join(name.split())
             half_in = 0.03 * len(text) + 0.02
             if all((np.abs(at - other) > (half_in + half, 0.13)).any() for other, half in placed):
                 placed.append((at, half_in))
                 sheet.text(at[0], at[1], text, ha="center", va="center", size=6.5, color=_INK, bbox=backing)
 
 
-def _draw_words(sheet: Axes, content: Content, trait: ShownTrait) -> None:
+def _middle(rings: Outlines, row: int) -> np.ndarray:
+    """Return a point well inside a row's shape on the paper."""
+    ends = np.cumsum(rings.ring_sizes)
+    own = [
+        rings.xy[ends[k] - rings.ring_sizes[k] : ends[k]] for k in np.flatnonzero(rings.ring_owners == row)
+    ]
+    shape = shapely.build_area(shapely.MultiLineString([np.vstack([ring, ring[:1]]) for ring in own]))
+    return own[0][0] if shape.is_empty else shapely.get_coordinates(middles(np.array([shape])))[0]
+
+
+def _draw_words(sheet: Axes, content: Content, trait: ShownTrait, doubts: list[str]) -> None:
     survey, top = content.surveys[0], sheet.get_ylim()[1]
-    facts = [trait.label, survey.date, f"{content.total:,} {content.noun}s"]
+    dates = " to ".join(dict.fromkeys([survey.date, survey.last_date]))
+    facts = [trait.label, dates, counted(content.total, content.noun)]
     facts += ["simulated data"] * content.record.simulated + ["diagram, not to scale"] * content.is_diagram
     sheet.text(
         _MARGIN_IN, top - 0.45, _one_line(content.record.title, 60), size=14, weight="bold", color=_INK
     )
     sheet.text(_MARGIN_IN, top - 0.7, "  ·  ".join(filter(None, facts)), size=9.5, color=_FAINT)
+    sheet.text(_MARGIN_IN, top - 0.82, "\n".join(doubts), va="top", color=_ALARM, linespacing=1.3)
     notes = [content.thinning_note, wording.model_line(survey), wording.score_line(survey)]
     lines = textwrap.wrap(" ".join([*notes, content.record.model.measures]).strip(), 140, max_lines=5)
     sheet.text(_MARGIN_IN, 0.8, "\n".join(lines), va="top", size=7, color=_FAINT, linespacing=1.35)

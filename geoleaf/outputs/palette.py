@@ -78,8 +78,8 @@ def ramp_for(trait: Trait, values: np.ndarray) -> Ramp:
         power = 10.0 ** math.floor(math.log10(highest))
         top = min(step * power for step in (1, 2, 4, 10) if step * power >= highest)
         return replace(ramp_between(*(0, top)[::order]), has_top=False)
-    ends = (known.min(), known.max()) if len(np.unique(known)) > 1 else (0, 1)
-    return _even(*ends[::order])
+    low, high = (known.min(), known.max()) if len(np.unique(known)) > 1 else (0, 1)
+    return Ramp(_round_breaks(low, high), RAMP[::order], has_top=False)
 
 
 def class_colours(card: ModelCard) -> list[str]:
@@ -111,6 +111,14 @@ def _even(best: float, worst: float) -> Ramp:
     power = 10.0 ** math.floor(math.log10(abs(eighth)))
     unit = max(step * power for step in (1, 2.5, 5) if step * power <= abs(eighth))
     return _ramp([*(best + round(k * eighth / unit) * unit for k in range(7)), worst])
+
+
+def _round_breaks(low: float, high: float) -> tuple[float, ...]:
+    """Return the finest even breaks on round numbers that hold a range."""
+    power = 10.0 ** math.floor(math.log10((high - low) / len(RAMP)))
+    steps = (each * power for each in (1, 1.5, 2, 2.5, 4, 5, 10, 20))
+    step = next(step for step in steps if (math.floor(low / step) + len(RAMP)) * step >= high)
+    return tuple(float(f"{(math.floor(low / step) + k) * step:.10g}") for k in range(len(RAMP) + 1))
 
 
 def _ramp(best_to_worst: list[float]) -> Ramp:

@@ -27,12 +27,18 @@ class MapPictures:
         self._backdrop: Backdrop | None = None
         self._crops = Crops(card, expected=len(plots))
 
-    def add_backdrop(self, ortho: Orthomosaic, class_raster: Path | None) -> None:
-        """Draw an orthomosaic and its classes near the plots, under those added before."""
+    def add_backdrop(
+        self, ortho: Orthomosaic, class_raster: Path | None, footprints: gpd.GeoSeries | None = None
+    ) -> None:
+        """Draw an orthomosaic and its classes, under those added before.
+
+        It is drawn near the plots or, if there are none, near the frames' `footprints`.
+        """
         if self._backdrop is None:
-            if self._plots.crs is None or self._plots.bounds.dropna().empty:
+            places = self._plots.geometry if len(self._plots) or footprints is None else footprints
+            if places.crs is None or places.bounds.dropna().empty:
                 return
-            self._backdrop = Backdrop(self._plots.geometry, ortho.grid)
+            self._backdrop = Backdrop(places, ortho.grid)
         self._backdrop.add(ortho, class_raster, striped=ortho.blocks.sweep_px is None)
 
     def add_crops(
@@ -47,7 +53,7 @@ class MapPictures:
         self._crops.add(image, read_classes, [target for target in targets if not target.shape.is_empty])
 
     def add_photo(self, name: str, image: Image, read_classes: ReadClasses, counts: np.ndarray) -> None:
-        """Keep the worst spot of a photo that belongs to no plot. `name` is its `image` in `images.csv`."""
+        """Keep the worst spot of a whole photo or frame. `name` is its `image` in `images.csv`."""
         if counts.sum() > 0:
             concern = self._concern(counts.reshape(1, -1))[0]
             self._crops.add(image, read_classes, [Target("image", name, shapely.box(*image.window), concern)])

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, has_flag
+from geoleaf.core.concerns import Concern, merged
 from geoleaf.core.lesion_measures import leading_measure
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.core.trait_catalogue import SEVERITY
-from geoleaf.files.names import GENOTYPE_NAMES, find_column
 from geoleaf.outputs.palette import LOST_CANOPY_FLAGS
-from geoleaf.outputs.webmap import shapes
+from geoleaf.outputs.webmap import field_columns, shapes
 from geoleaf.outputs.webmap.lesions import MAX_LESIONS, Marks, marks_of
 from geoleaf.outputs.webmap.traits import CHANGE, ShownTrait, offered_traits, progress_traits
 
@@ -28,12 +28,22 @@ _WORST_ONE_IN = 50
 class Survey:
     """One date. `plots` has the same rows, indexed by id, on every date; `images` is indexed by name."""
 
-    date: str
     plots: gpd.GeoDataFrame
     images: gpd.GeoDataFrame | None
     record: RunRecord
     pictures: Mapping[str, bytes]
     lesions: Marks | None
+    sightings: pd.DataFrame
+    """A row for each `image` and `plot_id` that it shows."""
+
+    @property
+    def date(self) -> str:
+        return min(_dates_of(self.plots), default="")
+
+    @property
+    def last_date(self) -> str:
+        """The same day, unless the rows are photos of several days."""
+        return max(_dates_of(self.plots), default="")
 
 
 @dataclass(frozen=True)
@@ -42,13 +52,14 @@ class Content:
 
     surveys: list[Survey]
     fields: pd.DataFrame
-    """The layout's and field book's columns, indexed as the plots are."""
+    """The layout's and field book's columns that are shown, indexed as the plots are."""
     traits: list[ShownTrait]
     noun: str
     """What a row is: a plot, a cell of a ground grid, or a photo or frame in a run that has no plots."""
     is_diagram: bool
     total: int
     """The number of plots before any were left out."""
+    fields_left_out: int
     season: pd.DataFrame | None = None
 
     @property
@@ -57,7 +68,11 @@ class Content:
 
     @property
     def genotype_column(self) -> str | None:
-        return find_column(self.fields, GENOTYPE_NAMES)
+        return field_columns.genotype_column(self.fields)
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return merged(concern for survey in self.surveys for concern in survey.record.concerns)
 
     @property
     def thinning_note(self) -> str:
@@ -80,7 +95,7 @@ def season_content(runs: Iterable[Run], season_table: pd.DataFrame, trait: str) 
 
     Of each run's lesions, only those to be marked are kept, so `runs` may read them one run at a time.
     """
-    visits = sorted(map(_with_marks, runs), key=lambda visit: _date_of(visit[0].plots))
+    visits = sorted(map(_with_marks, runs), key=lambda visit: min(_dates_of(visit[0].plots), default=""))
     content = _content([run for run, _ in visits], [marks for _, marks in visits])
     followed = next((each for each in content.traits if each.column == trait), None)
     season = season_table.set_index(PLOT_ID).reindex(content.fields.index)
@@ -122,14 +137,22 @@ def _content(runs: Sequence[Run], marks: Sequence[Marks | None]) -> Content:
     most = MAX_LESIONS // max(1, sum(each is not None for each in marks))
     shown = [each.within(fields.index, most) if each and not is_diagram else None for each in marks]
     surveys = [
-        Survey(_date_of(table), table, _shown_images(photos, is_diagram), run.record, run.pictures, lesions)
+        Survey(table, _shown_images(photos, is_diagram), run.record, run.pictures, lesions, _sightings(run))
         for run, table, photos, lesions in zip(runs, tables, images, shown, strict=True)
     ]
     for run in runs[-2::-1]:  # lesions may have been counted on earlier dates only
         record = record.with_traits([*record.traits, *run.record.traits])
     traits = offered_traits(record.traits, tables)
     noun = ("cell" if record.settings.get("cell_m") else "plot") if has_plots else record.kind
-    return Content(surveys, fields, traits, noun, is_diagram, total)
+    columns = field_columns.shown_columns(list(fields), record.settings.get(field_columns.SETTING) or ())
+    return Content(surveys, fields[columns], traits, noun, is_diagram, total, fields.shape[1] - len(columns))
+
+
+def _sightings(run: Run) -> pd.DataFrame:
+    """A frame is known to show its plots from the observations, and a photo even if it was not used."""
+    tables = [pd.DataFrame()] if run.images is None else [run.images, run.observations]
+    pairs = [pd.DataFrame(table).reindex(columns=["image", PLOT_ID]).astype(object) for table in tables]
+    return pd.concat(pairs).dropna().drop_duplicates()
 
 
 def _by_name(images: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -224,6 +247,6 @@ def _shown_images(images: gpd.GeoDataFrame | None, is_diagram: bool) -> gpd.GeoD
     return images
 
 
-def _date_of(table: pd.DataFrame) -> str:
-    dates = [str(date)[:10] for date in table["date"].dropna().unique()] if "date" in table else []
-    return min(filter(None, dates), default="")
+def _dates_of(table: pd.DataFrame) -> list[str]:
+    dates = table["date"].dropna().unique() if "date" in table else []
+    return [str(date)[:10] for date in dates if str(date)]

@@ -83,7 +83,7 @@ class _Search(NamedTuple):
 
 
 class Crops:
-    """Keeps, already encoded, the worst spot seen so far of each of the `MAX_CROPS` worst targets."""
+    """Keeps, already encoded, the worst spot seen so far of each of `MAX_CROPS` targets: the worst, plots first."""
 
     def __init__(self, card: ModelCard, expected: int) -> None:
         self._colours = class_colours(card)
@@ -119,8 +119,8 @@ class Crops:
         """The crops, worst first, and their files."""
         crops: list[Crop] = []
         files: dict[str, bytes] = {}
-        ranked = sorted(self._kept.items(), key=lambda item: (-item[1].concern, -item[1].spot_share, item[0]))
-        for number, ((subject, name), kept) in enumerate(ranked):
+        for number, (subject, name) in enumerate(sorted(self._kept, key=self._priority)):
+            kept = self._kept[subject, name]
             crops.append(crop := Crop(subject=subject, name=name, number=number))
             files |= {crop.imagery: kept.imagery, crop.classes: kept.classes}
         return crops, files
@@ -159,7 +159,11 @@ class Crops:
             better = max(old, new, key=lambda kept: kept.spot_share)
             self._kept[target.subject, target.name] = better._replace(concern=max(old.concern, new.concern))
             if len(self._kept) > MAX_CROPS:
-                del self._kept[min(self._kept, key=lambda key: self._kept[key][:2])]
+                del self._kept[max(self._kept, key=self._priority)]
+
+    def _priority(self, key: tuple[Subject, str]) -> tuple[bool, float, float, str]:
+        subject, name = key
+        return subject != "plot", -self._kept[key].concern, -self._kept[key].spot_share, name
 
 
 def _weights(card: ModelCard, **by_role: int) -> np.ndarray:

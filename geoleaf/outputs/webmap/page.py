@@ -14,7 +14,6 @@ import folium
 import jinja2
 import pandas as pd
 
-from geoleaf.core.concerns import merged
 from geoleaf.core.run import Run
 from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
 from geoleaf.core.version import __version__
@@ -64,7 +63,7 @@ def _write(content: Content, path: Path) -> None:
     source = resources.files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
     page = jinja2.Template(source, autoescape=True).render(
         title=content.record.title + ": season" * (content.season is not None),
-        concerns=merged(concern for survey in content.surveys for concern in survey.record.concerns),
+        concerns=content.concerns,
         version=__version__,
         map_id=leaflet.map_name,
         basemap_origin=leaflet.basemap_origin,

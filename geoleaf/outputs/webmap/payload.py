@@ -9,13 +9,17 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
+from geoleaf.core import ground
 from geoleaf.core.columns import FLAGS, PLOT_ID
 from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import pictures, wording
 from geoleaf.outputs.webmap.content import Content, Survey
 from geoleaf.outputs.webmap.lesions import clear_from_px_per_m
+from geoleaf.outputs.webmap.middles import middles
 from geoleaf.outputs.webmap.shapes import outlines
+from geoleaf.outputs.webmap.short_names import short_names
 from geoleaf.outputs.webmap.traits import ShownTrait
 
 Json = dict[str, Any]
@@ -27,10 +31,12 @@ _LATEST_DATE_WEIGHT = 3
 _DETAIL_COLUMNS = ("score_low", "score_high", "area_m2", "coverage", "gsd_mm", "n_images", "severity_sd")
 _SEASON_COLUMNS = ("audpc", "raudpc", "audps", "infection_rate")
 _STEPS_PER_M = 1000
+_EARTH_RADIUS_M = 6378137
 
 
 def payload(content: Content) -> Json:
-    record, card = content.record, content.record.model
+    record = content.record
+    card = record.model
     columns = [trait.column for trait in content.traits if not trait.whole_season] + list(_DETAIL_COLUMNS)
     weights = np.array([1] * (len(content.surveys) - 1) + [_LATEST_DATE_WEIGHT])
     budgets = PICTURE_BUDGET_BYTES * weights / weights.sum()
@@ -41,7 +47,9 @@ def payload(content: Content) -> Json:
         "simulated": any(survey.record.simulated for survey in content.surveys),
         "is_diagram": content.is_diagram,
         "thinning_note": content.thinning_note,
-        "finds_objects": card.finds_objects,
+        "is_blocked": any(concern.level == "blocking" for concern in content.concerns),
+        "concern_plots": [concern.plots for concern in content.concerns],
+        "lesion_noun": wording.lesion_noun(content.surveys[-1]),
         "measures": card.measures,
         "gist": wording.gist(card),
         "limits": card.limits,
@@ -54,8 +62,9 @@ def payload(content: Content) -> Json:
         "flags": list(FLAGS.items()),
         "lost_flags": palette.LOST_CANOPY_FLAGS,
         "traits": [_trait(trait) for trait in content.traits],
-        "ids": _texts(content.fields.index),
+        **_names(content.fields.index),
         "fields": [(str(name), _texts(values)) for name, values in content.fields.items()],
+        "fields_note": wording.fields_line(content.fields_left_out),
         "genotype_column": content.genotype_column,
         "season": None if content.season is None else _measures(content.season, list(_SEASON_COLUMNS)),
         "steps_per_m": _STEPS_PER_M,
@@ -71,26 +80,49 @@ def _trait(trait: ShownTrait) -> Json:
     return fields.pop("ramp") | fields | {"high_is_bad": trait.ramp.high_is_bad}
 
 
+def _names(index: pd.Index) -> Json:
+    ids = _texts(index)
+    short = short_names(ids)
+    return {"ids": ids, "short_ids": None if short == ids else short}
+
+
 def _survey(survey: Survey, columns: list[str], budget_bytes: float) -> Json:
     images = None
     if survey.images is not None:
-        plot_ids = (
-            survey.images[PLOT_ID] if PLOT_ID in survey.images else pd.Series([None] * len(survey.images))
-        )
-        images = _table(survey.images, columns) | {
-            "ids": _texts(survey.images.index),
-            "plots": survey.plots.index.get_indexer(plot_ids).tolist(),
-        }
+        images = _table(survey.images, columns) | _names(survey.images.index)
+        images["plots"] = _plots_of_images(survey, survey.images.index)
+    shown = _pictures(survey.pictures, budget_bytes)
     return {
         "date": survey.date,
+        "last_date": survey.last_date,
+        "imagery_line": wording.imagery_line(survey, _drawn_pixel_m(shown["backdrop"])),
         "model_line": wording.model_line(survey),
         "score_line": wording.score_line(survey),
         "basis": wording.basis(survey),
         "is_calibrated": wording.is_calibrated(survey),
         "plots": _table(survey.plots, columns),
         "images": images,
-        **_pictures(survey.pictures, budget_bytes),
+        **shown,
     }
+
+
+def _plots_of_images(survey: Survey, images: pd.Index) -> list[list[int]]:
+    """List the rows of the plots that each image shows."""
+    rows: list[list[int]] = [[] for _ in images]
+    image_rows = images.get_indexer(survey.sightings["image"]).tolist()
+    plot_rows = survey.plots.index.get_indexer(survey.sightings[PLOT_ID]).tolist()
+    for image, plot in zip(image_rows, plot_rows, strict=True):
+        if image >= 0 and plot >= 0:
+            rows[image].append(plot)
+    return rows
+
+
+def _drawn_pixel_m(backdrop: Json | None) -> float | None:
+    """Return the ground size of the finest pixels of imagery that the page holds."""
+    if backdrop is None:
+        return None
+    level = min(tile["level"] for tile in backdrop["tiles"])
+    return float(backdrop["pixel_m"] * 2**level / math.cosh(backdrop["north"] / _EARTH_RADIUS_M))
 
 
 def _lesions(survey: Survey, noun: str) -> Json:
@@ -99,13 +131,15 @@ def _lesions(survey: Survey, noun: str) -> Json:
         return {"lesions": None}
     table, ids = survey.lesions.table, survey.plots.index
     steps = np.round(table[["x", "y"]].to_numpy() * _STEPS_PER_M).astype(np.int64)
+    area = table["area_mm2"]
     firsts = pd.Series(np.arange(len(table)), table["owner"]).groupby(level=0).min()
     by_plot = {"firsts": firsts, "marked": table["owner"].value_counts(), "totals": survey.lesions.totals}
     lesions = {name: values.reindex(ids, fill_value=0).tolist() for name, values in by_plot.items()} | {
         "moves": np.diff(steps, axis=0, prepend=0).ravel().tolist(),
         "classes": table["class"].tolist(),
-        "confidence": _numbers(table["confidence"], 2),
-        "area_mm2": _numbers(table["area_mm2"], 2),
+        # These are many, so they are rounded here, to the digits that the page shows.
+        "confidence": _numbers(table["confidence"].round(2)),
+        "area_mm2": _numbers(area.round(2).where(area < 10, area.round())),
         "clear_from_px_per_m": clear_from_px_per_m(survey.plots),
         "note": wording.lesion_line(survey, noun),
     }
@@ -120,7 +154,31 @@ def _table(table: gpd.GeoDataFrame, columns: list[str]) -> Json:
         "moves": np.diff(steps, axis=0, prepend=0).ravel().tolist(),
         "ring_sizes": rings.ring_sizes.tolist(),
         "ring_counts": np.bincount(rings.ring_owners, minlength=len(table)).tolist(),
+        "middles": _odd_middles(table.geometry),
+        **_of_images(table),
     }
+
+
+def _odd_middles(shapes: gpd.GeoSeries) -> list[list[int]]:
+    """List the row, x and y of each shape's middle, but for parallelograms, whose box gives it."""
+    rows = np.flatnonzero(shapely.area(shapes.to_numpy()) > 0)
+    polygons = shapes.to_numpy()[rows]
+    xy = shapely.get_coordinates(middles(polygons))
+    low, high = np.hsplit(shapely.bounds(polygons), 2)
+    is_plain = (np.abs(xy - (low + high) / 2) <= (high - low) / 1000).all(axis=1)
+    is_odd = ~is_plain | (shapely.get_num_coordinates(polygons) > 5)
+    xy = xy[is_odd]
+    if shapes.crs is not None and len(xy):
+        xy = ground.reproject(xy, shapes.crs, pictures.MERCATOR)
+    return np.column_stack([rows[is_odd], np.round(xy * _STEPS_PER_M)]).astype(np.int64).tolist()
+
+
+def _of_images(table: pd.DataFrame) -> Json:
+    """Return each row's own date and overlay, if the rows are photos or frames."""
+    if table.index.name != "image":
+        return {}
+    cells = table.reindex(columns=["date", "overlay"])
+    return {"dates": [date[:10] for date in _texts(cells["date"])], "overlays": _texts(cells["overlay"])}
 
 
 def _measures(table: pd.DataFrame, columns: list[str]) -> Json:
@@ -130,8 +188,9 @@ def _measures(table: pd.DataFrame, columns: list[str]) -> Json:
     }
 
 
-def _numbers(values: pd.Series, decimals: int = 4) -> list[float | None]:
-    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan).round(decimals)
+def _numbers(values: pd.Series) -> list[float | None]:
+    """Return the table's own values, so that the page rounds them once. Only a float's noise is dropped."""
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan).round(12)
     return [number if math.isfinite(number) else None for number in numbers.tolist()]
 
 

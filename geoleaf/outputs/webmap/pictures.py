@@ -48,7 +48,7 @@ class Pyramid(BaseModel):
 
 
 class Crop(BaseModel):
-    """The worst spot of a plot, or of a photo that belongs to no plot."""
+    """The worst spot of a plot, a photo or a frame."""
 
     subject: Subject
     name: str

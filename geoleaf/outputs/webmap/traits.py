@@ -1,12 +1,13 @@
 """How a map shows a trait: its colours, its number format and its words."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.trait import Trait, mapped_traits
+from geoleaf.core.trait import Trait, TraitKind, mapped_traits
 from geoleaf.outputs.palette import Ramp, ramp_between, ramp_for
 
 CHANGE = "change"
@@ -28,6 +29,9 @@ class ShownTrait:
     whole_season: bool = False
     no_value: str = "Not measured"
     """What the legend calls a plot with no value."""
+    kind: TraitKind = "amount"
+    has_direction: bool = True
+    """False if neither end is known to be better, so that no plot may be called the worst."""
 
 
 def offered_traits(traits: Iterable[Trait], tables: Sequence[pd.DataFrame]) -> list[ShownTrait]:
@@ -42,7 +46,13 @@ def _shown(trait: Trait, tables: Sequence[pd.DataFrame]) -> ShownTrait:
     values = np.concatenate([np.empty(0), *cells])
     ramp = ramp_for(trait, values)
     shown = ShownTrait(
-        trait.column, trait.label, trait.meaning, ramp, counts_defoliation=trait.counts_lost_leaves
+        trait.column,
+        trait.label,
+        trait.meaning,
+        ramp,
+        counts_defoliation=trait.counts_lost_leaves,
+        kind=trait.kind,
+        has_direction=trait.best is not None,
     )
     if trait.is_fraction or trait.kind == "percent":
         return replace(shown, factor=100 if trait.is_fraction else 1, unit="%")
@@ -52,7 +62,9 @@ def _shown(trait: Trait, tables: Sequence[pd.DataFrame]) -> ShownTrait:
     if trait.kind == "count" and not (values % 1).any():
         return replace(shown, digits=0)
     if trait.kind == "size":
-        shown = replace(shown, no_value="No lesions, or not measured")
+        shown = replace(shown, no_value="None found, or not measured")
+    if trait.kind == "measure":
+        return replace(shown, digits=max(0, 1 - math.floor(math.log10(ramp.breaks[1] - ramp.breaks[0]))))
     top = max(np.abs(ramp.breaks))
     return replace(shown, digits=2 if top <= 20 else 1 if top <= 1000 else 0)
 
@@ -78,5 +90,6 @@ def progress_traits(followed: ShownTrait, days: int) -> list[ShownTrait]:
         digits=0 if high * days >= 100 else 1,
         counts_defoliation=followed.counts_defoliation,
         whole_season=True,
+        has_direction=followed.has_direction,
     )
     return [area, change]

@@ -3,18 +3,51 @@
 import re
 
 from geoleaf.core.card import ModelCard
-from geoleaf.core.concerns import BLIND_TO_CANOPY
-from geoleaf.core.lesion_measures import is_blind_to_canopy
+from geoleaf.core.concerns import BLIND_TO_CANOPY, WEAK_CALIBRATION
+from geoleaf.core.lesion_measures import counts_patches, is_blind_to_canopy
 from geoleaf.core.trait_catalogue import SCORE
 from geoleaf.core.units import format_length
 from geoleaf.outputs.webmap.content import Survey
 
+_NOTICEABLY_COARSER = 1.25
+
 
 def model_line(survey: Survey) -> str:
-    """Which model measured, and at what scale."""
-    gsd_mm = survey.plots.reindex(columns=["gsd_mm"])["gsd_mm"].dropna().astype(float)
-    scale = f", on {format_length(gsd_mm.median() / 1000)} pixels" if len(gsd_mm) else ""
+    """Say which model measured, and at what scale."""
+    gsd_m = _measured_gsd_m(survey)
+    scale = f", on {_rough_length(gsd_m)} pixels" if gsd_m else ""
     return f"Model: {survey.record.model.name}{scale}."
+
+
+def imagery_line(survey: Survey, drawn_m: float | None) -> str:
+    """Say that the imagery is drawn coarser than it was measured, if it is, and how to see it whole."""
+    gsd_m = _measured_gsd_m(survey)
+    if not (drawn_m and gsd_m and drawn_m > _NOTICEABLY_COARSER * gsd_m):
+        return ""
+    return (
+        f"The imagery here has {_rough_length(drawn_m)} pixels, {drawn_m / gsd_m:.1f} times as coarse as what "
+        "was measured. For full detail, tap a plot, or open the orthomosaic in QGIS."
+    )
+
+
+def fields_line(left_out: int) -> str:
+    """Say how many columns of the field book the map does not hold."""
+    if not left_out:
+        return ""
+    return f"This map leaves out {left_out} of its columns. To add some, score with --map-columns."
+
+
+def lesion_noun(survey: Survey) -> str:
+    return "patch" if counts_patches(survey.plots, survey.record.model) else "lesion"
+
+
+def _measured_gsd_m(survey: Survey) -> float | None:
+    gsd_mm = survey.plots.reindex(columns=["gsd_mm"])["gsd_mm"].dropna().astype(float)
+    return float(gsd_mm.median()) / 1000 if len(gsd_mm) else None
+
+
+def _rough_length(metres: float) -> str:
+    return format_length(float(f"{metres:.2g}"))
 
 
 def gist(card: ModelCard) -> str:
@@ -33,6 +66,8 @@ def basis(survey: Survey) -> str:
     """What the values rest on, as a headline."""
     if is_blind_to_canopy(survey.plots):
         return "Lesions only"
+    if survey.record.has_concern(WEAK_CALIBRATION):
+        return "Calibration failed"
     return "Calibrated" if is_calibrated(survey) else "Not calibrated"
 
 
@@ -41,10 +76,11 @@ def lesion_line(survey: Survey, noun: str) -> str:
     marks = survey.lesions
     if marks is None or marks.is_whole:
         return ""
+    things = "patches" if lesion_noun(survey) == "patch" else "lesions"
     owners = marks.table["owner"].nunique()
     where = f"the {noun} that has most" if owners == 1 else f"the {owners:,} {noun}s that have most"
     return (
-        f"To stay small, this file marks {len(marks.table):,} of the {marks.totals.sum():,} lesions, "
+        f"To stay small, this file marks {len(marks.table):,} of the {marks.totals.sum():,} {things}, "
         f"in {where}. The counts and results.gpkg have them all."
     )
 
@@ -56,6 +92,8 @@ def score_line(survey: Survey) -> str:
     if is_calibrated(survey):
         error = (survey.record.calibration or {}).get("cv_rmse")
         typical = "" if error is None else f" (cross-validated error {error:.2g})"
+        if survey.record.has_concern(WEAK_CALIBRATION):
+            return f"Scores were fitted to visual ratings, and do not predict them{typical}."
         return f"Scores are calibrated to visual ratings{typical}."
     if SCORE.column in survey.plots and survey.plots[SCORE.column].notna().any():
         return "Scores are not calibrated: they come from the published peanut equation."

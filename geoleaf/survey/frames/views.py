@@ -44,10 +44,10 @@ class FrameViews:
     def add(self, frame: Frame, pieces: Pieces, reading: Reading, row: ImageRow, bench: Bench) -> None:
         """Keep a frame's counts, write its overlay, and offer its worst spots to the map."""
         pieces, counts = pieces.where(reading.seen.plots), reading.seen.counts
+        if row.counts is not None:
+            bench.pictures.add_photo(row.image, reading.image, reading.read_classes, row.counts)
         if frame.placement is None or not len(counts):
             reading.write_overlay(row.image, [], bench)
-            if not len(self._plots) and row.counts is not None:
-                bench.pictures.add_photo(row.image, reading.image, reading.read_classes, row.counts)
             return
         rows = self._piece_rows(row.image, pieces, counts)
         rows["coverage"] *= reading.seen.coverage

@@ -27,54 +27,53 @@ export function answers(state) {
     ["Can I believe it?", credibility(state)],
   ];
   return cards.map(([question, [headline, detail]]) =>
-    el("div.answer", null, el("dt", null, question), el("dd", null, el("strong", null, headline), detail)),
+    el(
+      "div.answer",
+      null,
+      el("dt", null, question),
+      el("dd", null, el("strong", null, headline), el("span", null, detail)),
+    ),
   );
 }
 
-/** The rows that the answers speak of, worst first. A grid's bare cells are mostly tracks and margins. */
-function judgedRows(reading) {
-  const rows = reading.ranked.slice(0, reading.rows.length - reading.unmeasured.length);
-  const standing = rows.slice(reading.lost.length);
-  return reading.trial.noun === "cell" && standing.length > 0 ? standing : rows;
-}
-
 function howBad({ reading, trait, trial }) {
-  const rows = judgedRows(reading);
-  if (rows.length === 0) return ["No values", `No ${trial.noun} has this trait.`];
+  const { ranked } = reading;
+  if (ranked.length === 0)
+    return ["No values", `No ${trial.noun} has ${reading.bare.length > 0 ? "enough canopy" : "this trait"}.`];
   const limit = defaultThreshold(trait);
-  const bad = rows.filter((row) => reading.isLost[row] || reading.reaches(reading.values[row], limit));
-  const countsLost = reading.isLost[rows[0]];
-  const orLost = countsLost ? ", or little canopy" : "";
-  const median = formatValue(reading.median(), trait);
+  const thin = reading.isLost.filter(Boolean).length;
   const detail = [
-    `${trial.noun}s with ${inSentence(trait.label)} ${formatLimit(limit, trait)}${orLost}.`,
-    reading.lost.length > 0 && !countsLost
-      ? `${formatNumber(reading.lost.length)} others have little canopy.`
-      : median && `Median ${median}.`,
+    `${trial.noun}s with ${inSentence(trait.label)} ${formatLimit(limit, trait)}.`,
+    `Median ${formatValue(reading.median(), trait)}.`,
+    thin > 0 && `${formatNumber(thin)} with little or no canopy.`,
   ];
-  return [`${formatNumber(bad.length)} of ${formatNumber(rows.length)}`, detail.join(" ").trim()];
+  const share = `${formatNumber(reading.picked(limit).length)} of ${formatNumber(ranked.length)}`;
+  return [share, detail.filter(Boolean).join(" ")];
 }
 
-function where({ reading, trial }) {
-  const rows = judgedRows(reading);
-  if (rows.length === 0) return ["Unknown", "Nothing was measured."];
-  const [best, worst] = [reading.measured.at(-1), reading.measured[0]].map((row) => reading.values[row]);
-  if (!reading.isLost[rows[0]] && rows.length > 1 && best === worst) {
+function where({ reading, trait, trial }) {
+  const { ranked, values } = reading;
+  if (ranked.length === 0) return ["Unknown", "Nothing was measured."];
+  if (ranked.length > 1 && values[ranked[0]] === values[ranked.at(-1)]) {
     return ["All alike", `Every ${trial.noun} has the same value.`];
   }
-  const side = trial.is_diagram ? null : worseSide(reading, rows);
-  const names = (start) => rows.slice(start, 3).map((row) => trial.ids[row]);
-  if (side) return [capitalised(side), `is the worse side. Start at ${names(0).join(", ")}.`];
-  const first = /^\d/.test(names(0)[0]) ? `${capitalised(trial.noun)} ${names(0)[0]}` : names(0)[0];
-  return [first, rows.length > 1 ? `is the worst, then ${names(1).join(", ")}.` : "is the only one."];
+  const side = trial.is_diagram ? null : worseSide(reading);
+  const names = ranked.slice(0, 3).map((row) => reading.table.shortIds[row]);
+  const [worse, worst] = trait.has_direction ? ["worse", "worst"] : ["higher", "highest"];
+  if (side) return [capitalised(side), `is the ${worse} side. Start at ${names.join(", ")}.`];
+  const first = /^[\d…]/.test(names[0]) ? `${capitalised(trial.noun)} ${names[0]}` : names[0];
+  return [
+    first,
+    ranked.length > 1 ? `is the ${worst}, then ${names.slice(1).join(", ")}.` : "is the only one.",
+  ];
 }
 
 /** The side towards which plots rank worse, if position explains more of the ranks than chance would. */
-function worseSide(reading, rankedRows) {
+function worseSide(reading) {
   const { shapes } = reading.table;
-  const rows = rankedRows.filter((row) => shapes.has(row));
+  const rows = reading.ranked.filter((row) => shapes.has(row));
   if (rows.length < FEWEST_FOR_A_TREND) return null;
-  const ranks = standardised(midRanks(rows.map((row) => (reading.isLost[row] ? null : reading.values[row]))));
+  const ranks = standardised(midRanks(rows.map((row) => reading.values[row])));
   const [east, north] = [0, 1].map((axis) => standardised(rows.map((row) => shapes.centre(row)[axis])));
   const correlation = (a, b) => meanOf(a.map((value, k) => value * b[k]));
   const [toEast, toNorth] = [east, north].map((places) => -correlation(ranks, places));
@@ -109,15 +108,15 @@ function spreading(state) {
   const trait = state.followed;
   const earlier = trial.surveys[date - 1];
   const [before, now] = [earlier, survey].map((each) => state.readingOf(each.plots, trait));
-  const both = now.measured.filter((row) => before.holds(row));
-  const newlyLost = now.lost.filter((row) => before.holds(row) && !before.isLost[row]).length;
+  const both = now.ranked.filter((row) => now.holds(row) && before.holds(row));
+  const newlyLost = before.ranked.filter((row) => now.isLost[row] && !before.isLost[row]).length;
   const lost = newlyLost > 0 ? ` ${formatNumber(newlyLost)} more lost canopy.` : "";
   const since = `since ${formatDate(earlier.date, false)}`;
   if (both.length === 0) return ["Unknown", `No ${trial.noun} can be compared ${since}.${lost}`];
   const change = meanOf(both.map((row) => now.values[row] - before.values[row])) * trait.factor;
-  const size = formatNumber(Math.abs(change), 1);
+  const size = formatNumber(Math.abs(change), Math.max(trait.digits, 1));
   const unit = trait.unit === "%" ? " points" : trait.unit;
-  const headline = size === "0.0" ? "No change" : `${change > 0 ? "Up" : "Down"} ${size}${unit}`;
+  const headline = Number(size) === 0 ? "No change" : `${change > 0 ? "Up" : "Down"} ${size}${unit}`;
   const days = counted(daysBetween(earlier.date, survey.date), "day");
   return [headline, `in mean ${inSentence(trait.label)} over ${days}.${lost}`];
 }
@@ -127,7 +126,9 @@ function credibility({ survey, trial }) {
   const { basis } = survey;
   const isClear = (row) => flags[row].length === 0 && survey.plots.wasSeen(row);
   const clear = flags.filter((_, row) => isClear(row)).length;
-  const tally = `${formatNumber(clear)} of ${counted(flags.length, trial.noun)} have no flag.`;
+  const verb = clear === 1 ? "has" : "have";
+  const tally = `${formatNumber(clear)} of ${counted(flags.length, trial.noun)} ${verb} no flag.`;
+  if (trial.is_blocked) return ["No", "Do not select on this map: the warning above says why."];
   return trial.simulated ? ["Simulated data", `${basis}. ${tally}`] : [basis, tally];
 }
 

@@ -1,12 +1,9 @@
-// Moving the map, and finding what lies under a finger or the pointer.
+// Moving the map.
 
 import { rowsWhere } from "./data.js";
-import { byId, fill } from "./dom.js";
-import { joinBoxes, pixelsPerMetre, toLatLng, toMetres } from "./geometry.js";
-import { describeLesion, lesionAt } from "./lesion_controls.js";
-import { describeRow } from "./lists.js";
+import { byId } from "./dom.js";
+import { joinBoxes, pixelsPerMetre, toLatLng } from "./geometry.js";
 
-const TAP_REACH_PX = 10;
 const STRAY_SPAN = 10;
 const POINT_SETTING_M = 6;
 const COMFORTABLE_PLOT_PX = 70;
@@ -26,7 +23,7 @@ export function fieldExtent(state) {
 export function extentOfPlots(state, rows) {
   const { plots, images } = state.survey;
   const wanted = new Set(rows);
-  const photos = images ? rowsWhere(images.plots, (plot) => wanted.has(plot)) : [];
+  const photos = images ? rowsWhere(images.plots, (seen) => seen.some((plot) => wanted.has(plot))) : [];
   return plots.shapes.extent(rows) ?? images?.shapes.extent(photos) ?? null;
 }
 
@@ -37,9 +34,13 @@ export function showBox(map, box, animate = true) {
   const [west, south, east, north] = joinBoxes([box, setting]);
   const { x, y } = map.getSize();
   const margin = Math.min(x, y) * 0.05;
-  const toolbar = Math.min(document.querySelector(".toolbar").offsetHeight + 10, y / 4);
-  const padding = { paddingTopLeft: [margin, margin + toolbar], paddingBottomRight: [margin, margin] };
+  const padding = { paddingTopLeft: [margin, margin + toolbarPx(map)], paddingBottomRight: [margin, margin] };
   map.fitBounds([toLatLng([west, south]), toLatLng([east, north])], { ...padding, animate });
+}
+
+/** How much of the map's top the toolbar covers. */
+function toolbarPx(map) {
+  return Math.min(document.querySelector(".toolbar").offsetHeight + 10, map.getSize().y / 3);
 }
 
 export function setUpCamera(map, state) {
@@ -60,54 +61,30 @@ export function setUpCamera(map, state) {
     if (map.getContainer().clientHeight === 0) return;
     map.invalidateSize();
     if (isFitted) fit(false);
+    else if (state.selected) reveal(map, state, false);
   }).observe(map.getContainer());
-  state.watch(["selected"], () => state.selected && reveal(map, state));
-  map.on("click", ({ latlng }) => state.set({ selected: subjectAt(map, state, latlng) }));
-  followPointer(map, state);
-}
-
-/** Bring the selection into view, and zoom in if it was chosen from a list and is small. */
-function reveal(map, state) {
-  const { row, isImage, wasTapped } = state.selected;
-  const box = isImage ? state.survey.images.shapes.extent([row]) : extentOfPlots(state, [row]);
-  if (!box) return;
-  map.invalidateSize();
-  const centre = toLatLng([(box[0] + box[2]) / 2, (box[1] + box[3]) / 2]);
-  const sizePx = Math.max(box[2] - box[0], box[3] - box[1]) * pixelsPerMetre(map.getZoom());
-  const closer = wasTapped || sizePx === 0 ? 0 : Math.max(0, Math.log2(COMFORTABLE_PLOT_PX / sizePx));
-  if (closer > 0.01 || !map.getBounds().pad(-0.1).contains(centre)) {
-    map.setView(centre, map.getZoom() + closer, { animate: false });
-  }
-}
-
-/** Photo points lie on top of plots, and plots on top of frame footprints. */
-export function subjectAt(map, state, latLng) {
-  const [x, y] = toMetres(latLng);
-  const reach = TAP_REACH_PX / pixelsPerMetre(map.getZoom());
-  const plots = state.survey.plots.shapes;
-  const images = state.showsImages ? state.survey.images?.shapes : null;
-  const candidates = [
-    [true, images?.nearest(x, y, reach * 0.8, (row) => images.size(row) === 0)],
-    [false, plots.holding(x, y)],
-    [false, plots.nearest(x, y, reach, (row) => plots.size(row) < 3 * reach)],
-    [true, images?.nearest(x, y, 0, (row) => images.contains(row, x, y))],
-  ];
-  const [isImage, row] = candidates.find(([, found]) => found >= 0) ?? [];
-  return row === undefined ? null : { row, isImage, wasTapped: true, lesion: lesionAt(map, state, latLng) };
-}
-
-function followPointer(map, state) {
-  const tip = byId("hover");
-  map.on("mousemove mouseout movestart click", ({ type, latlng, containerPoint, originalEvent }) => {
-    const isHovering = type === "mousemove" && !originalEvent.buttons && matchMedia("(hover: hover)").matches;
-    const subject = isHovering && subjectAt(map, state, latlng);
-    const lesion = isHovering ? lesionAt(map, state, latlng) : -1;
-    tip.hidden = !subject && lesion < 0;
-    map.getContainer().classList.toggle("is-over-plot", Boolean(subject));
-    if (tip.hidden) return;
-    if (lesion >= 0) fill(tip, describeLesion(state, lesion));
-    else fill(tip, describeRow(subject.isImage ? state.imageReading : state.reading, subject.row));
-    const left = Math.min(containerPoint.x + 14, map.getSize().x - tip.offsetWidth - 4);
-    tip.style.translate = `${left}px ${containerPoint.y - tip.offsetHeight - 8}px`;
+  state.watch(["selected"], () => {
+    if (state.selected && reveal(map, state, !state.selected.wasTapped)) leaveFit();
   });
+}
+
+/** Bring the selection into the clear part of the map, and zoom in on a small one. Gives whether it moved. */
+function reveal(map, state, mayZoom) {
+  const { row, isImage, lesion } = state.selected;
+  const { images, lesions, plots } = state.survey;
+  const { shapes } = isImage ? images : plots;
+  const box = isImage ? shapes.extent([row]) : extentOfPlots(state, [row]);
+  if (!box) return false;
+  map.invalidateSize();
+  const middle = shapes.has(row) ? shapes.centre(row) : [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+  const target = toLatLng(lesion >= 0 ? lesions.place(lesion) : middle);
+  const sizePx = Math.max(box[2] - box[0], box[3] - box[1]) * pixelsPerMetre(map.getZoom());
+  const closer = mayZoom && sizePx > 0 ? Math.max(0, Math.log2(COMFORTABLE_PLOT_PX / sizePx)) : 0;
+  const size = map.getSize();
+  const clear = L.bounds(size.multiplyBy(0.05).add([0, toolbarPx(map)]), size.multiplyBy(0.95));
+  if (closer < 0.01 && clear.contains(map.latLngToContainerPoint(target))) return false;
+  const zoom = map.getZoom() + closer;
+  const centre = map.project(target, zoom).subtract([0, toolbarPx(map) / 2]);
+  map.setView(map.unproject(centre, zoom), zoom, { animate: false });
+  return true;
 }

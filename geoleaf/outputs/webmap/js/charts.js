@@ -11,7 +11,7 @@ const MOST_BINS = 20;
 export function binsOf({ breaks }) {
   const [low, high] = [breaks[0], breaks.at(-1)];
   const narrowest = Math.min(...breaks.slice(1).map((limit, k) => limit - breaks[k]));
-  const fewest = Math.round((high - low) / narrowest);
+  const fewest = Math.min(Math.round((high - low) / narrowest), 2 * MOST_BINS);
   const count = fewest * Math.max(1, Math.floor(MOST_BINS / fewest));
   return { low, high, count, width: (high - low) / count };
 }
@@ -20,7 +20,7 @@ export function histogram(reading, threshold) {
   const { trait, trial } = reading;
   const { low, high, count, width } = binsOf(trait);
   const counts = new Array(count).fill(0);
-  for (const row of reading.measured) {
+  for (const row of reading.ranked) {
     counts[Math.min(Math.max(Math.floor((reading.values[row] - low) / width + 1e-9), 0), count - 1)]++;
   }
   const [top, base] = [14, 78];
@@ -45,7 +45,7 @@ export function histogram(reading, threshold) {
     `Histogram of ${trait.label}`,
     svgEl("rect", { class: "zone", x: from, y: 0, width: Math.max(0, to - from), height: base }),
     bars,
-    reading.measured.length > 0 && chartText(peak, top - 4, "middle", tallest.toLocaleString("en")),
+    reading.ranked.length > 0 && chartText(peak, top - 4, "middle", tallest.toLocaleString("en")),
     svgEl("path", { class: "axis", d: `M0 ${base}H${CHART_WIDTH}` }),
     svgEl("path", { class: "cut", d: `M${x(threshold)} 0V${base}` }),
     ticks,

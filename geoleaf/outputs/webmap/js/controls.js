@@ -1,7 +1,7 @@
 // The switches and sliders, and which page the panel shows.
 
 import { byId, el, fill } from "./dom.js";
-import { capitalised, counted, formatDate } from "./format.js";
+import { capitalised, counted, formatDate, formatDates } from "./format.js";
 
 const PLAY_STEP_MS = 1100;
 
@@ -10,7 +10,11 @@ export function setUpHeading(state) {
   byId("simulated").hidden = !trial.simulated;
   state.watch(["date"], () => {
     const size = `${counted(trial.ids.length, trial.noun)}${trial.thinning_note && " shown"}`;
-    const facts = [formatDate(state.survey.date), size, trial.is_diagram && "diagram, not to scale"];
+    const facts = [
+      formatDates(state.survey.date, state.survey.last_date),
+      size,
+      trial.is_diagram && "diagram, not to scale",
+    ];
     byId("subtitle").textContent = facts.filter(Boolean).join(" · ");
   });
 }
@@ -19,6 +23,9 @@ export function setUpTraitSwitch(state) {
   const { traits } = state.trial;
   const choice = fill(byId("trait"), ...traits.map((trait) => el("option", null, trait.label)));
   choice.onchange = () => state.set({ trait: traits[choice.selectedIndex] });
+  state.watch(["trait"], () => {
+    choice.selectedIndex = traits.indexOf(state.trait);
+  });
 }
 
 export function setUpViews(state) {
@@ -32,7 +39,6 @@ export function setUpViews(state) {
     byId("views").hidden = !backdrop;
     document.body.classList.toggle("has-imagery", Boolean(backdrop));
     radios.at(-1).parentElement.hidden = !state.hasView("classes");
-    if (!state.hasView(state.view)) state.set({ view: "values" });
   });
   state.watch(["view"], () => {
     document.body.dataset.view = state.view;
@@ -81,17 +87,33 @@ export function setUpDates(state) {
   });
 }
 
+/** Concerns head every page of the panel. A plot's page leaves out those that are about other plots. */
+export function setUpConcerns(state) {
+  state.watch(["selected"], () => {
+    const { selected, trial } = state;
+    const plot = selected && !selected.isImage && trial.ids[selected.row];
+    for (const [place, banner] of [...byId("concerns").children].entries()) {
+      const plots = trial.concern_plots[place];
+      banner.hidden = Boolean(plot) && plots.length > 0 && !plots.includes(plot);
+    }
+  });
+}
+
 export function setUpPanel(state) {
-  const [handle, pages] = [byId("handle"), byId("pages")];
+  const handle = byId("handle");
+  const pages = byId("pages");
   const scrolled = { summary: 0, results: 0, detail: 0 };
   let shown = "summary";
-  handle.onclick = () =>
-    handle.setAttribute("aria-expanded", document.body.classList.toggle("is-panel-tall"));
-  state.watch(["selected", "found"], () => {
+  const enlarge = (isTall) =>
+    handle.setAttribute("aria-expanded", document.body.classList.toggle("is-panel-tall", isTall));
+  handle.onclick = () => enlarge(undefined);
+  // A phone shows only the headlines of these until the panel is tall.
+  for (const id of ["answers", "concerns"]) byId(id).onclick = () => enlarge(true);
+  state.watch(["selected", "query"], () => {
     // The control that had the focus is about to be hidden or replaced.
     const hadFocus = pages.contains(document.activeElement) || document.activeElement === document.body;
     if (shown === "summary") scrolled.summary = pages.scrollTop;
-    shown = state.selected ? "detail" : state.found ? "results" : "summary";
+    shown = state.selected ? "detail" : state.query ? "results" : "summary";
     for (const name of Object.keys(scrolled)) byId(name).hidden = name !== shown;
     document.body.dataset.page = shown;
     pages.scrollTop = scrolled[shown];

@@ -38,18 +38,22 @@ export function readTrial() {
 }
 
 function readSurvey(survey, trial) {
-  const placed = (raw, ids, subject) => {
+  const placed = (raw, { ids, short_ids: shortIds }, subject) => {
     const crops = survey.crops.filter((crop) => crop.subject === subject);
     return Object.assign(new Table(raw, ids), {
       shapes: new Shapes(raw, trial.steps_per_m),
       crops: new Map(crops.map((crop) => [crop.name, crop])),
+      shortIds: shortIds ?? ids,
+      // These are of images: the plots that each shows, its own date, and the file of its overlay.
       plots: raw.plots,
+      dates: raw.dates,
+      overlays: raw.overlays,
     });
   };
   return {
     ...survey,
-    plots: placed(survey.plots, trial.ids, trial.rows_are_images ? "image" : "plot"),
-    images: survey.images && placed(survey.images, survey.images.ids, "image"),
+    plots: placed(survey.plots, trial, trial.rows_are_images ? "image" : "plot"),
+    images: survey.images && placed(survey.images, survey.images, "image"),
     lesions: survey.lesions && new Lesions(survey.lesions, trial.steps_per_m),
   };
 }

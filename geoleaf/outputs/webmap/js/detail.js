@@ -1,10 +1,10 @@
 // The panel's page for one plot, or for one photo or frame.
 
 import { progressCurve } from "./charts.js";
+import { closeUp, overlayLink } from "./close_up.js";
 import { replicatesOf, rowsWhere } from "./data.js";
 import { button, byId, el, fill, pairs, section } from "./dom.js";
-import { capitalised, counted, formatDate, formatLength, formatNumber, formatValue } from "./format.js";
-import { classKeys } from "./legend.js";
+import { capitalised, formatDate, formatNumber, formatValue } from "./format.js";
 import { lesionsOfPlot } from "./lesion_controls.js";
 import { rowList, swatch, verdict } from "./lists.js";
 import { flagInWords } from "./summary.js";
@@ -17,44 +17,49 @@ export function setUpDetail(map, state) {
   });
 }
 
-/** Open the next or the previous plot in order of concern, among those found if a search is on. */
+/** Open the next or the previous plot or image in the trait's order, among those found if a search is on. */
 export function stepThrough(state, by) {
-  const found = state.found?.length > 0 ? new Set(state.found) : null;
-  const order = state.reading.ranked.filter((each) => !found || found.has(each));
-  const now = state.selected && !state.selected.isImage ? order.indexOf(state.selected.row) : -1;
-  const row = order[now < 0 ? 0 : now + by];
-  if (row !== undefined) state.set({ selected: { row, isImage: false } });
+  const { selected, selectedReading: reading } = state;
+  const isImage = Boolean(selected?.isImage);
+  const found = state.found(isImage);
+  const order = found && (!selected || found.includes(selected.row)) ? reading.inOrder(found) : reading.order;
+  const row = order[selected ? order.indexOf(selected.row) + by : 0];
+  if (row !== undefined) state.set({ selected: { row, isImage } });
 }
 
 function detailPage(map, state) {
-  const { trial } = state;
+  const { trial, selectedReading: reading } = state;
   const { row, isImage } = state.selected;
-  const reading = isImage ? state.imageReading : state.reading;
+  const { table } = reading;
+  const isOffMap = !trial.is_diagram && !table.shapes.has(row);
   return [
-    detailNavigation(state, isImage),
+    detailNavigation(state),
     detailHeading(state, reading, row),
     reading.flags[row].map((flag) => el("p.flag", null, flagInWords(trial, flag))),
+    isOffMap && el("p.note.off-map", null, "It has no position, so it is not drawn on the map."),
     !isImage && lesionsOfPlot(map, state, row),
-    closeUp(state, reading.table, row),
+    overlayLink(state, table, row),
+    closeUp(state, table, row),
+    isImage ? plotsOfImage(state, row) : imagesOfPlot(state, row),
     !isImage && trial.surveys.length > 1 && progress(state, row),
-    section("Values", pairs(valuesOf(state, reading.table, row))),
-    isImage ? plotOfImage(state, row) : aroundPlot(state, row),
+    section("Values", pairs(valuesOf(state, table, row))),
+    !isImage && aroundPlot(state, row),
   ];
 }
 
-function detailNavigation(state, isImage) {
-  const step = (by, label) => !isImage && button("chip", () => stepThrough(state, by), label);
+function detailNavigation(state) {
+  const step = (by, label) => button("chip", () => stepThrough(state, by), label);
   const back = button("chip.back", () => state.set({ selected: null }), "‹ Back");
   return el("nav.actions", null, back, step(-1, "Previous"), step(1, "Next"));
 }
 
 function detailHeading({ selected, survey, trial }, reading, row) {
-  const { measured, trait, values } = reading;
+  const { ranked, table, trait } = reading;
   const noun = capitalised(selected.isImage ? trial.image_noun : trial.noun);
-  const facts = [(!selected.isImage && trial.genotypes?.[row]) || noun, formatDate(survey.date, false)];
-  const place = measured.findIndex((other) => values[other] === values[row]) + 1;
-  const rank = `${trait.label}, rank ${formatNumber(place)} of ${formatNumber(measured.length)}`;
-  const remains = Number.isNaN(values[row]) ? "" : `${formatValue(values[row], trait)} on what is left`;
+  const date = formatDate(table.dates?.[row] ?? survey.date, false);
+  const facts = [(!selected.isImage && trial.genotypes?.[row]) || noun, date];
+  const scope = reading.holds(row) ? "" : " of what is left";
+  const rank = `${trait.label}${scope}, rank ${formatNumber(reading.rank(row))} of ${formatNumber(ranked.length)}`;
   const figure = el(
     "strong",
     null,
@@ -64,31 +69,8 @@ function detailHeading({ selected, survey, trial }, reading, row) {
   return el(
     "header.detail-heading",
     null,
-    el("div", null, el("h2", null, reading.table.ids[row]), el("p", null, facts.filter(Boolean).join(" · "))),
-    el("div.figure", null, figure, el("p", null, reading.holds(row) ? rank : remains)),
-  );
-}
-
-function closeUp({ selected, survey, trial }, table, row) {
-  const crop = table.crops.get(table.ids[row]);
-  if (!crop) {
-    const wasCut = table.crops.size > 0 && !selected.isImage && table.wasSeen(row);
-    const kept = `${trial.finds_objects ? "" : "the worst "}${counted(table.crops.size, trial.noun)}${survey.date && " of this date"}`;
-    return wasCut && el("p.note", null, `No close-up: to stay small, this file keeps those of ${kept}.`);
-  }
-  const caption = el("figcaption", null, "Worst spot");
-  const picture = el("img", { src: crop.imagery, alt: "The worst spot" });
-  const classes = el("img.classified", { src: crop.classes, alt: "The same spot, classified" });
-  classes.onload = () => {
-    const acrossM = (classes.naturalWidth * table.value("gsd_mm", row)) / 1000;
-    if (acrossM > 0) caption.append(`, ${formatLength(acrossM)} wide`);
-  };
-  const beside = el("figure", null, classes, el("figcaption", null, "As the model saw it"));
-  return el(
-    "section",
-    null,
-    el("div.close-up", null, el("figure", null, picture, caption), beside),
-    classKeys(trial),
+    el("div", null, el("h2", null, table.ids[row]), el("p", null, facts.filter(Boolean).join(" · "))),
+    el("div.figure", null, figure, el("p", null, reading.isRanked(row) && rank)),
   );
 }
 
@@ -133,17 +115,29 @@ function valuesOf({ survey, trial }, table, row) {
 }
 
 function aroundPlot(state, row) {
-  const { reading, survey, trial } = state;
-  const others = replicatesOf(trial, row).filter((other) => other !== row);
-  const seenIn = survey.images && rowsWhere(survey.images.plots, (plot) => plot === row);
+  const { reading, trial } = state;
+  const others = reading.inOrder(replicatesOf(trial, row).filter((other) => other !== row));
   return [
-    section("Field book", pairs([...trial.fields].map(([name, values]) => [name, values[row]]))),
+    section(
+      "Field book",
+      pairs([...trial.fields].map(([name, values]) => [name, values[row]])),
+      trial.fields_note && el("p.note", null, trial.fields_note),
+    ),
     section("Other replicates", rowList(state, reading, others, RELATED_ROWS)),
-    seenIn && section(`${trial.image_noun}s`, rowList(state, state.imageReading, seenIn, RELATED_ROWS)),
   ];
 }
 
-function plotOfImage(state, row) {
-  const plot = state.survey.images.plots[row];
-  return plot >= 0 && section("Plot", rowList(state, state.reading, [plot], 1));
+function imagesOfPlot(state, row) {
+  const { images } = state.survey;
+  if (!images) return null;
+  const rows = state.imageReading.inOrder(rowsWhere(images.plots, (plots) => plots.includes(row)));
+  return section(`Its ${state.trial.image_noun}s`, rowList(state, state.imageReading, rows, RELATED_ROWS));
+}
+
+function plotsOfImage(state, row) {
+  const rows = state.reading.inOrder(state.survey.images.plots[row]);
+  return section(
+    rows.length > 1 ? "Its plots" : "Its plot",
+    rowList(state, state.reading, rows, RELATED_ROWS),
+  );
 }

@@ -6,15 +6,16 @@ import { pixelsPerMetre, toMetres } from "./geometry.js";
 import { isDecoding } from "./paint_backdrop.js";
 import { paintClasses, paintFills, paintImagery, paintMarks } from "./paint_field.js";
 import { paintLesions } from "./paint_lesions.js";
+import { nameHolds } from "./paint_names.js";
 
 const OVERHANG = 0.3;
 const MOST_CANVAS_PIXELS = 6_000_000;
-const PLOT_KEYS = ["date", "trait", "threshold", "marksPicked", "found", "selected", "view"];
+const PLOT_KEYS = ["date", "trait", "threshold", "marksPicked", "query", "selected", "view"];
 const LAYERS = [
   { name: "imagery", paint: paintImagery, keys: ["date"] },
   { name: "classes", paint: paintClasses, keys: ["date", "view"], onlyIn: "classes" },
   { name: "fills", paint: paintFills, keys: PLOT_KEYS, onlyIn: "values" },
-  { name: "lesions", paint: paintLesions, keys: ["date", "showsLesions"], needs: "lesions" },
+  { name: "lesions", paint: paintLesions, keys: ["date", "showsLesions", "selected"], needs: "lesions" },
   { name: "marks", paint: paintMarks, keys: [...PLOT_KEYS, "showsImages"] },
 ];
 
@@ -26,6 +27,7 @@ export class FieldLayer {
   #stale = new Set();
   #covered = null;
   #view = null;
+  #names = [];
   #isZooming = false;
 
   constructor(map, state) {
@@ -46,6 +48,11 @@ export class FieldLayer {
 
   get isDrawing() {
     return this.#stale.size > 0 || isDecoding();
+  }
+
+  /** The row whose name is written at a point, or -1. */
+  rowNamedAt(x, y) {
+    return this.#names.find((name) => nameHolds(name, x, y))?.row ?? -1;
   }
 
   #isCovered() {
@@ -83,7 +90,10 @@ export class FieldLayer {
     const isShown = isUsed && (!layer.onlyIn || layer.onlyIn === this.#state.view);
     if (isShown) {
       Object.assign(canvas, { width: this.#view.width, height: this.#view.height });
-      layer.paint(canvas.getContext("2d"), this.#view, this.#state, () => this.#invalidate(layer));
+      const names = layer.paint(canvas.getContext("2d"), this.#view, this.#state, () =>
+        this.#invalidate(layer),
+      );
+      this.#names = names ?? this.#names;
     } else if (hasMoved) {
       Object.assign(canvas, { width: 1, height: 1 });
     }

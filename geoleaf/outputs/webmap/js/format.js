@@ -11,7 +11,7 @@ export function formatValue(value, trait) {
 
 /** A break or a threshold, with no more digits than it needs and no unit. */
 export function formatBreak(value, trait) {
-  return Number((value * trait.factor).toPrecision(4)).toLocaleString("en");
+  return Number((value * trait.factor).toPrecision(4)).toLocaleString("en", { maximumFractionDigits: 8 });
 }
 
 export function formatLimit(threshold, trait) {
@@ -22,6 +22,10 @@ export function formatDate(iso, withYear = true) {
   if (!iso) return "";
   const parts = { day: "numeric", month: "short", year: withYear ? "numeric" : undefined, timeZone: "UTC" };
   return new Date(iso).toLocaleDateString("en-GB", parts);
+}
+
+export function formatDates(first, last) {
+  return last === first ? formatDate(first) : `${formatDate(first)} to ${formatDate(last)}`;
 }
 
 export function formatLength(metres) {
@@ -35,7 +39,11 @@ export function formatLength(metres) {
 }
 
 export function counted(count, noun) {
-  return `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${formatNumber(count)} ${count === 1 ? noun : plural(noun)}`;
+}
+
+export function plural(noun) {
+  return noun.endsWith("ch") ? `${noun}es` : `${noun}s`;
 }
 
 export function capitalised(text) {

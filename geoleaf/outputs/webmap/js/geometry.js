@@ -11,6 +11,9 @@ export class Shapes {
     this.xy = steps.map((step) => step / stepsPerMetre);
     this.boxes = new Float64Array(4 * this.count).fill(Number.NaN);
     this.located = [];
+    this.middles = new Map(
+      table.middles.map(([row, ...place]) => [row, place.map((step) => step / stepsPerMetre)]),
+    );
     for (let row = 0; row < this.count; row++) {
       if (table.ring_counts[row] > 0) this.#measure(row);
     }
@@ -36,9 +39,10 @@ export class Shapes {
     return this.boxes.subarray(4 * row, 4 * row + 4);
   }
 
+  /** A point well inside the shape. The data gives it wherever the middle of the box would not do. */
   centre(row) {
     const [west, south, east, north] = this.box(row);
-    return [(west + east) / 2, (south + north) / 2];
+    return this.middles.get(row) ?? [(west + east) / 2, (south + north) / 2];
   }
 
   /** The longer side of the shape's box: 0 for a point. */
@@ -76,6 +80,11 @@ export class Shapes {
   holding(x, y) {
     const rows = this.located.filter((row) => this.touches(row, x, y, x, y) && this.contains(row, x, y));
     return leastBy(rows, (row) => this.size(row));
+  }
+
+  /** Of the shapes that hold a point, the one with the nearest centre, or -1. Frames overlap. */
+  nearestHolding(x, y) {
+    return this.nearest(x, y, 0, (row) => this.contains(row, x, y));
   }
 
   /** Of the shapes whose boxes come within `reach` of a point, the one with the nearest centre, or -1. */
@@ -117,7 +126,7 @@ export function compassName(east, north) {
   return names.at(Math.round((Math.atan2(east, north) * 4) / Math.PI));
 }
 
-function leastBy(rows, measure) {
+export function leastBy(rows, measure) {
   return rows.reduce((best, row) => (best < 0 || measure(row) < measure(best) ? row : best), -1);
 }
 

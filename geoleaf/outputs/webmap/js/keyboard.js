@@ -1,10 +1,9 @@
 // Keys. Every control is also a native one, which Tab reaches.
 
-import { subjectAt } from "./camera.js";
 import { stepThrough } from "./detail.js";
 import { byId } from "./dom.js";
 
-export function setUpKeyboard(map, state) {
+export function setUpKeyboard(state) {
   const stepDate = (by) => state.trial.surveys[state.date + by] && state.set({ date: state.date + by });
   const actions = new Map([
     ["/", () => byId("search").select()],
@@ -23,9 +22,7 @@ export function setUpKeyboard(map, state) {
     // Some keyboards make brackets with AltGr, which arrives as Ctrl and Alt together.
     if (event.metaKey || (event.ctrlKey && !event.altKey)) return;
     if (key === "Escape") {
-      state.set(state.selected ? { selected: null } : { found: null });
-    } else if (key === "Enter" && target === map.getContainer()) {
-      state.set({ selected: subjectAt(map, state, map.getCenter()) });
+      state.set(state.selected ? { selected: null } : { query: "" });
     } else if (actions.has(key) && !target.matches("input[type=search], select")) {
       event.preventDefault();
       actions.get(key)();

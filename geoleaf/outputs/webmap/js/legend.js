@@ -9,7 +9,9 @@ export function setUpLegend(state) {
   fill(byId("class-keys"), classKeys(trial));
   state.watch(["trait"], () => fill(byId("legend"), rampKey(state.trait), flagKeys(state)));
   state.watch(["date"], () => {
-    fill(byId("provenance"), `${state.survey.model_line} ${trial.gist} ${state.survey.score_line}`);
+    const { survey } = state;
+    fill(byId("provenance"), `${survey.model_line} ${trial.gist} ${survey.score_line}`);
+    fill(byId("imagery-note"), survey.imagery_line);
   });
 }
 

@@ -1,20 +1,19 @@
-// The lesions' switch and key, their part of a plot's page, and the one under the pointer.
+// The lesions' switch and key, and their part of a plot's page.
 
 import { button, byId, el, fill } from "./dom.js";
-import { classInWords, counted, formatNumber } from "./format.js";
-import { pixelsPerMetre, toLatLng, toMetres } from "./geometry.js";
+import { capitalised, classInWords, counted, formatNumber, plural } from "./format.js";
+import { pixelsPerMetre, toLatLng } from "./geometry.js";
 import { classKeys } from "./legend.js";
 import { swatch } from "./lists.js";
 import { showsMarks } from "./paint_lesions.js";
 
-const LESION_REACH_PX = 9;
-
 export function setUpLesions(map, state) {
-  const [control, keys] = [byId("lesions-switch"), byId("lesion-keys")];
+  const control = byId("lesions-switch");
+  const keys = byId("lesion-keys");
+  const name = capitalised(plural(state.trial.lesion_noun));
   const follow = () => {
     const isShown = showsMarks(state, pixelsPerMetre(map.getZoom()));
-    control.querySelector("span").textContent =
-      state.showsLesions && !isShown ? "Lesions: zoom in" : "Lesions";
+    control.querySelector("span").textContent = state.showsLesions && !isShown ? `${name}: zoom in` : name;
     control.querySelector("input").checked = state.showsLesions;
     keys.hidden = !isShown || state.view === "classes"; // which has a key of its own
   };
@@ -34,31 +33,23 @@ export function setUpLesions(map, state) {
 export function lesionsOfPlot(map, state, row) {
   const { lesions } = state.survey;
   if (!(lesions?.totals[row] > 0)) return null;
-  const [marked, total] = [lesions.marked[row], counted(lesions.totals[row], "lesion")];
+  const noun = state.trial.lesion_noun;
+  const marked = lesions.marked[row];
+  const total = counted(lesions.totals[row], noun);
   const share = `${marked > 0 ? formatNumber(marked) : "none"} of its ${total}`;
   return el(
     "section.plot-lesions",
     null,
     state.selected.lesion >= 0 && el("p.tapped", null, describeLesion(state, state.selected.lesion)),
-    marked > 0 && button("chip", () => showLesions(map, state, row), "Show its lesions"),
+    marked > 0 && button("chip", () => showLesions(map, state, row), `Show its ${plural(noun)}`),
     marked < lesions.totals[row] && el("p.note", null, `To stay small, this file marks ${share}.`),
   );
 }
 
-/** The marked lesion under a point, or -1. */
-export function lesionAt(map, state, latLng) {
-  const scale = pixelsPerMetre(map.getZoom());
-  if (!showsMarks(state, scale)) return -1;
-  const { lesions, plots } = state.survey;
-  const [[x, y], reach] = [toMetres(latLng), LESION_REACH_PX / scale];
-  const distance = (lesion) => Math.hypot(lesions.xy[2 * lesion] - x, lesions.xy[2 * lesion + 1] - y);
-  const near = lesions.within(plots.shapes, x - reach, y - reach, x + reach, y + reach);
-  return near.sort((a, b) => distance(a) - distance(b))[0] ?? -1;
-}
-
 export function describeLesion({ survey: { lesions }, trial }, lesion) {
   const [name, colour] = trial.classes[lesions.classes[lesion]];
-  const [area, confidence] = [lesions.area_mm2[lesion], lesions.confidence[lesion]];
+  const area = lesions.area_mm2[lesion];
+  const confidence = lesions.confidence[lesion];
   const facts = [
     area !== null && `${formatNumber(area, area < 10 ? 2 : 0)} mm²`,
     confidence !== null && `confidence ${formatNumber(confidence, 2)}`,
@@ -75,10 +66,8 @@ function showLesions(map, state, row) {
   const { lesions, plots } = state.survey;
   const [west, south, east, north] = plots.shapes.box(row);
   const { x, y } = map.getSize();
-  const [whole, least] = [
-    0.8 * Math.min(x / (east - west), y / (north - south)),
-    lesions.leastScale(plots.shapes),
-  ];
+  const whole = 0.8 * Math.min(x / (east - west), y / (north - south));
+  const least = lesions.leastScale(plots.shapes);
   const middle = lesions.firsts[row] + (lesions.marked[row] >> 1);
   const centre = whole >= least ? plots.shapes.centre(row) : lesions.place(middle);
   map.setView(toLatLng(centre), Math.log2(Math.max(whole, least) / pixelsPerMetre(0)), { animate: false });

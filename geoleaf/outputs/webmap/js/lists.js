@@ -1,7 +1,7 @@
 // Rows of plots that can be tapped, as the summary, the search and the details all show them.
 
 import { button, el } from "./dom.js";
-import { formatNumber, formatValue } from "./format.js";
+import { capitalised, formatNumber, formatValue, plural } from "./format.js";
 
 const MORE_ROWS = 50;
 
@@ -11,29 +11,34 @@ export function swatch(colour, hatch) {
   return mark;
 }
 
-/** A row's value in words. A stripped plot never shows a number that could read as healthy. */
+/** A row's value, or why it has none. */
 export function verdict(reading, row) {
-  if (reading.holds(row)) return formatValue(reading.values[row], reading.trait);
-  if (reading.isSpotless(row)) return "No lesions";
-  if (!reading.isLost[row]) return "Not measured";
-  return reading.flags[row].includes("no_canopy") ? "No canopy" : "Low cover";
+  if (reading.isRanked(row)) return formatValue(reading.values[row], reading.trait);
+  if (reading.isSpotless(row)) return `No ${plural(reading.trial.lesion_noun)}`;
+  return reading.isLost[row] ? capitalised(canopyLoss(reading, row)) : "Not measured";
 }
 
-export function describeRow(reading, row) {
+function canopyLoss(reading, row) {
+  return reading.flags[row].includes("no_canopy") ? "no canopy" : "low cover";
+}
+
+/** `aside` is the text beside the name: the genotype, unless it is given. */
+export function describeRow(reading, row, aside) {
   const { trial, table } = reading;
   return [
     swatch(reading.colours[row], reading.hatches[row]),
     el("span.name", null, table.ids[row]),
-    el("span.aside", null, table.ids === trial.ids && trial.genotypes?.[row]),
+    el("span.aside", null, aside ?? (table.ids === trial.ids && trial.genotypes?.[row])),
+    reading.isLost[row] && reading.isRanked(row) && el("span.thin", null, canopyLoss(reading, row)),
     el("span.value", null, verdict(reading, row)),
   ];
 }
 
-/** The first rows, and a button for more. */
-export function rowList(state, reading, rows, first) {
+/** The first rows, and a button for more. `asideOf` may give each row's text beside its name. */
+export function rowList(state, reading, rows, first, asideOf) {
   const isImage = reading.table !== state.survey.plots;
   const open = (row) => () => state.set({ selected: { row, isImage } });
-  const item = (row) => el("li", null, button("row", open(row), describeRow(reading, row)));
+  const item = (row) => el("li", null, button("row", open(row), describeRow(reading, row, asideOf?.(row))));
   const list = el("ol.rows");
   const more = button("more", () => {
     const next = list.children.length;

@@ -1,7 +1,9 @@
 // The entry point, which page.py calls with the map and the base map that folium made.
 
+import { setUpAddress } from "./address.js";
 import { setUpCamera } from "./camera.js";
 import {
+  setUpConcerns,
   setUpDates,
   setUpHeading,
   setUpLayerSwitches,
@@ -16,6 +18,7 @@ import { setUpKeyboard } from "./keyboard.js";
 import { setUpLegend } from "./legend.js";
 import { setUpLesions } from "./lesion_controls.js";
 import { setUpLocate } from "./locate.js";
+import { setUpPointer } from "./pointer.js";
 import { setUpPrint } from "./print.js";
 import { addScaleBar } from "./scale_bar.js";
 import { setUpSearch } from "./search.js";
@@ -31,6 +34,7 @@ export function start(map, basemap) {
   setUpLayerSwitches(map, basemap, state);
   setUpDates(state);
   setUpLegend(state);
+  setUpConcerns(state);
   setUpSummary(state);
   setUpSearch(map, state);
   setUpDetail(map, state);
@@ -43,8 +47,10 @@ export function start(map, basemap) {
   if (!state.trial.is_diagram) addScaleBar(map);
   setUpLesions(map, state);
   setUpLocate(map, state);
-  setUpKeyboard(map, state);
+  setUpPointer(map, state, field);
+  setUpKeyboard(state);
   setUpPrint(state);
+  setUpAddress(state);
   // For scripts that drive the page.
   window.geoleaf = { map, state, isDrawing: () => field.isDrawing };
   document.body.classList.add("is-ready");

@@ -1,7 +1,7 @@
 // Drawing the tiles of the imagery or of the class overlay.
 //
 // Painters take a `view`: { west, north } in Web Mercator metres, { width, height } in canvas pixels,
-// `scale` in canvas pixels per metre, and `density` in canvas pixels per CSS pixel.
+// `scale` in canvas pixels per metre, and `density` in canvas pixels per CSS pixel. Print sets `isPaper`.
 
 const decodedTiles = new Map();
 

@@ -2,17 +2,18 @@
 
 import { replicatesOf, rowsWhere } from "./data.js";
 import { paintBackdrop } from "./paint_backdrop.js";
+import { nameShapes } from "./paint_names.js";
 import {
   fillShapes,
   hatchShapes,
-  labelShapes,
+  LIT,
   rimShapes,
   rowsInView,
   strokeShapes,
   typicalBreadthPx,
 } from "./paint_shapes.js";
 
-const LIT = "#19e3ff";
+const NAMED_ON_PAPER = 30;
 const SHADE = "#10151a";
 const NARROWEST_OUTLINED_PX = 8;
 const NARROWEST_RIMMED_PX = 24;
@@ -30,7 +31,7 @@ export function paintFills(context, view, state) {
   const { reading, selected, survey } = state;
   const { shapes } = reading.table;
   const opened = survey.backdrop && selected && !selected.isImage ? selected.row : -1;
-  const rows = rowsInView(shapes, reading.ranked, view).reverse();
+  const rows = rowsInView(shapes, reading.order, view).reverse();
   const breadthPx = typicalBreadthPx(shapes, rows, view);
   const opacity = survey.backdrop ? Math.min(Math.max(1 - breadthPx / 130, 0.2), 0.95) : 1;
   const emphasis = emphasised(state);
@@ -47,10 +48,11 @@ export function paintFills(context, view, state) {
   }
 }
 
+/** Outlines, names and photo points. Gives the names that it wrote. */
 export function paintMarks(context, view, state) {
   const { reading, survey, selected, trial } = state;
   const { shapes } = survey.plots;
-  const rows = rowsInView(shapes, shapes.located, view);
+  const rows = rowsInView(shapes, reading.order, view);
   const breadthPx = typicalBreadthPx(shapes, rows, view);
   if (state.view !== "values" && breadthPx >= NARROWEST_RIMMED_PX) {
     rimShapes(context, view, shapes, rows, (row) => reading.colours[row], 2);
@@ -59,16 +61,19 @@ export function paintMarks(context, view, state) {
   } else if (breadthPx >= NARROWEST_OUTLINED_PX || rows.length < 100) {
     strokeShapes(context, view, shapes, rows, () => `${SHADE}77`, 0.6);
   }
-  if (state.marksPicked && !state.found && breadthPx >= NARROWEST_OUTLINED_PX) {
+  if (state.marksPicked && !state.found() && breadthPx >= NARROWEST_OUTLINED_PX) {
     strokeShapes(context, view, shapes, rowsInView(shapes, state.picked, view), () => "#fff", 1.5);
   }
   const chosen = selected && !selected.isImage ? [selected.row] : [];
-  const lit = state.found ?? chosen.flatMap((row) => replicatesOf(trial, row));
+  const lit = state.found() ?? chosen.flatMap((row) => replicatesOf(trial, row));
   outline(context, view, shapes, lit, LIT, breadthPx >= NARROWEST_OUTLINED_PX ? 2.5 : 1);
   outline(context, view, shapes, chosen, "#fff", 3.5);
-  const named = state.view === "values" ? rows.filter((row) => !survey.backdrop || row !== chosen[0]) : [];
-  labelShapes(context, view, shapes, named, trial.ids, reading.colours);
-  if (survey.images && state.showsImages) paintImages(context, view, state, new Set(lit));
+  if (survey.images && state.showsImages) paintImages(context, view, state, new Set([...lit, ...chosen]));
+  // Paper cannot be zoomed or tapped, so there the worst are named whether or not the name fits.
+  const worst = new Set(view.isPaper ? reading.ranked.slice(0, NAMED_ON_PAPER) : []);
+  const isNamed = (row) =>
+    view.isPaper || (state.view === "values" && !(survey.backdrop && row === chosen[0]));
+  return nameShapes(context, view, reading, rows.filter(isNamed), (row) => worst.has(row));
 }
 
 /** Footprints are outlines, and photos are dots in the colour of their own value. */
@@ -76,7 +81,7 @@ function paintImages(context, view, state, litPlots) {
   const { images } = state.survey;
   const { shapes } = images;
   const reading = state.imageReading;
-  const rows = rowsInView(shapes, reading.ranked, view).reverse();
+  const rows = rowsInView(shapes, reading.order, view).reverse();
   const points = rows.filter((row) => shapes.size(row) === 0);
   const footprints = rows.filter((row) => shapes.size(row) > 0);
   strokeShapes(context, view, shapes, footprints, () => "#ffffff99", 2.5);
@@ -85,8 +90,12 @@ function paintImages(context, view, state, litPlots) {
   const fitsLegend = reading.trait === state.trait;
   fillShapes(context, view, shapes, points, (row) => (fitsLegend ? reading.colours[row] : "#fff"));
   hatchShapes(context, view, shapes, points, (row) => reading.hatches[row]);
-  const ofLitPlots = rowsWhere(images.plots, (plot, row) => litPlots.has(plot) && shapes.size(row) === 0);
-  outline(context, view, shapes, state.selected?.isImage ? [state.selected.row] : ofLitPlots, LIT, 2);
+  const ofLitPlots = rowsWhere(
+    images.plots,
+    (plots, row) => shapes.size(row) === 0 && plots.some((plot) => litPlots.has(plot)),
+  );
+  const lit = state.selected?.isImage ? [state.selected.row] : (state.found(true) ?? ofLitPlots);
+  outline(context, view, shapes, lit, LIT, 2);
 }
 
 /** A bright line on a dark one, which shows on any ground. */
@@ -98,6 +107,6 @@ function outline(context, view, shapes, rows, colour, widthPx) {
 
 /** The rows to show at full strength, or null for all. */
 function emphasised(state) {
-  if (state.found?.length > 0) return new Set(state.found);
+  if (state.found()) return new Set(state.found());
   return state.marksPicked ? new Set(state.picked) : null;
 }

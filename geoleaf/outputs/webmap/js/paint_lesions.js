@@ -1,6 +1,7 @@
 // Drawing lesions as rings, through which the imagery shows. See paint_backdrop.js for what a `view` is.
 
-import { groupedBy, rowsInView } from "./paint_shapes.js";
+import { plural } from "./format.js";
+import { groupedBy, LIT, rowsInView } from "./paint_shapes.js";
 
 const LEAST_RING_PX = 3.5;
 const RING_GAP_PX = 2;
@@ -34,18 +35,26 @@ export function paintLesions(context, view, state) {
       Object.assign(context, { strokeStyle: colour, lineWidth: 2 * density }).stroke();
     }
   }
-  paintNotices(context, view, state.survey);
+  if (state.selected?.lesion >= 0) {
+    context.beginPath();
+    traceRing(context, view, lesions, state.selected.lesion, 3 * RING_GAP_PX);
+    Object.assign(context, { strokeStyle: "#10151a", lineWidth: 5 * density }).stroke();
+    Object.assign(context, { strokeStyle: LIT, lineWidth: 3 * density }).stroke();
+  }
+  paintNotices(context, view, state.survey, plural(state.trial.lesion_noun));
 }
 
-function traceRing(context, { west, north, scale, density }, lesions, lesion) {
+function traceRing(context, { west, north, scale, density }, lesions, lesion, furtherPx = 0) {
   const [x, y] = lesions.place(lesion);
-  const radius = Math.max(lesions.radius(lesion) * scale + RING_GAP_PX * density, LEAST_RING_PX * density);
+  const radius =
+    Math.max(lesions.radius(lesion) * scale + RING_GAP_PX * density, LEAST_RING_PX * density) +
+    furtherPx * density;
   context.moveTo((x - west) * scale + radius, (north - y) * scale);
   context.arc((x - west) * scale, (north - y) * scale, radius, 0, 2 * Math.PI);
 }
 
 /** A plot whose lesions were left out of the file says so, or it would pass for a clean one. */
-function paintNotices(context, view, { lesions, plots: { shapes } }) {
+function paintNotices(context, view, { lesions, plots: { shapes } }, noun) {
   const unmarked = shapes.located.filter((row) => lesions.marked[row] === 0 && lesions.totals[row] > 0);
   const line = 14 * view.density;
   context.font = `600 ${11 * view.density}px system-ui, sans-serif`;
@@ -58,7 +67,7 @@ function paintNotices(context, view, { lesions, plots: { shapes } }) {
   context.lineWidth = 3 * view.density;
   for (const row of rowsInView(shapes, unmarked, view).slice(0, MOST_NOTICES)) {
     const [x, y] = shapes.centre(row);
-    for (const [k, words] of ["lesions", "not marked"].entries()) {
+    for (const [k, words] of [noun, "not marked"].entries()) {
       const place = [(x - view.west) * view.scale, (view.north - y) * view.scale + (k + 1.5) * line];
       context.strokeText(words, ...place);
       context.fillText(words, ...place);

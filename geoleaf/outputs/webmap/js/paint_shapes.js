@@ -1,10 +1,10 @@
 // Drawing plots, photo points and frame footprints. See paint_backdrop.js for what a `view` is.
 
+/** The colour of what was found or tapped. */
+export const LIT = "#19e3ff";
 const SHAPES_PER_PATH = 32;
 const POINT_RADIUS_PX = 6;
 const FEW_SHAPES = 1000;
-const MOST_LABELS = 400;
-const LABEL_PX = 11;
 
 export function rowsInView(shapes, rows, view) {
   const margin = (POINT_RADIUS_PX * view.density) / view.scale;
@@ -49,31 +49,6 @@ export function hatchShapes(context, view, shapes, rows, colourOfRow) {
   }
 }
 
-/** Each name lies along its plot, if it fits. */
-export function labelShapes(context, view, shapes, rows, names, colours) {
-  if (rows.length > MOST_LABELS) return;
-  const height = LABEL_PX * view.density;
-  context.font = `600 ${height}px system-ui, sans-serif`;
-  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
-  context.lineWidth = 3 * view.density;
-  for (const row of rows) {
-    const { length, breadth, angle } = proportions(shapes, row);
-    const width = context.measureText(names[row]).width + height / 2;
-    if (!(breadth * view.scale > 2.2 * height && length * view.scale > width)) continue;
-    const [x, y] = shapes.centre(row);
-    context.save();
-    context.translate((x - view.west) * view.scale, (view.north - y) * view.scale);
-    if (breadth * view.scale < width) context.rotate(angle < -1.2 ? -angle - Math.PI : -angle);
-    Object.assign(context, {
-      strokeStyle: colours[row],
-      fillStyle: isDark(colours[row]) ? "#fff" : "#1b1f23",
-    });
-    context.strokeText(names[row], 0, 0);
-    context.fillText(names[row], 0, 0);
-    context.restore();
-  }
-}
-
 /** The breadth of a typical shape, in CSS pixels. */
 export function typicalBreadthPx(shapes, rows, view) {
   const row = rows[rows.length >> 1];
@@ -113,7 +88,7 @@ function traceShape(context, view, shapes, row) {
 }
 
 /** A shape taken as a rectangle along its longest edge. */
-function proportions(shapes, row) {
+export function proportions(shapes, row) {
   const [x, y] = shapes.centre(row);
   let [area, length, angle] = [0, 0, 0];
   shapes.eachEdge(row, (x0, y0, x1, y1) => {
@@ -122,12 +97,7 @@ function proportions(shapes, row) {
     if (edge > length) [length, angle] = [edge, Math.atan((y1 - y0) / (x1 - x0))];
   });
   length = Math.max(length, Math.sqrt(Math.abs(area)));
-  return { length, breadth: Math.abs(area) / length, angle };
-}
-
-function isDark(colour) {
-  const [red, green, blue] = [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
-  return 0.3 * red + 0.59 * green + 0.11 * blue < 135;
+  return { length, breadth: Math.abs(area) / length || 0, angle };
 }
 
 export function groupedBy(rows, keyOfRow) {

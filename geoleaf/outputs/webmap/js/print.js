@@ -1,30 +1,36 @@
 // The printed map: the whole field, drawn afresh at the size of the paper.
 
 import { fieldExtent } from "./camera.js";
-import { byId, fill } from "./dom.js";
+import { byId } from "./dom.js";
 import { formatLength } from "./format.js";
 import { toLatLng } from "./geometry.js";
-import { classKeys } from "./legend.js";
 import { paintClasses, paintFills, paintImagery, paintMarks } from "./paint_field.js";
 import { roundLengthM } from "./scale_bar.js";
 
-const PAPER = { width: 1800, height: 1100, density: 1.4, margin: 70 };
+/** The map's room on an upright A4 or Letter sheet. A name 11 pixels high prints at 7 points. */
+const PAPER = { widthMm: 184, heightMm: 132, marginMm: 4, pixelsPerMm: 10, density: 2.25 };
+const LEAST_PAPER_MM = 80;
+const CONCERN_LETTERS_PER_MM = 20;
 
 export function setUpPrint(state) {
   byId("print").onclick = () => window.print();
-  window.addEventListener("beforeprint", () => {
-    fill(byId("print-keys"), state.view === "classes" && classKeys(state.trial));
-    paintForPaper(state);
-  });
+  window.addEventListener("beforeprint", () => paintForPaper(state));
 }
 
 function paintForPaper(state) {
   const [west, south, east, north] = fieldExtent(state);
-  const { width, height, density, margin } = PAPER;
-  const across = (width - 2 * margin) / Math.max(east - west, 1);
-  const scale = Math.min(across, (height - 2 * margin) / Math.max(north - south, 1));
+  const { density, pixelsPerMm } = PAPER;
+  const concernsMm = byId("concerns").textContent.length / CONCERN_LETTERS_PER_MM;
+  const width = PAPER.widthMm * pixelsPerMm;
+  const mostHeight = Math.max(PAPER.heightMm - concernsMm, LEAST_PAPER_MM) * pixelsPerMm;
+  const margins = 2 * PAPER.marginMm * pixelsPerMm;
+  const scale = Math.min(
+    (width - margins) / Math.max(east - west, 1),
+    (mostHeight - margins) / Math.max(north - south, 1),
+  );
+  const height = Math.round(Math.min(mostHeight, (north - south) * scale + 2 * margins));
   const corner = { west: (west + east - width / scale) / 2, north: (south + north + height / scale) / 2 };
-  const view = { ...corner, width, height, density, scale };
+  const view = { ...corner, width, height, density, scale, isPaper: true };
   const context = Object.assign(byId("print-map"), { width, height }).getContext("2d");
   const painters = [
     paintImagery,

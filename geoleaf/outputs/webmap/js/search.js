@@ -1,70 +1,45 @@
-// Finding plots by id or genotype.
+// The search box, and the panel's page of results.
 
 import { extentOfPlots, showBox } from "./camera.js";
-import { replicatesOf, rowsWhere } from "./data.js";
-import { byId, el, fill, section } from "./dom.js";
-import { counted } from "./format.js";
+import { button, byId, el, fill, section } from "./dom.js";
+import { capitalised, counted } from "./format.js";
 import { rowList } from "./lists.js";
 
 const FIRST_RESULTS = 30;
+const OTHER_RESULTS = 3;
 
 export function setUpSearch(map, state) {
   const { trial } = state;
   const box = byId("search");
-  const find = finder(trial);
   const purpose = `Find a ${trial.noun}${trial.genotypes ? " or genotype" : ""}`;
   box.placeholder = window.innerWidth < 820 ? "Search" : purpose;
   box.setAttribute("aria-label", purpose);
-  box.oninput = () => state.set({ found: box.value.trim() ? find(box.value.trim()) : null, selected: null });
+  box.oninput = () => state.set({ query: box.value.trim(), selected: null });
   box.onkeydown = ({ key }) => {
-    if (key !== "Enter" || !(state.found?.length > 0)) return;
-    const row = state.found.length === 1 ? state.found[0] : rowNamed(trial.ids, box.value.trim());
+    if (key !== "Enter" || state.matches.length === 0) return;
+    const { rows, isImage } = state.matches[0];
     box.blur();
-    if (row < 0) showBox(map, extentOfPlots(state, state.found), false);
-    else state.set({ selected: { row, isImage: false } });
+    if (rows.length === 1) state.set({ selected: { row: rows[0], isImage } });
+    else if (!isImage) showBox(map, extentOfPlots(state, rows), false);
   };
-  state.watch(["found", "trait", "date"], () => {
-    const { found, reading } = state;
-    if (!found) box.value = box.value.trim() ? "" : box.value;
-    const heading = found && `${counted(found.length, trial.noun)} found`;
-    const list = found && rowList(state, reading, found, FIRST_RESULTS);
-    fill(byId("results"), found && section(heading, list || el("p.note", null, "Nothing has that name.")));
+  state.watch(["query", "trait", "date"], () => {
+    if (box.value.trim() !== state.query) box.value = state.query;
+    const lists = state.matches.map((match, place) => matchList(state, match, place === 0));
+    const nothing = state.query && el("p.note", null, "Nothing on this map has that name.");
+    fill(byId("results"), lists.length > 0 ? lists : nothing);
   });
 }
 
-/**
- * A whole id finds that plot and its replicates, and a whole genotype finds its plots, so "G1" does not
- * light up "G10". Failing those, part of a name will do, and then part of any field book entry.
- */
-function finder(trial) {
-  let columns = null;
-  return (text) => {
-    columns ??= {
-      ids: trial.ids.map(folded),
-      genotypes: trial.genotypes?.map(folded) ?? [],
-      fields: [...trial.fields.values()].map((values) => values.map(folded)),
-    };
-    const { ids, genotypes, fields } = columns;
-    const sought = folded(text);
-    const named = rowsWhere(ids, (id) => id === sought);
-    const whole = [
-      ...named,
-      ...named.flatMap((row) => replicatesOf(trial, row)),
-      ...rowsWhere(genotypes, (genotype) => genotype === sought),
-    ];
-    if (whole.length > 0) return [...new Set(whole)];
-    const within = (lists) => rowsWhere(ids, (_, row) => lists.some((list) => list[row]?.includes(sought)));
-    const partial = within([ids, genotypes]);
-    return partial.length > 0 ? partial : within(fields);
-  };
-}
-
-function rowNamed(ids, text) {
-  const exact = ids.indexOf(text);
-  return exact >= 0 ? exact : ids.findIndex((id) => folded(id) === folded(text));
-}
-
-/** Without case or accents, which are awkward to type on a phone. */
-function folded(text) {
-  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
+/** The first column's matches are lit on the map. Those of other columns are offered below them. */
+function matchList(state, { name, values, isImage, rows }, isLit) {
+  const reading = isImage ? state.imageReading : state.reading;
+  const isId = values === reading.table.ids;
+  const count = counted(rows.length, isImage ? state.trial.image_noun : state.trial.noun);
+  const matched = (row) => (isId ? `${capitalised(name)} name` : `${name}: ${values[row]}`);
+  const light = () => state.set({ query: `${name}: ${state.query}` });
+  return section(
+    `${isLit ? "Found" : "Also"} ${count} by ${isId ? "name" : name}`,
+    rowList(state, reading, reading.inOrder(rows), isLit ? FIRST_RESULTS : OTHER_RESULTS, matched),
+    !isLit && button("chip.light", light, "Show these on the map"),
+  );
 }

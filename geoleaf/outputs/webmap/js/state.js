@@ -1,25 +1,16 @@
 // What the viewer has chosen. Controls change it through `set`, and views follow it through `watch`.
 
+import { findMatches } from "./matching.js";
 import { Reading } from "./reading.js";
 
 export class State {
   #watchers = [];
   #readings = [];
+  #matches = null;
 
   constructor(trial) {
     this.trial = trial;
-    this.date = trial.surveys.length - 1;
-    this.trait = trial.traits[0];
-    this.threshold = defaultThreshold(this.trait);
-    this.marksPicked = false;
-    /** "values", "imagery" or "classes". */
-    this.view = "values";
-    this.showsImages = true;
-    this.showsLesions = true;
-    /** The rows that a search found, or null when nothing is sought. */
-    this.found = null;
-    /** `{ row, isImage }`, with the `lesion` that was tapped if any; or null. */
-    this.selected = null;
+    Object.assign(this, firstChoices(trial));
   }
 
   get survey() {
@@ -32,6 +23,23 @@ export class State {
 
   get picked() {
     return this.reading.picked(this.threshold);
+  }
+
+  /** The reading of the plots or of the images, whichever the selection is one of. */
+  get selectedReading() {
+    return this.selected?.isImage ? this.imageReading : this.reading;
+  }
+
+  /** What the search finds, column by column. */
+  get matches() {
+    this.#matches ??= findMatches(this.trial, this.survey, this.query);
+    return this.#matches;
+  }
+
+  /** The rows of the plots, or of the images, that the search lights up; or null. */
+  found(isImage = false) {
+    const [match] = this.matches;
+    return match?.isImage === isImage ? match.rows : null;
   }
 
   /** The trait that is compared between dates: the chosen one, unless that already spans dates. */
@@ -62,15 +70,21 @@ export class State {
   }
 
   set(changes) {
-    const all = { ...changes };
+    const implied = {};
     if ("trait" in changes) {
       this.#readings = [];
-      all.threshold = defaultThreshold(changes.trait);
+      implied.threshold = defaultThreshold(changes.trait);
     }
     // Each date has its own images and lesions.
-    if ("date" in changes && this.selected?.isImage) all.selected = null;
+    if ("date" in changes && this.selected?.isImage) implied.selected = null;
     else if ("date" in changes && this.selected) this.selected.lesion = -1;
+    if ("date" in changes || "query" in changes) this.#matches = null;
+    const all = { ...implied, ...changes };
     Object.assign(this, all);
+    if (!this.hasView(this.view)) {
+      this.view = "values";
+      all.view = this.view;
+    }
     for (const { keys, update } of this.#watchers) {
       if (keys.some((key) => key in all)) update();
     }
@@ -81,6 +95,25 @@ export class State {
     this.#watchers.push({ keys, update });
     update();
   }
+}
+
+/** The choices that a map opens with. */
+export function firstChoices(trial) {
+  return {
+    /** A position in `trial.surveys`. */
+    date: trial.surveys.length - 1,
+    trait: trial.traits[0],
+    threshold: defaultThreshold(trial.traits[0]),
+    marksPicked: false,
+    /** "values", "imagery" or "classes". */
+    view: "values",
+    showsImages: true,
+    showsLesions: true,
+    /** The text in the search box. */
+    query: "",
+    /** `{ row, isImage }`, with the `lesion` that was tapped if any; or null. */
+    selected: null,
+  };
 }
 
 /** Where the three worst colours begin. */

@@ -16,7 +16,8 @@ export function downloadVisitList(state) {
   ];
   const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
   const href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, text], { type: "text/csv" }));
-  const name = [`${state.trial.noun}s-to-visit`, state.survey.date].filter(Boolean).join("-");
+  const dates = new Set([state.survey.date, state.survey.last_date]);
+  const name = [`${state.trial.noun}s-to-visit`, ...dates].filter(Boolean).join("-");
   el("a", { href, download: `${name}.csv` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
@@ -28,7 +29,7 @@ function visitColumns({ trial, survey, reading }) {
   const degrees = (axis) => (row) =>
     shapes.has(row) && !trial.is_diagram ? Number(toLatLng(shapes.centre(row))[axis].toFixed(7)) : Number.NaN;
   const ours = [
-    ["date", () => survey.date],
+    ["date", (row) => survey.plots.dates?.[row] ?? survey.date],
     ...numbers(survey.plots),
     ...(trial.season ? numbers(trial.season) : []),
     ["flags", (row) => reading.flags[row].join(";")],
