@@ -8,8 +8,11 @@ import pandas as pd
 
 from geoleaf.breeding.scoring_scale import score_scale
 from geoleaf.core.columns import PLOT_ID, has_flag
+from geoleaf.core.concerns import calibration_concerns
 from geoleaf.core.run import Run
+from geoleaf.outputs.run_folder import MAP_FILE
 from geoleaf.outputs.tables import write_csv
+from geoleaf.outputs.webmap.field_columns import shown_columns
 from geoleaf.reports import calibration_figures as figures
 from geoleaf.reports.page import REPORT_FILE, Report
 from geoleaf.traits import calibration_checks as checks
@@ -21,6 +24,7 @@ from geoleaf.traits.rating_fits import FEATURES, Line
 
 LEFT_OUT_FILE, FITS_FILE = "cross_validation.csv", "fits.csv"
 FILES = (REPORT_FILE, LEFT_OUT_FILE, FITS_FILE)
+_GOOD_SHARE_OF_MEAN_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,14 @@ def write_fitted(run: Run, evidence: Evidence, notices: list[str], folder: Path)
     write_csv(rated.round(6), folder / LEFT_OUT_FILE)
     write_csv(fits.round(6), folder / FITS_FILE)
     report = _begin(run, f"Calibration to {evidence.calibration.trait}", notices)
+    _add_verdict(report, evidence.calibration)
     _add_accuracy(report, rated, evidence)
     _add_fits(report, fits, evidence.calibration)
     _add_fractions(report, rated)
     _add_photos(report, run, rated, evidence.comparison)
     _add_raters(report, evidence)
     _add_scores(report, run)
-    if evidence.to_rate:
-        report.heading("Plots to rate next")
-        report.text("These are least like the plots rated so far, the most useful first.")
-        report.text(", ".join(evidence.to_rate))
+    _add_plots_to_rate(report, run, evidence.to_rate)
     report.write(folder / REPORT_FILE)
 
 
@@ -67,7 +69,9 @@ def write_applied(run: Run, calibration: Calibration | None, notices: list[str],
 
 def _begin(run: Run, title: str, notices: list[str]) -> Report:
     scale = score_scale(run.record).describe()
-    report = Report(title, f"{run.record.title}, measured by {run.record.model.name}. Scale: {scale}.")
+    report = Report(
+        title, f"{run.record.title}, measured by {run.record.model.name}. Scale: {scale}.", MAP_FILE
+    )
     report.cautions(run.record.model_copy(update={"notices": notices}))
     return report
 
@@ -83,6 +87,33 @@ def _rated_plots(run: Run, evidence: Evidence) -> pd.DataFrame:
         cv_high=high,
     )
     return rated.join(plots[[*checks.FRACTIONS, "flags"]])
+
+
+def _add_verdict(report: Report, calibration: Calibration) -> None:
+    """Say in words how far the scores can be trusted. A failed calibration has a concern that says so."""
+    if calibration_concerns(calibration.cv_rmse, calibration.mean_rmse):
+        return
+    errors = (
+        f"A score is typically {calibration.cv_rmse:.2f} from a plot's rating, against "
+        f"{calibration.mean_rmse:.2f} for giving every plot the mean rating."
+    )
+    if calibration.cv_rmse <= _GOOD_SHARE_OF_MEAN_ERROR * calibration.mean_rmse:
+        report.verdict(f"The scores follow the ratings closely, and can stand in for them here. {errors}")
+    else:
+        report.verdict(
+            f"The scores follow the ratings only roughly. {errors} Use them to tell the best plots from "
+            "the worst, and rate close cases by eye."
+        )
+
+
+def _add_plots_to_rate(report: Report, run: Run, plot_ids: list[str]) -> None:
+    """List the plots with their places in the field, and with no score, which would sway the rater."""
+    if not plot_ids:
+        return
+    report.heading("Plots to rate next")
+    report.text("These are least like the plots rated so far, the most useful first.")
+    plots = pd.DataFrame(run.plots).set_index(PLOT_ID).loc[plot_ids]
+    report.table(plots[shown_columns(run.record.input_columns, ())].reset_index(), digits=0)
 
 
 def _add_accuracy(report: Report, rated: pd.DataFrame, evidence: Evidence) -> None:

@@ -7,17 +7,23 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
+from geoleaf.outputs.webmap.short_names import short_names
 from geoleaf.reports.page import ACCENT, INK, MARK, new_figure
 
 _MOST_NAMED = 50
-_LONGEST_NAME = 28
+_LONGEST_NAME = 40
+_LETTER_IN = 0.075
 _Z_95 = 1.96
 
 
 def ranking(table: pd.DataFrame, trait: str) -> Figure:
     """`table` has `genotype`, `blup`, `blup_se` and `is_check`, the best first."""
     is_named = len(table) <= _MOST_NAMED
-    figure = new_figure(8, 1.2 + 0.17 * len(table) if is_named else 4.5)
+    names = list(map(str, table["genotype"]))
+    if max(map(len, names), default=0) > _LONGEST_NAME:
+        names = short_names(names)
+    names_in = _LETTER_IN * max(map(len, names), default=0)
+    figure = new_figure(5 + names_in, 1.2 + 0.17 * len(table)) if is_named else new_figure(8, 4.5)
     axes = figure.add_subplot()
     places, blup = np.arange(1, len(table) + 1), table["blup"].to_numpy()
     reach, is_check = _Z_95 * table["blup_se"].to_numpy(), table["is_check"].to_numpy()
@@ -29,7 +35,7 @@ def ranking(table: pd.DataFrame, trait: str) -> Figure:
         )
         axes.legend(frameon=False)
     if is_named:
-        axes.set_yticks(places, [name[:_LONGEST_NAME] for name in table["genotype"]], fontsize=8)
+        axes.set_yticks(places, names, fontsize=8)
     axes.set(xlabel=trait, ylabel="" if is_named else "Rank", ylim=(len(table) + 1, 0))
     return figure
 

@@ -3,12 +3,14 @@
 import base64
 import io
 import numbers
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 import jinja2
 import matplotlib as mpl
@@ -18,15 +20,18 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
+from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.record import ResultRecord
 from geoleaf.core.version import __version__
+from geoleaf.outputs.run_folder import MAP_FILE
 
 REPORT_FILE = "report.html"
 SIMULATED = "The images are simulated. These figures say nothing about any real crop."
 MARK, ACCENT, INK = "#5f8f7b", "#d94f1e", "#1d2421"
 """Colours for a figure's data, for what should stand out in it, and for its guide lines."""
 
-MOST_TABLE_ROWS = 200
+MOST_TABLE_ROWS = 5000
+_MOST_LINKED_FOLDERS = 2
 _MOST_VECTOR_MARKS = 1500
 _FIGURE_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "geoleaf"}
 
@@ -35,22 +40,30 @@ _FIGURE_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt
 class _Cell:
     text: str
     is_number: bool = False
+    href: str = ""
 
 
 @dataclass(frozen=True)
 class _Block:
-    kind: Literal["heading", "text", "warning", "blocking", "bullets", "facts", "table", "image"]
+    kind: Literal["heading", "text", "verdict", "warning", "blocking", "bullets", "facts", "table", "image"]
     text: str = ""
     rows: tuple[tuple[_Cell, ...], ...] = ()
     source: str = ""
 
 
 class Report:
-    """Add blocks in reading order, then `write`."""
+    """Add blocks in reading order, then `write`.
 
-    def __init__(self, title: str, subtitle: str = "") -> None:
+    Args:
+        title: The page's heading.
+        subtitle: A line under it.
+        map_href: The address of the result's map. The page links to it, as does each plot id in a table.
+    """
+
+    def __init__(self, title: str, subtitle: str = "", map_href: str = "") -> None:
         self._title = title
         self._subtitle = subtitle
+        self._map_href = map_href
         self._blocks: list[_Block] = []
 
     def heading(self, text: str) -> None:
@@ -58,6 +71,10 @@ class Report:
 
     def text(self, text: str) -> None:
         self._blocks.append(_Block("text", text))
+
+    def verdict(self, text: str) -> None:
+        """Add what the figures mean for the reader, in plain words."""
+        self._blocks.append(_Block("verdict", text))
 
     def warning(self, text: str) -> None:
         self._blocks.append(_Block("warning", text))
@@ -85,7 +102,14 @@ class Report:
             caption = f"{caption} The first {len(shown)} of {len(frame):,} rows.".strip()
         is_number = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
         header = tuple(map(_Cell, map(str, frame.columns), is_number))
-        body = [tuple(_cell(value, digits) for value in row) for row in shown.itertuples(index=False)]
+        is_linked = [bool(self._map_href) and name == PLOT_ID for name in frame.columns]
+        body = [
+            tuple(
+                self._plot_cell(value) if linked else _cell(value, digits)
+                for value, linked in zip(row, is_linked, strict=True)
+            )
+            for row in shown.itertuples(index=False)
+        ]
         self._blocks.append(_Block("table", caption, (header, *body)))
 
     def figure(self, figure: Figure, caption: str = "") -> None:
@@ -102,9 +126,29 @@ class Report:
         source = resources.files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         page = template.render(
-            title=self._title, subtitle=self._subtitle, blocks=self._blocks, version=__version__
+            title=self._title,
+            subtitle=self._subtitle,
+            map_href=self._map_href,
+            blocks=self._blocks,
+            version=__version__,
         )
         path.write_text(page, encoding="utf-8")
+
+    def _plot_cell(self, plot_id: object) -> _Cell:
+        return _Cell(str(plot_id), href=f"{self._map_href}#plot={quote(str(plot_id), safe='')}")
+
+
+def map_href(source: Path, folder: Path) -> str:
+    """Return the address of a result's map from a report's folder, or nothing if it has no map nearby.
+
+    A report is passed on, so it must not spell out the path to a distant folder.
+    """
+    target = source.resolve() / MAP_FILE
+    if not target.is_file() or target.anchor != folder.resolve().anchor:
+        return ""
+    parts = Path(os.path.relpath(target, folder.resolve())).parts
+    is_near = sum(part != ".." for part in parts[:-1]) <= _MOST_LINKED_FOLDERS
+    return "/".join(map(quote, parts)) if is_near else ""
 
 
 def new_figure(width_in: float = 8.0, height_in: float = 4.0) -> Figure:

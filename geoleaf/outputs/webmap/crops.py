@@ -83,7 +83,7 @@ class _Search(NamedTuple):
 
 
 class Crops:
-    """Keeps, already encoded, the worst spot seen so far of each of `MAX_CROPS` targets: the worst, plots first."""
+    """Keeps the worst spot seen so far, encoded, of the `MAX_CROPS` worst targets, plots before images."""
 
     def __init__(self, card: ModelCard, expected: int) -> None:
         self._colours = class_colours(card)

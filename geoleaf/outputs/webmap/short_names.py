@@ -1,8 +1,8 @@
 """Shortening long names without losing the part that tells them apart."""
 
-import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 _SHORT_ENOUGH = 12
 _UP_TO_A_SEPARATOR = re.compile(r".*[\W_]", re.DOTALL)
@@ -22,5 +22,7 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 def _shared_words(names: Sequence[str]) -> int:
     """Return the length of the whole words that all names begin with, leaving something of each."""
-    words = _UP_TO_A_SEPARATOR.match(os.path.commonprefix([name[:-1] for name in names]))
+    stems = [name[:-1] for name in names]
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(min(stems), max(stems), strict=False))
+    words = _UP_TO_A_SEPARATOR.match("".join(letter for letter, _ in shared))
     return words.end() if words else 0

@@ -25,8 +25,8 @@ def imagery_line(survey: Survey, drawn_m: float | None) -> str:
     if not (drawn_m and gsd_m and drawn_m > _NOTICEABLY_COARSER * gsd_m):
         return ""
     return (
-        f"The imagery here has {_rough_length(drawn_m)} pixels, {drawn_m / gsd_m:.1f} times as coarse as what "
-        "was measured. For full detail, tap a plot, or open the orthomosaic in QGIS."
+        f"The imagery here has {_rough_length(drawn_m)} pixels, {drawn_m / gsd_m:.1f} times as coarse as "
+        "what was measured. For full detail, tap a plot, or open the orthomosaic in QGIS."
     )
 
 
