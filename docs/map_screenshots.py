@@ -38,7 +38,15 @@ def main(demo: Path) -> None:
     with chromium() as browser:
         desktop = MapPage(browser, viewport={"width": 1360, "height": 820}, device_scale_factor=1.5)
         save(desktop.open(demo / "map.html").screenshot(), "demo-map.jpg", 1600)
-        save(phone_views(MapPage(browser, "phone").open(demo / "season" / "map.html")), "phone-map.jpg", 1400)
+        save(
+            phone_views(
+                MapPage(browser, "phone", viewport={"width": 390, "height": 760}).open(
+                    demo / "season" / "map.html"
+                )
+            ),
+            "phone-map.jpg",
+            1400,
+        )
 
 
 if __name__ == "__main__":

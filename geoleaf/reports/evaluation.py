@@ -15,7 +15,6 @@ from geoleaf.reports.evaluation_parts import (
     N_WORST,
     agreement_figure,
     confusion_figure,
-    framed,
     introduce_model,
     new_report,
 )
@@ -48,7 +47,7 @@ def write_report(
         for picture in worst_pictures(result.pictures):
             sample = by_name[picture.name]
             rgb, allowed = sample.load()
-            report.picture(
+            report.panels(
                 _panels(rgb, judge.predict(sample, rgb, allowed), _colours(judge)), _caption(picture)
             )
     report.heading("How the figures are defined")
@@ -123,11 +122,10 @@ def _legend(judge: Judge) -> Figure:
     return figure
 
 
-def _panels(rgb: np.ndarray, prediction: Prediction, colours: list[str]) -> np.ndarray:
-    """Lay out the picture and three overlays side by side, or two by two if the picture is wide."""
+def _panels(rgb: np.ndarray, prediction: Prediction, colours: list[str]) -> dict[str, np.ndarray]:
+    """Return the picture and three overlays of it, by their titles."""
     height, width = rgb.shape[:2]
-    is_wide = width > 1.2 * height
-    scale = _PANEL_PX * (1.5 if is_wide else 1) / max(width, height)
+    scale = _PANEL_PX / max(width, height)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     picture = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     allowed, predicted = (
@@ -135,14 +133,12 @@ def _panels(rgb: np.ndarray, prediction: Prediction, colours: list[str]) -> np.n
     )
     palette = np.array([to_rgb(colour) for colour in colours], np.uint8)
     wrong = (allowed != 0) & (allowed >> predicted & 1 == 0)
-    panels = [
-        picture,
-        _tinted(picture, palette[_striped(allowed)], allowed != 0),
-        _tinted(picture, palette[predicted], np.ones_like(wrong)),
-        _tinted(picture, np.array(to_rgb(_WRONG)), wrong),
-    ]
-    panels = [framed(each) for each in panels]
-    return np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])]) if is_wide else np.hstack(panels)
+    return {
+        "As taken": picture,
+        "Labelled": _tinted(picture, palette[_striped(allowed)], allowed != 0),
+        "Predicted": _tinted(picture, palette[predicted], np.ones_like(wrong)),
+        "Errors": _tinted(picture, np.array(to_rgb(_WRONG)), wrong),
+    }
 
 
 def _striped(allowed: np.ndarray) -> np.ndarray:

@@ -17,7 +17,6 @@ from geoleaf.reports.evaluation_parts import (
     N_WORST,
     agreement_figure,
     confusion_figure,
-    framed,
     introduce_model,
     new_report,
 )
@@ -66,7 +65,7 @@ def write_object_report(
                 _legend(), "The worst pictures: the labels on the left, what was found on the right."
             )
         for picture in worst:
-            report.picture(_panels(by_name[picture.name], judge), _caption(picture))
+            report.panels(_panels(by_name[picture.name], judge), _caption(picture))
     report.heading("How the figures are defined")
     report.bullets(_DEFINITIONS)
     report.write(path)
@@ -151,7 +150,7 @@ def _legend() -> Figure:
     return figure
 
 
-def _panels(sighted: Sighted, judge: ObjectJudge) -> np.ndarray:
+def _panels(sighted: Sighted, judge: ObjectJudge) -> dict[str, np.ndarray]:
     sample = sighted.sample
     matching, scale = sighted.counted, _PANEL_PX / max(sample.size_px)
     size = [max(1, round(side * scale)) for side in sample.size_px]
@@ -170,7 +169,7 @@ def _panels(sighted: Sighted, judge: ObjectJudge) -> np.ndarray:
     )
     captions = [f"{value:.2f} {names[k]}" for k, value in zip(found.classes, found.confidence, strict=True)]
     _draw(right, found, scale, np.where(matching.is_right, _RIGHT, _FALSE), captions)
-    return np.hstack([framed(left), framed(right)])
+    return {"Labelled": left, "Found": right}
 
 
 def _draw(

@@ -45,7 +45,9 @@ class _Cell:
 
 @dataclass(frozen=True)
 class _Block:
-    kind: Literal["heading", "text", "verdict", "warning", "blocking", "bullets", "facts", "table", "image"]
+    kind: Literal[
+        "heading", "text", "verdict", "warning", "blocking", "bullets", "facts", "table", "image", "panels"
+    ]
     text: str = ""
     rows: tuple[tuple[_Cell, ...], ...] = ()
     source: str = ""
@@ -118,9 +120,12 @@ class Report:
 
     def picture(self, rgb: np.ndarray, caption: str = "") -> None:
         """A picture: uint8, shaped (height, width, 3)."""
-        encoded = io.BytesIO()
-        Image.fromarray(rgb).save(encoded, "JPEG", quality=88, subsampling=0)
-        self._blocks.append(_Block("image", caption, source=_data_url("jpeg", encoded.getvalue())))
+        self._blocks.append(_Block("image", caption, source=_jpeg_url(rgb)))
+
+    def panels(self, pictures: Mapping[str, np.ndarray], caption: str = "") -> None:
+        """Add pictures side by side, each under its title."""
+        cells = tuple(_Cell(title, href=_jpeg_url(rgb)) for title, rgb in pictures.items())
+        self._blocks.append(_Block("panels", caption, (cells,)))
 
     def write(self, path: Path) -> None:
         source = resources.files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
@@ -182,6 +187,12 @@ def _as_svg(figure: Figure) -> bytes:
         figure.savefig(drawn, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Type")))
     # XML has no way to write control characters.
     return drawn.getvalue().translate(None, bytes(set(range(32)) - set(b"\t\n\r")))
+
+
+def _jpeg_url(rgb: np.ndarray) -> str:
+    encoded = io.BytesIO()
+    Image.fromarray(rgb).save(encoded, "JPEG", quality=88, subsampling=0)
+    return _data_url("jpeg", encoded.getvalue())
 
 
 def _data_url(image_type: str, content: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import csv
 import io
 import re
 import shutil
@@ -13,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 SCREENS = {
     "phone": {
-        "viewport": {"width": 390, "height": 760},
+        "viewport": {"width": 360, "height": 560},
         "device_scale_factor": 2,
         "is_mobile": True,
         "has_touch": True,
@@ -51,9 +52,11 @@ class MapPage:
         self.page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
         self.page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
 
-    def open(self, path):
+    def open(self, path, address=""):
         self.faults, self.requests = [], []
-        self.page.goto(path.resolve().as_uri())
+        if address:
+            self.page.goto("about:blank")  # or the page that is open would only be sent to the address
+        self.page.goto(path.resolve().as_uri() + address)
         assert self.page.locator("body.is-ready").count(), self.faults
         self.settle()
         return self
@@ -131,6 +134,22 @@ class MapPage:
         )
         pixels = np.uint8(values).reshape(-1, 4)
         return {f"#{bytes(pixel[:3]).hex()}" for pixel in pixels if pixel[3] == 255}
+
+    def downloaded(self):
+        """The rows of the visit list."""
+        with self.page.expect_download() as download:
+            self.page.click("#download")
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def is_in_view(self, selector):
+        """Whether the first such element can be seen without scrolling, with nothing over it."""
+        return self.page.locator(selector).first.evaluate(
+            """(element) => {
+                const { x, y, width, height } = element.getBoundingClientRect();
+                return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+            }"""
+        )
 
     def screenshot(self):
         self.settle()

@@ -11,6 +11,7 @@ import shapely
 
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
 from geoleaf.core.run import Run, RunRecord
+from geoleaf.outputs.webmap import write_season_map
 
 UTM = "EPSG:32618"
 CARD = ModelCard(
@@ -74,6 +75,24 @@ def photos_of(run):
 def lon_lat(run, row, east_m=0.0, north_m=0.0):
     """A point this far from a plot's centre."""
     return run.plots.geometry.iloc[[row]].centroid.translate(east_m, north_m).to_crs(4326).iloc[0].coords[0]
+
+
+def write_season(path):
+    """P3 is missing from the middle run, and P4 is stripped by the last date."""
+    runs = [
+        make_run([0, 4, 10, 20], date="2026-08-01"),
+        make_run([2, 14, 0, 50], date="2026-08-11"),
+        make_run([4, 40, 60, np.nan], date="2026-08-31", flags={3: "no_canopy"}),
+    ]
+    runs = [with_columns(run, total_severity_pct=run.plots["severity_pct"].fillna(100)) for run in runs]
+    runs[1] = dataclasses.replace(runs[1], plots=runs[1].plots.drop(index=2))
+    season = {
+        "plot_id": ["P4", "P3", "P2", "P1"],
+        "audpc": [1850, 1050, 630, 70],
+        "flags": ["", "missing_date", "", ""],
+    }
+    write_season_map([runs[2], runs[0], runs[1]], pd.DataFrame(season), path)
+    return runs[0]
 
 
 def page_data(path):

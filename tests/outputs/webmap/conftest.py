@@ -32,13 +32,13 @@ def open_map(browser, tab, tmp_path):
     """Open a run or a file. Every page must end with no error, and with no request unless `online`."""
     opened = []
 
-    def open_one(source, screen="desktop", online=False, **options):
+    def open_one(source, screen="desktop", address="", online=False, **options):
         if isinstance(source, Run):
             write_map(source, path := tmp_path / "map.html")
             source = path
         shown = MapPage(browser, screen, **options) if options else tab(screen)
         opened.append((shown, online, bool(options)))
-        return shown.open(source)
+        return shown.open(source, address)
 
     yield open_one
     for shown, online, is_own in opened:

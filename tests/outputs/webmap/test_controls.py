@@ -1,6 +1,5 @@
 """Every control of one survey's map, in a browser."""
 
-import csv
 import re
 
 import numpy as np
@@ -17,14 +16,8 @@ GENOTYPES = ["G1", "G10", "Pérez", "G4"] * 3
 @pytest.fixture(scope="module")
 def run():
     flags = {LOW_COVER: "low_cover", NO_CANOPY: "no_canopy", PARTIAL: "partial"}
-    return make_run(SEVERITY, flags=flags, fields={"Variety": GENOTYPES, "note": ["sprayed"] + [None] * 11})
-
-
-def downloaded(shown):
-    with shown.page.expect_download() as download:
-        shown.page.click("#download")
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+    fields = {"Variety": GENOTYPES, "note": ["sprayed"] + [None] * 11}
+    return make_run(SEVERITY, flags=flags, fields=fields, settings={"map_columns": ["note"]})
 
 
 def zoom(shown):
@@ -34,7 +27,7 @@ def zoom(shown):
 
 def test_first_screen_answers_the_four_questions(open_map, run, screen):
     shown = open_map(run, screen)
-    assert shown.texts(".answer strong") == ["5 of 11", "P9", "One date only", "Not calibrated"]
+    assert shown.texts(".answer strong") == ["3 of 10", "P7", "One date only", "Not calibrated"]
     assert "Median 13.5%" in shown.text("#answers")
     assert "8 of 12 plots have no flag" in shown.text("#answers")
     assert shown.text("#provenance") == (
@@ -56,8 +49,7 @@ def test_colours_are_the_palettes_and_stripped_plots_never_look_healthy(open_map
         "fills", *lon_lat(run, PARTIAL), reach_px=6
     )
     assert shown.texts("#legend li") == ["Little or no canopy", "Flagged", "Not measured"]
-    assert shown.texts("#worst .name")[:4] == ["P9", "P8", "P7", "P6"]
-    assert shown.texts("#worst .value")[:3] == ["No canopy", "Low cover", "90.0%"]
+    assert shown.texts("#others .value") == ["No canopy", "Not measured"]
 
 
 def test_trait_switch_offers_what_was_measured(open_map, run, screen):
@@ -80,22 +72,22 @@ def test_tapping_a_plot_gives_its_details(open_map, run, screen):
     shown.page.get_by_role("button", name="Back").click()
     shown.page.click("#fit")
     shown.tap(*lon_lat(run, LOW_COVER))
-    assert shown.text("#detail .figure") == "Low cover 1.0% on what is left"
+    assert shown.text("#detail .figure") == "1.0% Severity of what is left, rank 10 of 10"
     assert "Leaves may have dropped" in shown.text("#detail .flag")
-    shown.page.get_by_role("button", name="Next").click()
-    assert shown.text("#detail .figure") == "90.0% Severity, rank 1 of 9"
     shown.page.get_by_role("button", name="Previous").click()
+    assert shown.text("#detail .figure") == "2.0% Severity, rank 9 of 10"
+    shown.page.get_by_role("button", name="Next").click()
     assert shown.text(".detail-heading h2") == "P8"
 
 
-def test_search_lights_up_replicates(open_map, run, screen):
+def test_search_lights_up_what_it_finds(open_map, run, screen):
     shown = open_map(run, screen)
     searches = {
-        "g1": ["P1", "P5", "P9"],
-        "perez": ["P3", "P7", "P11"],
+        "g1": ["P5", "P1", "P9"],
+        "perez": ["P7", "P3", "P11"],
         "spray": ["P1"],
         "nothing": [],
-        "P6": ["P6", "P2", "P10"],
+        "P2": ["P2"],
     }
     for text, found in searches.items():
         shown.page.fill("#search", text)
@@ -103,7 +95,7 @@ def test_search_lights_up_replicates(open_map, run, screen):
     assert shown.colours_round("fills", *lon_lat(run, 1)) == {palette.RAMP[1]}
     assert shown.colours_round("fills", *lon_lat(run, 0)) == set()
     shown.page.press("#search", "Enter")
-    assert shown.text(".detail-heading h2") == "P6"
+    assert shown.text(".detail-heading h2") == "P2"
     shown.page.fill("#search", "")
     assert shown.page.is_visible("#answers")
 
@@ -113,19 +105,17 @@ def test_threshold_picks_out_plots_and_downloads_them(open_map, run, screen):
     assert shown.page.locator("#histogram .bar").count() == 8
     shown.page.fill("#threshold", "60")
     assert shown.text("#picked") == (
-        "4 plots to visit: 2 with severity of 60% or more, and 2 with little or no canopy. "
-        "1 could not be judged."
+        "2 plots to visit, with severity of 60% or more. Left out: 2 with little or no canopy, which may be "
+        "worse than this trait says. 1 could not be judged."
     )
     assert shown.colours_round("fills", *lon_lat(run, 4)) == set()
     assert shown.colours_round("fills", *lon_lat(run, 5)) == {palette.RAMP[5]}
-    rows = downloaded(shown)
+    rows = shown.downloaded()
     assert [(row["plot_id"], row["severity_pct"], row["flags"]) for row in rows] == [
-        ("P9", "", "no_canopy"),
-        ("P8", "1", "low_cover"),
         ("P7", "90", ""),
         ("P6", "60", ""),
     ]
-    assert [float(rows[2][axis]) for axis in ("longitude", "latitude")] == pytest.approx(
+    assert [float(rows[0][axis]) for axis in ("longitude", "latitude")] == pytest.approx(
         lon_lat(run, 6), abs=2e-7
     )
     shown.page.uncheck("#only-picked")
@@ -148,15 +138,14 @@ def test_users_text_stays_text(open_map, screen):
         "1E3",
     ]
     fields = {"genotype": texts[::-1], **dict.fromkeys(texts, texts)}
-    shown = open_map(
-        make_run(np.linspace(99, 50, 12), ids=texts, fields=fields, title=texts[0] + texts[4]), screen
-    )
+    record = {"title": texts[0] + texts[4], "settings": {"map_columns": texts}}
+    shown = open_map(make_run(np.linspace(99, 50, 12), ids=texts, fields=fields, **record), screen)
     assert shown.page.title() == shown.text("h1") == texts[0] + texts[4]
     shown.page.click("#worst .more:visible")
     assert shown.texts("#worst .name") == texts
     assert shown.texts("#worst .aside") == texts[::-1]
 
-    rows = downloaded(shown)
+    rows = shown.downloaded()
     safe = [*texts[:7], "'=1+1", "'@SUM(A1)", "a;'-2+3", *texts[10:]]
     assert [row["plot_id"] for row in rows] == list(rows[0])[2:14] == safe
 
@@ -183,7 +172,7 @@ def test_calibrated_scores_show_their_interval_and_scale(open_map):
 def test_keyboard_alone(open_map, run):
     shown = open_map(run)
     keys, opened = shown.page.keyboard, lambda: shown.texts(".detail-heading h2")
-    for key, plot in zip("nnnp", ["P9", "P8", "P7", "P8"], strict=True):
+    for key, plot in zip("nnnp", ["P7", "P6", "P5", "P6"], strict=True):
         keys.press(key)
         assert opened() == [plot]
     keys.press("Escape")
@@ -228,7 +217,7 @@ def test_the_phones_panel_grows(open_map, run):
     shown = open_map(run, "phone")
     before = shown.page.locator(".panel").bounding_box()["height"]
     shown.page.tap("#handle")
-    assert shown.page.locator(".panel").bounding_box()["height"] > 2 * before
+    assert shown.page.locator(".panel").bounding_box()["height"] > 1.5 * before
 
 
 def test_where_am_i(open_map, run, screen):

@@ -10,8 +10,9 @@ import shapely
 
 import geoleaf
 from geoleaf.outputs import palette
+from geoleaf.outputs.webmap import backdrop
 from tests.support import painted
-from tests.support.map_runs import CARD
+from tests.support.map_runs import CARD, page_data
 
 PIXEL_M = 0.01
 MERCATOR_STRETCH = 1 / np.cos(np.radians(36.125))
@@ -74,6 +75,8 @@ def test_views_fade_and_close_ups(open_map, tmp_path, screen):
     dead = canopies().to_crs(4326).geometry[2].bounds
     spot = ((dead[0] + dead[2]) / 2, dead[1] + 0.85 * (dead[3] - dead[1]))
 
+    middle = canopies().centroid.to_crs(4326)[2].coords[0]
+
     def seen():
         x, y = np.multiply(shown.on_screen(*spot), 2 if screen == "phone" else 1).astype(int)
         return shown.screenshot()[y, x].astype(int)
@@ -88,10 +91,24 @@ def test_views_fade_and_close_ups(open_map, tmp_path, screen):
     assert seen() == pytest.approx(painted.COLOURS[3], abs=6)
     shown.tap(*spot)
     shown.page.get_by_text(" m wide").wait_for()
+    under = shown.page.evaluate(
+        "([x, y]) => document.elementFromPoint(x, y).className", shown.on_screen(*middle)
+    )
+    assert "leaflet-container" in under and shown.is_in_view("#class-keys")
     assert (
         shown.page.locator(".close-up img").evaluate_all("all => all.map(img => img.naturalWidth > 0)")
         == [True] * 2
     )
+
+
+def test_reduced_imagery_is_said_to_be(open_map, tmp_path, monkeypatch):
+    monkeypatch.setattr(backdrop, "MAX_TILES", 1)
+    monkeypatch.setattr(backdrop, "_MARGIN_M", 15)
+    shown = open_map(scored_map(tmp_path))
+    finest = page_data(tmp_path / "run" / "map.html")["surveys"][0]["backdrop"]["pixel_m"] / MERCATOR_STRETCH
+    assert finest > 0.05
+    said = f"The imagery here has {100 * finest:.2g} cm pixels, {finest / 0.02:.1f} times as coarse"
+    assert said in shown.text(".dock") and "For full detail" in shown.text(".dock")
 
 
 def test_real_imagery_is_where_gdal_puts_it(open_map, tmp_path, data):

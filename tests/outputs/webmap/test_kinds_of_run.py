@@ -3,31 +3,19 @@
 import dataclasses
 
 import numpy as np
-import pandas as pd
 import shapely
 
 from geoleaf.core.card import ModelClass
 from geoleaf.outputs import palette
-from geoleaf.outputs.webmap import write_season_map
-from tests.support.map_runs import CARD, lon_lat, make_run, photos_of, with_columns, without_shapes
-
-
-def write_season(path):
-    """P3 is missing from the middle run, and P4 is stripped by the last date."""
-    runs = [
-        make_run([0, 4, 10, 20], date="2026-08-01"),
-        make_run([2, 14, 0, 50], date="2026-08-11"),
-        make_run([4, 40, 60, np.nan], date="2026-08-31", flags={3: "no_canopy"}),
-    ]
-    runs = [with_columns(run, total_severity_pct=run.plots["severity_pct"].fillna(100)) for run in runs]
-    runs[1] = dataclasses.replace(runs[1], plots=runs[1].plots.drop(index=2))
-    season = {
-        "plot_id": ["P4", "P3", "P2", "P1"],
-        "audpc": [1850, 1050, 630, 70],
-        "flags": ["", "missing_date", "", ""],
-    }
-    write_season_map([runs[2], runs[0], runs[1]], pd.DataFrame(season), path)
-    return runs[0]
+from tests.support.map_runs import (
+    CARD,
+    lon_lat,
+    make_run,
+    photos_of,
+    with_columns,
+    without_shapes,
+    write_season,
+)
 
 
 def test_the_date_slider_keeps_one_ramp(open_map, screen, tmp_path):
@@ -53,7 +41,7 @@ def test_audpc_change_and_the_progress_curve(open_map, screen, tmp_path):
     run = write_season(tmp_path / "map.html")
     shown = open_map(tmp_path / "map.html", screen)
     shown.page.select_option("#trait", "Change since last date")
-    assert shown.texts("#worst .value") == ["50.0 points", "26.0 points", "2.0 points", "Not measured"]
+    assert shown.texts("#worst .value") == ["50.0 points", "26.0 points", "2.0 points"]
     shown.page.select_option("#trait", "AUDPC")
     assert shown.texts("#worst .value") == ["1,850", "1,050", "630", "70"]
     assert shown.colours_round("fills", *lon_lat(run, 1)) == {palette.RAMP[3]}  # 21% on average, for 30 days
@@ -71,11 +59,13 @@ def test_photo_points_lie_on_their_plots(open_map, screen):
     photos["flags"] = ["", "", "position_uncertain"]
     shown = open_map(dataclasses.replace(run, images=photos), screen)
     assert palette.RAMP[5] in shown.colours_round("marks", *lon_lat(run, 0), 2)
-    assert shown.texts("#worst .name")[-1] == "day 1/IMG_2.jpg"
+    assert shown.texts("#others .name")[-1] == "day 1/IMG_2.jpg"
     shown.tap(*lon_lat(run, 0))
     assert shown.text(".detail-heading h2") == "day 1/IMG_0.jpg"
     shown.page.click("#detail .row")
     assert shown.text(".detail-heading h2") == "P1"
+    shown.page.keyboard.press("Escape")
+    shown.page.click("#fit")
     shown.page.uncheck("#images-switch input")
     assert palette.RAMP[5] not in shown.colours_round("marks", *lon_lat(run, 0), 2)
 
@@ -126,13 +116,6 @@ def test_a_stray_plot_does_not_shrink_the_field(open_map):
     run.plots.loc[2, "geometry"] = shapely.box(0, 0, 2, 2)
     shown = open_map(run)
     assert shown.on_screen(*lon_lat(run, 1))[0] - shown.on_screen(*lon_lat(run, 0))[0] > 200
-
-
-def test_a_grids_bare_cells_are_listed_but_do_not_answer_for_the_crop(open_map):
-    shown = open_map(make_run([np.nan, 2, 90], flags={0: "no_canopy"}, settings={"cell_m": 2}))
-    assert "3 cells" in shown.text("#subtitle")
-    assert shown.texts(".answer strong")[:2] == ["1 of 2", "P3"]
-    assert shown.texts("#worst .name") == ["P1", "P3", "P2"]
 
 
 def test_a_run_with_nothing_measured_says_so(open_map):

@@ -12,8 +12,9 @@ from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import content, lesions, write_map, write_season_map
 from tests.support.counted_runs import DETECTOR, MILDEW, counted
-from tests.support.map_runs import lon_lat, page_data, photos_of, without_shapes
+from tests.support.map_runs import CARD, lon_lat, page_data, photos_of, without_shapes
 
+LIT = "#19e3ff"
 _, RUST_COLOUR, MILDEW_COLOUR, _ = palette.class_colours(DETECTOR)
 
 
@@ -28,7 +29,7 @@ def test_a_detectors_run_opens_on_its_lesions_and_claims_nothing_else(open_map, 
     assert shown.texts("#trait option")[:4] == [
         *("Lesions per m²", "Lesion count", "Count of rust", "Incidence of rust")
     ]
-    assert shown.texts("#worst .value") == ["100.0", "5.0", "0.0", "Not measured"]
+    assert shown.texts("#worst .value") == ["100.0", "5.0", "0.0"]
     fills = [shown.colours_round("fills", *lon_lat(run, row, north_m=1.6)) for row in range(4)]
     assert fills == [{palette.RAMP[0]}, {palette.RAMP[1]}, {palette.RAMP[6]}, {palette.UNMEASURED}]
     assert "Lesions only3 of 4 plots have no flag." in shown.texts(".answer dd")
@@ -53,6 +54,7 @@ def test_lesions_are_rings_in_their_places_once_zoomed_in(open_map, screen):
     assert not shown.colours_round("lesions", *place) and shown.texts("#lesion-keys li")[0] == "Rust"
     shown.tap(*place)
     assert shown.text(".tapped") == f"F{MILDEW[1:]} confidence 0.88"
+    shown.page.keyboard.press("Escape")
     shown.page.uncheck("#lesions-switch input")
     assert not shown.layer("lesions")[0].any() and shown.page.is_hidden("#lesion-keys")
 
@@ -73,7 +75,32 @@ def test_a_semantic_run_opens_on_severity_and_its_rings_have_the_lesions_size(op
     ring = palette.class_colours(run.record.model)[2]
     assert ring in shown.colours_round("lesions", *lon_lat(run, 0, east_m=0.2, north_m=1), 3)
     shown.page.select_option("#trait", "Median lesion size")
-    assert shown.texts("#worst .value") == ["Low cover", "50.0 mm²", "No lesions"]
+    assert shown.texts(".row .value") == ["50.0 mm²", "50.0 mm²", "No lesions"]
+
+
+def test_all_of_a_large_ring_answers_and_the_tapped_one_is_marked(open_map, screen):
+    run = counted([1, 0], cover=0.8)
+    run.lesions.loc[0, "area_mm2"] = np.pi * 600**2
+    shown = open_map(run, screen, "#plot=0101")
+    shown.page.get_by_role("button", name="Show its lesions").click()
+    shown.page.evaluate(
+        "([x, y]) => { geoleaf.map.panTo([y, x], { animate: false }); }", lon_lat(run, 0, 0, 1)
+    )
+    rim = lon_lat(run, 0, east_m=0.6, north_m=1)
+    assert LIT not in shown.colours_round("lesions", *rim, 20)
+    shown.tap(*lon_lat(run, 0, east_m=0.55, north_m=1))
+    assert shown.text(".tapped") == "Infected 1,130,973 mm²"
+    assert LIT in shown.colours_round("lesions", *rim, 20)
+
+
+def test_at_2_cm_what_is_counted_are_patches(open_map):
+    run = counted([1, 4], cover=0.8)
+    record = run.record.model_copy(update={"model": CARD, "traits": []})
+    shown = open_map(dataclasses.replace(run, record=record, plots=run.plots.assign(gsd_mm=20.0)))
+    assert {"Patches per m²", "Patch count"} <= set(shown.texts("#trait option"))
+    shown.tap(*lon_lat(run, 1))
+    assert "Show its patches" in shown.text("#detail")
+    assert "lesion" not in shown.text("body").lower()
 
 
 def test_past_the_limit_the_page_says_which_plots_have_no_marks(open_map, limit):

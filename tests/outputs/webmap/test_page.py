@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.outputs.webmap import check_basemap, content, payload, write_map, write_season_map
+from geoleaf.outputs.webmap.field_columns import check_map_columns
+from geoleaf.outputs.webmap.middles import middles
 from geoleaf.outputs.webmap.pictures import INDEX, Crop, PictureIndex, Pyramid, Tile
 from geoleaf.outputs.webmap.shapes import outlines
+from geoleaf.outputs.webmap.short_names import short_names
 from tests.support.map_runs import make_run, page_data, without_shapes
 
 
@@ -72,8 +75,32 @@ def test_a_season_borrows_outlines_across_dates_and_projections(tmp_path):
 
 
 def test_field_book_entries_read_as_they_were_typed(tmp_path):
-    write_map(make_run([1, 2], fields={"rep": [1, np.nan], "code": ["064.10", None]}), tmp_path / "map.html")
-    assert page_data(tmp_path / "map.html")["fields"] == [["rep", ["1", ""]], ["code", ["064.10", ""]]]
+    write_map(make_run([1, 2], fields={"rep": [1, np.nan], "line": ["064.10", None]}), tmp_path / "map.html")
+    assert page_data(tmp_path / "map.html")["fields"] == [["rep", ["1", ""]], ["line", ["064.10", ""]]]
+
+
+def test_the_file_holds_the_design_columns_and_others_only_on_request(tmp_path):
+    book = {"NAME": ["G1"], "Rep": [1], "Range": [2], "Pedigree": ["secret/cross"], "Yield": [73.46]}
+    for asked, extra in ((None, []), ("yield", ["Yield"]), ("all", ["Pedigree", "Yield"])):
+        settings = {"map_columns": check_map_columns(asked, book)}
+        write_map(make_run([1], fields=book, settings=settings), tmp_path / "map.html")
+        assert list(dict(page_data(tmp_path / "map.html")["fields"])) == ["NAME", "Rep", "Range", *extra]
+        assert ("secret/cross" in (tmp_path / "map.html").read_text("utf-8")) == (asked == "all")
+    with pytest.raises(GeoleafError, match=r"no column 'height'.*'Pedigree'"):
+        check_map_columns("Yield, height", book)
+
+
+@given(st.lists(st.text("ab_", max_size=4), min_size=1, max_size=5, unique=True))
+def test_short_names_stay_distinct(cores):
+    short = short_names([f"2026_TIFTON_{core}_final" for core in cores])
+    assert len(set(short)) == len(cores)
+    assert len(cores) == 1 or not any("TIFTON" in name for name in short)
+
+
+@given(st.sets(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1))
+def test_a_middle_is_well_inside_any_shape(squares):
+    shape = shapely.union_all([shapely.box(x, y, x + 1, y + 1) for x, y in squares])
+    assert shape.buffer(-0.1).contains(middles(np.array([shape]))[0])
 
 
 def test_the_page_never_names_the_images_paths(tmp_path):
