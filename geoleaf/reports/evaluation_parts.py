@@ -72,8 +72,3 @@ def agreement_figure(pairs: Sequence[tuple[float | None, float | None]], quantit
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
     return figure
-
-
-def framed(panel: np.ndarray) -> np.ndarray:
-    """Put a thin white frame round a picture."""
-    return np.pad(panel, ((2, 2), (2, 2), (0, 0)), constant_values=255)

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from geoleaf.breeding.scoring_scale import (
 )
 from geoleaf.breeding.table_run import read_run_or_table
 from geoleaf.core.columns import PLOT_ID, free_names, has_flag
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
 from geoleaf.core.run import RUN_FILE, Run
@@ -39,6 +39,7 @@ from geoleaf.traits.plots_to_rate import plots_to_rate
 TO_RATE_FILE = "plots_to_rate.csv"
 _OWN_FILES = {CALIBRATION_FILE, *calibration_report.FILES}
 _CLEARLY_OPPOSITE = -0.3
+_RATED_SETTING = "rated_plots"
 
 
 @dataclass(frozen=True)
@@ -68,31 +69,35 @@ def calibrate(
 ) -> Calibrated:
     """Fit scores to `ratings`, `apply` an earlier fit, or `suggest` which plots to rate.
 
+    `suggest` leaves out the plots that have a rating, in `ratings` or in the fit of a calibrated run.
     After a fit or `apply`, `output` is the whole run again with every plot scored.
     """
-    if output is None or (ratings is not None) + (apply is not None) + suggest != 1:
+    if output is None or (ratings is not None or suggest) == (apply is not None):
         raise GeoleafError(
             "Give -o DIR and one of these: a RATINGS table with --trait COLUMN, to fit; --apply FILE, "
             "to use an earlier fit; or --suggest, to list the plots to rate."
         )
     source, output = Path(run), Path(output)
     measured = _run_with_fractions(source)
-    if suggest:
-        return _suggest(measured, output, overwrite)
-    refuse_to_replace_inputs([source, *([Path(ratings)] if ratings else [])], output, RUN_FILE)
     journal = Journal(progress)
+    by_rater = None
+    if ratings is not None:
+        table = ScoreTable.read(Path(ratings)).where(as_list(where))
+        if not trait:
+            raise GeoleafError(f"Name the ratings in {ratings} with --trait: {listing(table.cells, 30)}.")
+        chosen = parse_scale(scale) if scale else None
+        options = RatingOptions(as_list(trait), chosen, plot_id, rater, ignore_dates)
+        by_rater = read_ratings(table, measured.plots, options, journal)
+    if suggest:
+        return _suggest(measured, by_rater, output, overwrite)
+    refuse_to_replace_inputs([source, *([Path(ratings)] if ratings else [])], output, RUN_FILE)
     with staged_folder(output, RUN_FILE, overwrite=overwrite) as staged:
-        if ratings is None:
+        if by_rater is None:
             assert apply is not None
             result = _apply(measured, apply, journal)
             calibration_report.write_applied(result.run, result.calibration, journal.notices, staged)
         else:
-            table = ScoreTable.read(Path(ratings)).where(as_list(where))
-            if not trait:
-                raise GeoleafError(f"Name the ratings in {ratings} with --trait: {listing(table.cells, 30)}.")
-            chosen = parse_scale(scale) if scale else None
-            options = RatingOptions(as_list(trait), chosen, plot_id, rater, ignore_dates)
-            result, evidence = _fit(measured, table, options, journal)
+            result, evidence = _fit(measured, by_rater, table.path, options, journal)
             calibration_report.write_fitted(result.run, evidence, journal.notices, staged)
         _write(result, source, staged)
     return result
@@ -114,9 +119,14 @@ def _run_with_fractions(source: Path) -> Run:
     return run
 
 
-def _suggest(run: Run, output: Path, overwrite: bool) -> Calibrated:
+def _suggest(run: Run, by_rater: pd.DataFrame | None, output: Path, overwrite: bool) -> Calibrated:
     """A sheet to take to the field. It shows no measurement, which would sway the rater."""
-    chosen = np.sort(plots_to_rate(Canopies.of(run.plots), np.zeros(len(run.plots), bool)))
+    is_rated = run.plots[PLOT_ID].isin(run.record.settings.get(_RATED_SETTING, ())).to_numpy()
+    if by_rater is not None:
+        is_rated = is_rated | by_rater.notna().any(axis=1).to_numpy()
+    chosen = np.sort(plots_to_rate(Canopies.of(run.plots), is_rated))
+    if not len(chosen):
+        raise GeoleafError("Every measured plot is rated already. Leave out --suggest.")
     sheet = pd.DataFrame(run.plots.iloc[chosen][[PLOT_ID, *run.record.input_columns]])
     sheet.columns = [PLOT_ID, *free_names(run.record.input_columns, [PLOT_ID, "rating", "rater", "date"])]
     with staged_file(output / TO_RATE_FILE, overwrite=overwrite) as staged:
@@ -130,9 +140,8 @@ def _apply(run: Run, spec: str | Path, progress: Listener) -> Calibrated:
 
 
 def _fit(
-    run: Run, table: ScoreTable, options: RatingOptions, progress: Listener
+    run: Run, by_rater: pd.DataFrame, path: Path, options: RatingOptions, progress: Listener
 ) -> tuple[Calibrated, calibration_report.Evidence]:
-    by_rater = read_ratings(table, run.plots, options, progress)
     canopies, is_rated = Canopies.of(run.plots), by_rater.notna().any(axis=1).to_numpy()
     used = is_rated & canopies.measured
     if (unseen := is_rated & ~used).any():
@@ -140,12 +149,14 @@ def _fit(
             Notice(f"These plots are rated but were not measured: {listing(run.plots[PLOT_ID][unseen])}.")
         )
     ratings = by_rater[used].mean(axis=1).to_numpy(float)
-    _refuse_too_few(canopies[used], ratings, table.path)
-    scale = _scale(canopies[used], by_rater[used], options, table.path, progress)
+    _refuse_too_few(canopies[used], ratings, path)
+    scale = _scale(canopies[used], by_rater[used], options, path, progress)
     comparison = compare(canopies[used], ratings, scale, progress)
     calibration = _record(run, comparison, ", ".join(options.traits))
     to_rate = list(run.plots[PLOT_ID].iloc[plots_to_rate(canopies, is_rated)])
     evidence = calibration_report.Evidence(calibration, comparison, by_rater[used], to_rate)
+    settings = run.record.settings | {_RATED_SETTING: list(run.plots[PLOT_ID][is_rated])}
+    run = replace(run, record=run.record.model_copy(update={"settings": settings}))
     return Calibrated(_scored(run, calibration, progress), calibration, to_rate), evidence
 
 
@@ -215,7 +226,7 @@ def _scored(run: Run, calibration: ScoringScale, progress: Listener) -> Run:
     if (outside := has_flag(scored.plots["flags"], OUTSIDE)).any():
         progress(
             Notice(
-                f"{outside.sum():,} plots lie outside the rated range, and are flagged {OUTSIDE}: "
+                f"The flag {OUTSIDE} marks {counted(outside.sum(), 'plot')} outside the rated range: "
                 f"{listing(scored.plots[PLOT_ID][outside])}. Their intervals may be too narrow."
             )
         )

@@ -127,6 +127,19 @@ def test_the_sheet_to_rate_hides_the_measurements(source, tmp_path):
     assert {"0136", "0134"} <= set(sheet["plot_id"])
 
 
+def test_plots_that_are_rated_are_not_suggested(source, fitted, tmp_path):
+    unrated = ["0131", "0132", "0133", "0134", "0136"]
+    assert geoleaf.calibrate(fitted, output=tmp_path / "a", suggest=True).to_rate == unrated
+    ratings = source.parent / "ratings.csv"
+    assert geoleaf.calibrate(source, ratings, tmp_path / "b", trait="lls", suggest=True).to_rate == unrated
+
+
+def test_the_report_gives_a_verdict_and_links_the_plots_to_rate_to_the_map(fitted):
+    page = (fitted / "report.html").read_text("utf-8")
+    assert '<p class="verdict">The scores follow the ratings closely' in page
+    assert '<a href="map.html#plot=0136">0136</a>' in page.partition("Plots to rate next")[2]
+
+
 @pytest.mark.parametrize(
     ("ratings", "options", "message"),
     [

@@ -41,7 +41,7 @@ def test_figures_of_the_held_out_split(model, leaves, tmp_path):
     assert worst_pictures(result.models[0].pictures)[0].name == "val/images/a&b.png"
     page = (tmp_path / "out" / "report.html").read_text()
     assert "The val split" in page and "a&amp;b.png: 5.0% of labelled pixels are wrong" in page
-    assert page.count("data:image/jpeg") == 2
+    assert page.count("data:image/jpeg") == 8 and page.count("<b>Predicted</b>") == 2
 
 
 def test_models_with_other_classes_are_compared_by_role(cli, model, leaves, tmp_path):

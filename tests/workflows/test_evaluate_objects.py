@@ -92,7 +92,7 @@ def test_a_detectors_figures(cli, tmp_path):
     assert [(each["labelled"], each["found"]) for each in result["pictures"]] == [(3, 2), (0, 0), (1, 1)]
     assert result["counts"]["bias"] == pytest.approx(-1 / 3)
     page = (tmp_path / "out" / "report.html").read_text()
-    assert page.count("data:image/jpeg") == 1 and "a&amp;b.png: 3 labelled and 2 found" in page
+    assert page.count("data:image/jpeg") == 2 and "a&amp;b.png: 3 labelled and 2 found" in page
 
 
 def test_a_large_photo_is_reduced_and_tiled_as_in_scoring(tmp_path):
