@@ -114,11 +114,15 @@ def _even(best: float, worst: float) -> Ramp:
 
 
 def _round_breaks(low: float, high: float) -> tuple[float, ...]:
-    """Return the finest even breaks on round numbers that hold a range."""
-    power = 10.0 ** math.floor(math.log10((high - low) / len(RAMP)))
-    steps = (each * power for each in (1, 1.5, 2, 2.5, 4, 5, 10, 20))
-    step = next(step for step in steps if (math.floor(low / step) + len(RAMP)) * step >= high)
-    return tuple(float(f"{(math.floor(low / step) + k) * step:.10g}") for k in range(len(RAMP) + 1))
+    """Return even breaks on the roundest numbers that put a range's ends in the first and last steps."""
+    count = len(RAMP)
+    power = 10.0 ** math.floor(math.log10((high - low) / count))
+    for unit in (power, power / 2, power / 10):
+        start = math.floor(low / unit)
+        step = math.ceil((high / unit - start) / count)
+        if (start + (count - 1) * step) * unit < high:
+            break
+    return tuple(float(f"{(start + k * step) * unit:.12g}") for k in range(count + 1))
 
 
 def _ramp(best_to_worst: list[float]) -> Ramp:

@@ -28,8 +28,8 @@ def zoom(shown):
 def test_first_screen_answers_the_four_questions(open_map, run, screen):
     shown = open_map(run, screen)
     assert shown.texts(".answer strong") == ["3 of 10", "P7", "One date only", "Not calibrated"]
-    assert "Median 13.5%" in shown.text("#answers")
-    assert "8 of 12 plots have no flag" in shown.text("#answers")
+    assert "Median 13.5%" in shown.texts("#answers")[0]
+    assert "8 of 12 plots have no flag" in shown.texts("#answers")[0]
     assert shown.text("#provenance") == (
         "Model: paint, on 2 cm pixels. Discolouration, whatever its cause. Not calibrated to visual ratings."
     )
@@ -216,6 +216,10 @@ def test_mouse_zooms_hovers_and_drags(open_map, run):
 def test_the_phones_panel_grows(open_map, run):
     shown = open_map(run, "phone")
     before = shown.page.locator(".panel").bounding_box()["height"]
+    shown.page.tap("#answers")
+    assert "Median 13.5%" in shown.text("#answers")
+    shown.page.tap("#handle")
+    assert shown.page.locator(".panel").bounding_box()["height"] == before
     shown.page.tap("#handle")
     assert shown.page.locator(".panel").bounding_box()["height"] > 1.5 * before
 

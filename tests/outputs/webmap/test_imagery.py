@@ -102,8 +102,8 @@ def test_views_fade_and_close_ups(open_map, tmp_path, screen):
 
 
 def test_reduced_imagery_is_said_to_be(open_map, tmp_path, monkeypatch):
-    monkeypatch.setattr(backdrop, "MAX_TILES", 1)
-    monkeypatch.setattr(backdrop, "_MARGIN_M", 15)
+    monkeypatch.setattr(backdrop, "MAX_TILES", 4)
+    monkeypatch.setattr(backdrop, "_MARGIN_M", 30)
     shown = open_map(scored_map(tmp_path))
     finest = page_data(tmp_path / "run" / "map.html")["surveys"][0]["backdrop"]["pixel_m"] / MERCATOR_STRETCH
     assert finest > 0.05

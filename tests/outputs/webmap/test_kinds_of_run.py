@@ -23,7 +23,8 @@ def test_the_date_slider_keeps_one_ramp(open_map, screen, tmp_path):
     shown = open_map(tmp_path / "map.html", screen)
     legend = shown.text("#legend")
     assert shown.text("#date-shown") == "31 Aug 2026"
-    assert "Up 26.0 points in mean total severity over 20 days. 1 more lost canopy." in shown.text("#answers")
+    assert shown.texts(".answer strong")[2] == "Up 26.0 points"
+    assert shown.texts(".answer span")[2] == "in mean total severity over 20 days. 1 more lost canopy."
     assert shown.colours_round("fills", *lon_lat(run, 1)) == {palette.RAMP[4]}
     assert {palette.RAMP[6], palette.LOST_CANOPY} <= shown.colours_round("fills", *lon_lat(run, 3), 6)
     shown.page.fill("#date", "1")

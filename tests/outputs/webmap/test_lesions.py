@@ -135,7 +135,7 @@ def test_a_seasons_dates_share_one_ramp_and_the_limit(open_map, limit, tmp_path)
     write_season_map(iter(runs), season, tmp_path / "map.html", "lesions_per_m2")
     assert [s["lesions"]["marked"] for s in page_data(tmp_path / "map.html")["surveys"]] == [[6, 12], [0, 90]]
     shown = open_map(tmp_path / "map.html")
-    assert "Up 8.5 in mean lesions per m² over 10 days" in shown.text("#answers")
+    assert "Up 8.50 in mean lesions per m² over 10 days" in shown.text("#answers")
     shown.page.fill("#date", "0")
     assert shown.texts(".ramp-breaks span")[-1] == "20"
     assert RUST_COLOUR in shown.colours_round("lesions", *lon_lat(runs[0], 0, north_m=1), 5)

@@ -39,10 +39,10 @@ export function setUpViews(state) {
     byId("views").hidden = !backdrop;
     document.body.classList.toggle("has-imagery", Boolean(backdrop));
     radios.at(-1).parentElement.hidden = !state.hasView("classes");
+    byId("fade-control").hidden = !state.hasView("classes");
   });
   state.watch(["view"], () => {
     document.body.dataset.view = state.view;
-    byId("fade-control").hidden = state.view !== "classes";
     for (const radio of radios) radio.checked = radio.value === state.view;
   });
 }

@@ -15,7 +15,7 @@ export function setUpLesions(map, state) {
     const isShown = showsMarks(state, pixelsPerMetre(map.getZoom()));
     control.querySelector("span").textContent = state.showsLesions && !isShown ? `${name}: zoom in` : name;
     control.querySelector("input").checked = state.showsLesions;
-    keys.hidden = !isShown || state.view === "classes"; // which has a key of its own
+    keys.classList.toggle("is-idle", !isShown || state.view === "classes"); // which has a key of its own
   };
   control.onchange = ({ target }) => state.set({ showsLesions: target.checked });
   state.watch(["date"], () => {
@@ -23,6 +23,7 @@ export function setUpLesions(map, state) {
     const found = new Set(lesions?.classes);
     const classes = state.trial.classes.filter((_, number) => found.has(number));
     control.hidden = !lesions;
+    keys.hidden = !lesions;
     fill(keys, classKeys(state.trial, classes), lesions?.note && el("p.note", null, lesions.note));
   });
   state.watch(["date", "showsLesions", "view"], follow);

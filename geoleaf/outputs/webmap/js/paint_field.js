@@ -68,12 +68,13 @@ export function paintMarks(context, view, state) {
   const lit = state.found() ?? chosen.flatMap((row) => replicatesOf(trial, row));
   outline(context, view, shapes, lit, LIT, breadthPx >= NARROWEST_OUTLINED_PX ? 2.5 : 1);
   outline(context, view, shapes, chosen, "#fff", 3.5);
-  if (survey.images && state.showsImages) paintImages(context, view, state, new Set([...lit, ...chosen]));
   // Paper cannot be zoomed or tapped, so there the worst are named whether or not the name fits.
   const worst = new Set(view.isPaper ? reading.ranked.slice(0, NAMED_ON_PAPER) : []);
   const isNamed = (row) =>
     view.isPaper || (state.view === "values" && !(survey.backdrop && row === chosen[0]));
-  return nameShapes(context, view, reading, rows.filter(isNamed), (row) => worst.has(row));
+  const names = nameShapes(context, view, reading, rows.filter(isNamed), (row) => worst.has(row));
+  if (survey.images && state.showsImages) paintImages(context, view, state, new Set([...lit, ...chosen]));
+  return names;
 }
 
 /** Footprints are outlines, and photos are dots in the colour of their own value. */
