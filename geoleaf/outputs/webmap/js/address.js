@@ -37,9 +37,9 @@ export function setUpAddress(state) {
 }
 
 /** Going from the summary to a plot, or from a plot to a photo, is a step that Back undoes. */
-function pageOf({ selected }) {
+function pageOf({ selected, trial }) {
   if (!selected) return "summary";
-  return selected.isImage ? "image" : "plot";
+  return selected.isImage || trial.rows_are_images ? "image" : "plot";
 }
 
 /** The choices that differ from those the map opens with. */
@@ -67,7 +67,7 @@ function choicesIn(hash, trial) {
   const threshold = Number.parseFloat(asked.get("threshold"));
   const isInRange = threshold >= trait.breaks[0] && threshold <= trait.breaks.at(-1);
   const subjects = [
-    { row: trial.ids.indexOf(asked.get("plot")), isImage: false },
+    { row: trial.ids.indexOf(asked.get(trial.rows_are_images ? "image" : "plot")), isImage: false },
     { row: survey.images?.ids.indexOf(asked.get("image")), isImage: true },
   ];
   return {
