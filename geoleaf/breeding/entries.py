@@ -8,9 +8,8 @@ from geoleaf.breeding.score_tables import ScoreTable
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.files import names, tables
 
-_CHECK_NAMES = ("check", "checks", "is_check", "is_a_control", "is_control", "control")
 _TYPE_NAMES = ("entry_type", "plot_type", "type")
-MARK_NAMES = (*_CHECK_NAMES, "entry_type")
+MARK_NAMES = (*names.CHECK_NAMES, "entry_type")
 """The columns that mark checks by any means."""
 _MEANS_YES = ("true", "yes", "y", "x", "c")
 _CHECK_WORDS = ("check", "checks", "control", "chk")

@@ -9,7 +9,7 @@ from geoleaf.breeding import lesion_values
 from geoleaf.breeding.direction import is_season_table
 from geoleaf.breeding.score_tables import ScoreTable
 from geoleaf.core.concerns import Concern
-from geoleaf.core.errors import listing
+from geoleaf.core.errors import counted, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
@@ -36,7 +36,8 @@ def trait_values(table: ScoreTable, trait: Trait, *, omit_thin: bool, progress: 
         effect = "counts" if trait.counts_lost_leaves else "does not count"
         progress(
             Notice(
-                f"{thin.sum():,} plots are thin or bare ({listing(table.plot_names()[thin])}), and "
+                f"{counted(thin.sum(), 'plot is', 'plots are')} thin or bare "
+                f"({listing(table.plot_names()[thin])}), and "
                 f"{trait.column} {effect} the canopy that they lack. If they are poor stands rather than "
                 "diseased, add --thin-plots omit."
             )

@@ -16,7 +16,7 @@ from geoleaf.breeding.score_tables import (
     repeats_refusal,
 )
 from geoleaf.core.columns import PLOT_ID
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.scales import Scale
 from geoleaf.files import names, tables
@@ -171,7 +171,7 @@ def _nearest_to_images(
     far = chosen & (gaps > MOST_DAYS_APART)
     fact = f"dated {_period(entries.loc[far, 'day'])}, and the images {_period(imaged)}" if far.any() else ""
     if far.any() and insist:
-        progress(Notice(f"{far.sum():,} ratings are {fact}. They are used, since --ignore-dates was given."))
+        progress(Notice(f"As --ignore-dates asks, this uses {counted(far.sum(), 'rating')} {fact}."))
         return entries[chosen]
     if far.any() and not (gaps <= MOST_DAYS_APART).any():
         raise GeoleafError(

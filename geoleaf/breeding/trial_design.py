@@ -17,24 +17,11 @@ from geoleaf.breeding.score_tables import (
     repeats_refusal,
 )
 from geoleaf.core.columns import PLOT_ID
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.files import names, tables
 from geoleaf.traits.design import Layout
 
-REP_NAMES = ("rep", "replicate", "replication", "rep_number", "rep_no", "repetition", "repetición")
-BLOCK_NAMES = (
-    "block",
-    "block_number",
-    "block_no",
-    "blk",
-    "sblk",
-    "subblock",
-    "iblock",
-    "bloque",
-    "bloco",
-    "bloc",
-)
 _PLACE_NAMES = names.ROW_NAMES + names.RANGE_NAMES + names.COLUMN_NAMES + names.PLOT_ID_NAMES
 _SCORING_NAMES = DATE_NAMES + RATER_NAMES
 """Who scored a plot, and on which day, often goes by replicate. That makes no second trial."""
@@ -60,7 +47,8 @@ def find_design(table: ScoreTable, given: DesignColumns, *, spatial: bool) -> De
             f"{table.path} has no genotype column. Give --genotype one of {listing(table.cells, 30)}. "
             "A run gets its genotypes from the plots' file, or from `geoleaf score --field-book`."
         )
-    rep, block = table.find(given.rep, "--rep", REP_NAMES), table.find(given.block, "--block", BLOCK_NAMES)
+    rep = table.find(given.rep, "--rep", names.REP_NAMES)
+    block = table.find(given.block, "--block", names.BLOCK_NAMES)
     row, column = position_columns(table, given.row, given.column) if spatial else (None, None)
     if spatial and row is None and (given.row or given.column):
         raise GeoleafError(f"A spatial trend in {table.path} needs both --row and --column. Give the other.")
@@ -103,7 +91,7 @@ def plot_values(
     plots.insert(0, PLOT_ID, _plot_ids(table, design))
     unnamed = plots["genotype"] == ""
     if (count := (unnamed & values.notna()).sum()) > 0:
-        progress(Notice(f"{count:,} plots have no '{columns.genotype}', and are left out."))
+        progress(Notice(f"Left out: {counted(count, 'plot')} with no '{columns.genotype}'."))
     plots = plots[~unnamed]
     _report_doubts(table, plots["genotype"], progress)
     for role in labels:

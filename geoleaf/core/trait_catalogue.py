@@ -1,5 +1,6 @@
 """The traits of geoleaf's own columns. This is the one place that knows their meaning from their names."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,13 +17,14 @@ from geoleaf.core.columns import (
     class_count_column,
     incidence_column,
 )
-from geoleaf.core.lesion_measures import leading_measure, part_column, plant_parts, stems
+from geoleaf.core.lesion_measures import counts_patches, leading_measure, part_column, plant_parts, stems
 from geoleaf.core.scales import PERCENT, Scale
 from geoleaf.core.total_severity import TOTAL
 from geoleaf.core.trait import Trait, TraitKind
 
 PUBLISHED_SCALE = Scale.between(1, 9)
 _RISING = Scale.between(0, 1)
+_PATCH_WORDS = {"Lesion": "Patch", "Lesions": "Patches", "lesion": "patch", "lesions": "patches"}
 _FALLING = Scale.between(1, 0)
 
 
@@ -117,9 +119,14 @@ def lesion_traits(
     if LESION_COUNT not in table or LESION_DENSITY not in table:
         return []
 
+    words_for = _PATCH_WORDS if counts_patches(table, card) else {}
+
+    def named(text: str) -> str:
+        return re.sub(r"\w+", lambda word: words_for.get(word[0], word[0]), text)
+
     def counted(column: str, label: str, kind: TraitKind, **fields: Any) -> Trait:
-        fields = {"meaning": meanings.get(column, label), "best": "low"} | fields
-        return Trait(column=column, label=label, kind=kind, counts_lost_leaves=False, **fields)
+        fields = {"meaning": named(meanings.get(column, label)), "best": "low"} | fields
+        return Trait(column=column, label=named(label), kind=kind, counts_lost_leaves=False, **fields)
 
     traits = [
         counted(LESION_DENSITY, "Lesions per m²", "density"),

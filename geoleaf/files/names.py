@@ -38,7 +38,7 @@ BLOCK_NAMES = (
     "bloco",
     "bloc",
 )
-CHECK_NAMES = ("check", "is_check", "is_a_control", "is_control", "control", "entry_type")
+CHECK_NAMES = ("check", "checks", "is_check", "is_a_control", "is_control", "control")
 GENOTYPE_NAMES = (
     "genotype",
     "gen",

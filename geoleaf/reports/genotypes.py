@@ -18,6 +18,8 @@ from geoleaf.traits.design import Layout
 SUMMARY_FORMAT = 1
 SUMMARY_RECORD, GENOTYPES_FILE, RESIDUALS_FILE = "summary.json", "genotypes.csv", "residuals.csv"
 _OUTLIER_DEVIATIONS = 3.5
+_HIGH_HERITABILITY = 0.6
+_LOW_HERITABILITY = 0.3
 
 
 class Summary(ResultRecord):
@@ -43,8 +45,11 @@ class Summary(ResultRecord):
     @property
     def may_select(self) -> bool:
         """Whether rank 1 may be called the best: the good end is known, and nothing is in serious doubt."""
-        is_in_doubt = any(each.level == "blocking" or each.code == NEARLY_CONSTANT for each in self.concerns)
-        return self.best is not None and not is_in_doubt
+        return self.best is not None and not self.is_in_doubt
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(each.level == "blocking" or each.code == NEARLY_CONSTANT for each in self.concerns)
 
     @property
     def order(self) -> str:
@@ -61,13 +66,14 @@ class Genotypes:
     plots: pd.DataFrame
 
 
-def write_genotypes(result: Genotypes, layout: Layout, folder: Path) -> None:
+def write_genotypes(result: Genotypes, layout: Layout, folder: Path, map_href: str = "") -> None:
     summary = result.summary
     write_csv(result.table, folder / GENOTYPES_FILE)
     write_csv(result.plots, folder / RESIDUALS_FILE)
     write_record(summary, folder / SUMMARY_RECORD)
-    report = Report(f"Genotype means: {summary.trait}", f"From {Path(summary.source).name}.")
+    report = Report(f"Genotype means: {summary.trait}", f"From {Path(summary.source).name}.", map_href)
     report.cautions(summary)
+    _add_verdict(report, summary)
     report.facts(
         {
             "Heritability": summary.heritability,
@@ -84,6 +90,19 @@ def write_genotypes(result: Genotypes, layout: Layout, folder: Path) -> None:
     report.write(folder / REPORT_FILE)
 
 
+def _add_verdict(report: Report, summary: Summary) -> None:
+    """Say in words what the heritability means, unless a concern has already said not to select."""
+    if summary.is_in_doubt:
+        return
+    if summary.heritability >= _HIGH_HERITABILITY:
+        meaning = "genotypes differ clearly, and their order should largely hold in a repeat of this trial"
+    elif summary.heritability >= _LOW_HERITABILITY:
+        meaning = "only the ends of the ranking are well told apart, and its middle may change in a repeat"
+    else:
+        meaning = "the order is mostly chance, so discard no line on it"
+    report.verdict(f"With a heritability of {summary.heritability:.2f}, {meaning}.")
+
+
 def _add_ranking(report: Report, result: Genotypes) -> None:
     table, summary = result.table, result.summary
     advice = ", and is the one to select on" if summary.may_select else ""
@@ -94,7 +113,7 @@ def _add_ranking(report: Report, result: Genotypes) -> None:
         f"less than about {2 * summary.mean_difference_se:.3g} apart may differ by chance."
     )
     report.figure(figures.ranking(table.dropna(subset="blup"), summary.trait), "BLUPs with 95% intervals.")
-    shown = ["rank", "genotype", "n_plots", "blup", "blup_se", "blue", "blue_se"]
+    shown = ["rank", "genotype", "blup", "blup_se", "blue", "blue_se", "n_plots"]
     shown += ["diff_from_checks", "diff_from_checks_se", "is_check"] * bool(summary.checks)
     shown += ["n_thin"] * bool(table["n_thin"].any())
     digits = 1 if summary.mean_difference_se > 10 else 2 if summary.mean_difference_se > 0.1 else 4

@@ -10,7 +10,7 @@ from geoleaf.core.columns import FLAGS, PLOT_ID, has_flag
 from geoleaf.core.trait_catalogue import SEASON_COLUMNS, TOTAL_SEVERITY
 from geoleaf.files import names, tables
 from geoleaf.reports import season_figures as figures
-from geoleaf.reports.page import Report
+from geoleaf.reports.page import Report, map_href
 
 _PLOTS_LISTED = 10
 
@@ -21,6 +21,7 @@ def write_season_report(season: Season, path: Path) -> None:
     report = Report(
         f"Disease progress: {record.trait}",
         f"{record.title}, {record.dates[0]} to {record.dates[-1]}.{scale}",
+        map_href(path.parent, path.parent),
     )
     report.cautions(record)
     report.facts(

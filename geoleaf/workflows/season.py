@@ -23,7 +23,7 @@ from geoleaf.breeding.season.run_readings import Runs, open_runs, run_readings, 
 from geoleaf.breeding.season.table_readings import TableOptions, table_readings
 from geoleaf.core.columns import PLOT_ID, free_names, has_flag, with_flag
 from geoleaf.core.concerns import BLIND_TO_CANOPY
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
 from geoleaf.core.run import Run
@@ -97,10 +97,10 @@ def season(
     result = Season(record, plots, rows[[PLOT_ID, "date", "day", "value", "defoliation", "flags"]])
     with staged_folder(output, SEASON_RECORD, overwrite=overwrite) as staged:
         write_season(result, staged)
-        write_season_report(result, staged / REPORT_FILE)
         if len(runs) == len(readings):
             write_season_map(_as_followed(runs, readings, trait), plots, staged / MAP_FILE, trait)
             _write_geopackage(result, runs, followed, staged / SEASON_GEOPACKAGE)
+        write_season_report(result, staged / REPORT_FILE)  # last, since it links to the map if there is one
     return result
 
 
@@ -207,7 +207,8 @@ def _report_thin_at_first(rows: pd.DataFrame, trait: Trait, progress: Listener) 
         effect = f"Their {trait.column} counts that against them, even if they are only poor stands."
     else:
         effect = "They are taken to be poor stands; any leaves that they had lost by then are not counted."
-    progress(Notice(f"{len(thin):,} plots were thin on the first date: {listing(thin)}. {effect}"))
+    plots_were = counted(len(thin), "plot was", "plots were")
+    progress(Notice(f"{plots_were} thin on the first date: {listing(thin)}. {effect}"))
 
 
 def _plot_table(rows: pd.DataFrame, details: pd.DataFrame, trait: Trait, progress: Listener) -> pd.DataFrame:
@@ -231,8 +232,8 @@ def _plot_table(rows: pd.DataFrame, details: pd.DataFrame, trait: Trait, progres
     if (empty := table["audpc"].isna()).any():
         progress(
             Notice(
-                f"{empty.sum():,} plots have no value on the first or the last date, and so no AUDPC: "
-                f"{listing(table[PLOT_ID][empty])}."
+                f"{counted(empty.sum(), 'plot has', 'plots have')} no value on the first or the last date, "
+                f"and so no AUDPC: {listing(table[PLOT_ID][empty])}."
             )
         )
     return table

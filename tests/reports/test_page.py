@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from defusedxml import ElementTree
 
-from geoleaf.reports.page import MOST_TABLE_ROWS, Report, new_figure
+from geoleaf.reports.page import MOST_TABLE_ROWS, Report, map_href, new_figure
 
 MARKUP = "<script>alert('x')</script>"
 
@@ -29,6 +29,15 @@ def test_markup_stays_text_in_every_block(tmp_path):
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)"', page))
 
 
+def test_a_report_links_to_a_map_nearby_and_never_spells_out_a_distant_one(tmp_path):
+    for folder in ("a run#1", "home/someone/secret/run"):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "map.html").touch()
+    assert map_href(tmp_path / "a run#1", tmp_path / "out") == "../a%20run%231/map.html"
+    assert map_href(tmp_path / "home/someone/secret/run", tmp_path / "out") == ""
+    assert map_href(tmp_path / "home", tmp_path / "out") == ""
+
+
 def test_figures_draw_users_text_literally(tmp_path):
     names = ["$\\bad{$", "from $1 to $2", "花生", MARKUP]
     figure = new_figure()
@@ -47,4 +56,4 @@ def test_tables_leave_unknowns_empty_and_say_when_they_are_cut(tmp_path):
     page = page_of(report, tmp_path)
     assert "<td>0101</td><td></td>" in page
     assert ">0.000<" in page
-    assert f"The first {MOST_TABLE_ROWS} of {MOST_TABLE_ROWS + 2} rows" in page
+    assert f"The first {MOST_TABLE_ROWS} of {MOST_TABLE_ROWS + 2:,} rows" in page

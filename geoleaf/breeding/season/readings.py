@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.columns import PLOT_ID
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.files import names, tables
 
 SAME_SURVEY_DAYS = 3
@@ -93,6 +93,6 @@ def _refuse_another_trial(first: Readings, source: Readings) -> None:
     if (differs := both.iloc[:, 0].astype(str) != both.iloc[:, 1].astype(str)).any():
         plot, (one, other) = both.index[differs][0], both[differs].iloc[0]
         raise GeoleafError(
-            f"{pair} are not the same trial: {differs.sum():,} plots have different genotypes, such as "
+            f"{pair} are not the same trial: the genotype differs in {counted(differs.sum(), 'plot')}, such as "
             f"'{plot}', which is '{one}' and '{other}'. Make a season for each trial, or use one field book."
         )

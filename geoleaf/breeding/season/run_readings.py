@@ -15,7 +15,7 @@ from geoleaf.breeding.season.readings import Readings
 from geoleaf.core import ground
 from geoleaf.core.columns import LESION_DENSITY, PLOT_ID, free_names, has_flag
 from geoleaf.core.concerns import Concern
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener
 from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
 from geoleaf.core.run import Run, RunRecord
@@ -224,7 +224,8 @@ def _refuse_other_field(pair: Runs) -> None:
     settled = _turned_onto(later, places)
     if (moved := KDTree(places).query(settled)[0] < np.hypot(*(settled - places).T) - 1e-3).any():
         raise GeoleafError(
-            f"In {both}, {moved.sum():,} plots are in different places, such as '{shared[moved][0]}'. "
+            f"In {both}, {counted(moved.sum(), 'plot is', 'plots are')} in different places, "
+            f"such as '{shared[moved][0]}'. "
             "Score every date with the same layout and numbering."
         )
 

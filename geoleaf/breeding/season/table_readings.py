@@ -15,7 +15,7 @@ from geoleaf.breeding.score_tables import (
     repeats_refusal,
 )
 from geoleaf.breeding.season.readings import Readings
-from geoleaf.breeding.trial_design import BLOCK_NAMES, REP_NAMES, position_columns
+from geoleaf.breeding.trial_design import position_columns
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
@@ -165,7 +165,7 @@ def _plot_ids(table: ScoreTable, chosen: str | None, progress: Listener) -> pd.S
 
 def _curve_names(table: ScoreTable, days: pd.Series, used: set[str], progress: Listener) -> pd.Series | None:
     """Name each curve by the columns that stay with it from date to date, if they tell the curves apart."""
-    of_design = tables.find_columns(table.cells, names.GENOTYPE_NAMES + REP_NAMES + BLOCK_NAMES)
+    of_design = tables.find_columns(table.cells, names.GENOTYPE_NAMES + names.REP_NAMES + names.BLOCK_NAMES)
 
     def describes_curves(column: str) -> bool:
         cells = table.text(column)
@@ -194,7 +194,7 @@ def _details(table: ScoreTable, ids: pd.Series, used: set[str | None]) -> pd.Dat
         cells = cells.assign(**{genotype: table.labels(genotype)})
     by_plot = cells.replace("", None).groupby(ids.to_numpy(), sort=False)
     counts = by_plot.nunique()
-    for name in filter(None, [genotype, *tables.find_columns(cells, REP_NAMES + BLOCK_NAMES)]):
+    for name in filter(None, [genotype, *tables.find_columns(cells, names.REP_NAMES + names.BLOCK_NAMES)]):
         if (counts[name] > 1).any():
             raise GeoleafError(
                 f"{table.path}: plot '{counts[name].idxmax()}' has more than one '{name}', so the ids do not "

@@ -18,6 +18,7 @@ _DESIGN_NAMES = (
     *names.RANGE_NAMES,
     *names.COLUMN_NAMES,
     *names.CHECK_NAMES,
+    "entry_type",
 )
 
 

@@ -24,7 +24,8 @@ export function nameShapes(context, view, reading, rows, mustName) {
     const width = context.measureText(shortIds[row]).width + height / 4;
     const fits = breadth * view.scale > leastBreadth && length * view.scale > width;
     const [x, y] = shapes.centre(row);
-    const turn = breadth * view.scale < width ? angle + (angle < -1.2 ? Math.PI : 0) : 0;
+    const level = view.isTurned ? Math.PI / 2 : 0;
+    const turn = breadth * view.scale < width ? angle + (angle < level - 1.2 ? Math.PI : 0) : level;
     const name = { row, x, y, turn, width: width / view.scale, height: height / view.scale };
     if (!(fits || mustName(row)) || written.some((other) => namesOverlap(name, other))) continue;
     writeName(context, view, name, shortIds[row], reading.colours[row]);
