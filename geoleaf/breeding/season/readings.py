@@ -93,6 +93,7 @@ def _refuse_another_trial(first: Readings, source: Readings) -> None:
     if (differs := both.iloc[:, 0].astype(str) != both.iloc[:, 1].astype(str)).any():
         plot, (one, other) = both.index[differs][0], both[differs].iloc[0]
         raise GeoleafError(
-            f"{pair} are not the same trial: the genotype differs in {counted(differs.sum(), 'plot')}, such as "
+            f"{pair} are not the same trial: the genotype differs in {counted(differs.sum(), 'plot')}, "
+            "such as "
             f"'{plot}', which is '{one}' and '{other}'. Make a season for each trial, or use one field book."
         )
