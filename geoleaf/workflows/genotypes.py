@@ -21,6 +21,7 @@ from geoleaf.core.trait import find_trait
 from geoleaf.files.atomic import staged_folder
 from geoleaf.files.own_folder import refuse_to_replace_inputs
 from geoleaf.reports.genotypes import SUMMARY_RECORD, Genotypes, Summary, write_genotypes
+from geoleaf.reports.page import map_href
 from geoleaf.traits.design import DesignError, Layout, design_of
 from geoleaf.traits.genotype_means import genotype_means
 
@@ -113,7 +114,7 @@ def genotypes(  # type: ignore[misc]
     analyses = {name: _analyse(opened, str(source), name, options, Journal(progress)) for name in folders}
     for name, folder in folders.items():
         with staged_folder(folder, SUMMARY_RECORD, overwrite=overwrite) as staged:
-            write_genotypes(*analyses[name], staged)
+            write_genotypes(*analyses[name], staged, map_href(Path(source), folder))
     results = {name: result for name, (result, _) in analyses.items()}
     return results[traits[0]] if is_single else results
 

@@ -34,10 +34,13 @@ class ShownTrait:
     """False if neither end is known to be better, so that no plot may be called the worst."""
 
 
-def offered_traits(traits: Iterable[Trait], tables: Sequence[pd.DataFrame]) -> list[ShownTrait]:
-    """List the traits that have values in some table, or else the first, so that a map has a legend."""
+def offered_traits(
+    traits: Iterable[Trait], tables: Sequence[pd.DataFrame], usual: TraitKind
+) -> list[ShownTrait]:
+    """List the traits that have values in some table, or else the first of the `usual` kind, for a legend."""
     traits = list(traits)
-    return [_shown(trait, tables) for trait in mapped_traits(traits, tables) or traits[:1]]
+    fallback = sorted(traits, key=lambda trait: trait.kind != usual)[:1]
+    return [_shown(trait, tables) for trait in mapped_traits(traits, tables) or fallback]
 
 
 def _shown(trait: Trait, tables: Sequence[pd.DataFrame]) -> ShownTrait:

@@ -71,7 +71,7 @@ def test_a_semantic_run_opens_on_severity_and_its_rings_have_the_lesions_size(op
     run = counted([1, 0, 5], cover=np.array([0.8, 0.8, 0.1]))
     run.lesions.loc[0, "area_mm2"] = np.pi * 200**2
     shown = open_map(run)
-    assert shown.texts("#trait option")[0] == "Severity"
+    assert shown.texts("#trait option")[0] == "Total severity"
     ring = palette.class_colours(run.record.model)[2]
     assert ring in shown.colours_round("lesions", *lon_lat(run, 0, east_m=0.2, north_m=1), 3)
     shown.page.select_option("#trait", "Median lesion size")
