@@ -37,6 +37,14 @@ _FIGURE_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt
 
 
 @dataclass(frozen=True)
+class Link:
+    """A table's cell that leads to another file."""
+
+    text: str
+    href: str
+
+
+@dataclass(frozen=True)
 class _Cell:
     text: str
     is_number: bool = False
@@ -162,6 +170,8 @@ def new_figure(width_in: float = 8.0, height_in: float = 4.0) -> Figure:
 
 
 def _cell(value: object, digits: int) -> _Cell:
+    if isinstance(value, Link):
+        return _Cell(value.text, href=value.href)
     if pd.isna(value) is True:
         return _Cell("")
     if isinstance(value, bool | np.bool_):

@@ -95,13 +95,13 @@ def season_content(runs: Iterable[Run], season_table: pd.DataFrame, trait: str) 
 
     Of each run's lesions, only those to be marked are kept, so `runs` may read them one run at a time.
     """
-    visits = sorted(map(_with_marks, runs), key=lambda visit: min(_dates_of(visit[0].plots), default=""))
+    visits = sorted(map(_with_marks, runs), key=lambda visit: _day_number(min(_dates_of(visit[0].plots))))
     content = _content([run for run, _ in visits], [marks for _, marks in visits])
     followed = next((each for each in content.traits if each.column == trait), None)
     season = season_table.set_index(PLOT_ID).reindex(content.fields.index)
     if followed is None:
         return replace(content, season=season)
-    first, last = (datetime.date.fromisoformat(content.surveys[k].date) for k in (0, -1))
+    first, last = (_day_number(content.surveys[k].date) for k in (0, -1))
     surveys, earlier = [], np.nan
     for survey in content.surveys:
         values = survey.plots[trait].astype(float)
@@ -109,7 +109,7 @@ def season_content(runs: Iterable[Run], season_table: pd.DataFrame, trait: str) 
         surveys.append(replace(survey, plots=survey.plots.assign(**{CHANGE: trusted - earlier})))
         earlier = trusted
     others = [each for each in content.traits if each is not followed]
-    traits = [followed, *progress_traits(followed, (last - first).days), *others]
+    traits = [followed, *progress_traits(followed, last - first), *others]
     return replace(content, surveys=surveys, traits=traits, season=season)
 
 
@@ -245,6 +245,11 @@ def _shown_images(images: gpd.GeoDataFrame | None, is_diagram: bool) -> gpd.GeoD
     if is_diagram or images.crs is None:
         return gpd.GeoDataFrame(_without_shapes(images), geometry=[None] * len(images))
     return images
+
+
+def _day_number(date: str) -> int:
+    """Count the days of an ISO date or, in a season that has only days after planting, of `day 70`."""
+    return int(date[4:]) if date.startswith("day ") else datetime.date.fromisoformat(date).toordinal()
 
 
 def _dates_of(table: pd.DataFrame) -> list[str]:

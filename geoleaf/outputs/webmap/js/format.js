@@ -18,8 +18,14 @@ export function formatLimit(threshold, trait) {
   return `${formatBreak(threshold, trait)}${trait.unit} or ${trait.high_is_bad ? "more" : "less"}`;
 }
 
+/** A season that has only days after planting gives "day 70" in place of an ISO date. */
+function isDayCount(date) {
+  return date.startsWith("day ");
+}
+
 export function formatDate(iso, withYear = true) {
   if (!iso) return "";
+  if (isDayCount(iso)) return iso;
   const parts = { day: "numeric", month: "short", year: withYear ? "numeric" : undefined, timeZone: "UTC" };
   return new Date(iso).toLocaleDateString("en-GB", parts);
 }
@@ -60,5 +66,6 @@ export function inSentence(label) {
 }
 
 export function daysBetween(earlier, later) {
+  if (isDayCount(later)) return Number(later.slice(4)) - Number(earlier.slice(4));
   return Math.round((new Date(later) - new Date(earlier)) / 86_400_000);
 }
