@@ -247,6 +247,8 @@ def _as_followed(runs: Runs, readings: list[Readings], trait: str) -> Iterator[R
     for each in readings:
         run = read_run(each.path) if runs[each.path].record.lesion_columns else runs[each.path]
         followed = runs[each.path].plots.assign(**{trait: each.rows["value"]})
+        if not each.is_dated:
+            followed["date"] = f"day {each.rows['day'].iloc[0]:g}"
         yield replace(runs[each.path], plots=followed, lesions=run.lesions)
         del run
 
