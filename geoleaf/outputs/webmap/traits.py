@@ -35,7 +35,7 @@ class ShownTrait:
 
 
 def offered_traits(
-    traits: Iterable[Trait], tables: Sequence[pd.DataFrame], usual: TraitKind
+    traits: Iterable[Trait], tables: Sequence[pd.DataFrame], usual: TraitKind = "percent"
 ) -> list[ShownTrait]:
     """List the traits that have values in some table, or else the first of the `usual` kind, for a legend."""
     traits = list(traits)
