@@ -60,7 +60,7 @@ class Collar:
         if fill.any():
             stained = _is_near(self.colour, _FRINGE_TOLERANCE, around).view(np.uint8)
             for _ in range(_FRINGE_PX):
-                fill = cv2.dilate(fill, np.ones((3, 3), np.uint8)) & stained
+                fill = cv2.dilate(fill, np.ones((3, 3), np.uint8)).astype(np.uint8) & stained
         return fill.view(bool)[window.slices(wider)]
 
     def _pure_fill(self, window: Window, pixels: Pixels) -> np.ndarray:
