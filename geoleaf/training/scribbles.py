@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from geoleaf.core import ground
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore, tracked
@@ -88,8 +89,9 @@ def _read_scribbles(path: str | Path) -> gpd.GeoDataFrame:
             f"{path} has no column called class; it has {listing(columns) or 'none'}. Add one, as text, with "
             "non_plant, healthy, infected or dead for each polygon."
         )
-    if layer.crs is None or not (layer.crs.is_projected or layer.crs.is_geographic):
+    if (crs := ground.map_crs(layer.crs, layer.total_bounds)) is None:
         raise GeoleafError(f"{path} has no CRS. Export it again with the one that it was drawn in.")
+    layer = layer.set_crs(crs, allow_override=True)
     texts = layer[column].convert_dtypes().astype("string").str.strip().fillna("")
     if len(blank := texts.index[texts == ""]):
         raise GeoleafError(

@@ -16,6 +16,7 @@ from scipy import ndimage
 from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Grid, Window
+from geoleaf.scenes.raster.georeference import stated_crs
 
 MAX_OFF_NADIR_DEG = 75.0
 """Rays flatter than this are cut short, so that a view of the horizon still has a footprint."""
@@ -91,12 +92,13 @@ def read_surface_model(path: Path, plane: CRS, bounds: tuple[float, float, float
         with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
             source = rasterio.open(path)
         with source:
-            if source.crs is None or source.count > 2:
+            crs = stated_crs(source, path)
+            if crs is None or crs.is_engineering or source.count > 2:
                 raise GeoleafError(
                     f"{path} is not a surface model, which has a CRS and one band of heights. "
                     "Give --dsm the DSM that the stitching program exported."
                 )
-            grid = Grid(CRS.from_user_input(source.crs), source.transform, source.width, source.height)
+            grid = Grid(crs, source.transform, source.width, source.height)
             window = _window_of(grid, plane, bounds)
             heights = _read_heights(source, window) * metres_per_height_unit(grid.crs)
     except RasterioError as error:

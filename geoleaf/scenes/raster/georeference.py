@@ -15,8 +15,7 @@ from geoleaf.files.text import read_text
 
 def grid_of(dataset: DatasetReader, path: Path) -> Grid:
     """Return a raster's pixel grid, or refuse a raster whose place or scale is unknown."""
-    stated = CRS.from_user_input(dataset.crs) if dataset.crs else _crs_beside(path)
-    crs = ground.map_crs(stated, dataset.bounds)
+    crs = ground.map_crs(stated_crs(dataset, path), dataset.bounds)
     if crs is None:
         raise GeoleafError(
             f"{path} has no CRS that fits its coordinates, so its place and scale on the ground are unknown. "
@@ -32,8 +31,10 @@ def grid_of(dataset: DatasetReader, path: Path) -> Grid:
     return grid
 
 
-def _crs_beside(path: Path) -> CRS | None:
-    """GDAL reads the world file of a TIFF, JPEG or PNG, but not its `.prj` file."""
+def stated_crs(dataset: DatasetReader, path: Path) -> CRS | None:
+    """Return a raster's CRS. GDAL reads the world file of a TIFF, JPEG or PNG, but not its `.prj` file."""
+    if dataset.crs:
+        return CRS.from_user_input(dataset.crs)
     for sidecar in (path.with_suffix(".prj"), path.with_suffix(".PRJ"), Path(f"{path}.prj")):
         if sidecar.is_file():
             try:
