@@ -37,6 +37,7 @@ CARD = ModelCard(
     gsd_range_m=(0.003, 0.25),
     halo_px=HALO_PX,
     network=Network(architecture="canopy"),
+    reads_field=True,
     training_data=["Simulated pictures of leaves, soils, straw and light, from recipes/canopy_scenes.py"],
     licence="MIT",
     limits=[

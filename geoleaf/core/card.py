@@ -79,6 +79,8 @@ class ModelCard(BaseModel):
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (1.0, 1.0, 1.0)
     """Normalisation of RGB in 0..1. A model folder's `model.onnx` has it built in."""
     network: Network | None = None
+    reads_field: bool = False
+    """Whether pixels are classed against their own survey. `network` is then only where training starts."""
     training_data: list[str] = []
     licence: str = ""
     accuracy: dict[str, Any] = {}

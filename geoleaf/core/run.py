@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.concerns import Concern, calibration_concerns
+from geoleaf.core.field import FieldReading
 from geoleaf.core.record import ResultRecord
 from geoleaf.core.scales import Scale
 from geoleaf.core.scene import Kind
@@ -40,6 +41,8 @@ class RunRecord(ResultRecord):
     """With several models, or options that change what one measures, this and `model` stand for the whole."""
     models: list[UsedModel] = []
     """Each of the models, where `model` stands for several."""
+    field: FieldReading | None = None
+    """What the first pass learned, if the model reads each survey against its own field."""
     lesion_columns: dict[str, str] = {}
     """The plot table's columns that come from counting lesions, each with its meaning in plain words."""
     input_columns: list[str] = []

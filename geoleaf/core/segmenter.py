@@ -6,6 +6,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from geoleaf.core.card import ModelCard
+    from geoleaf.core.field import FieldReading
 
 
 class TileShape(NamedTuple):
@@ -36,3 +37,10 @@ class Segmenter(Protocol):
 
     def probabilities(self, rgb: np.ndarray) -> np.ndarray:
         """For the same input, float32 (classes, height, width) that sums to 1 at each pixel."""
+
+
+class FieldReader(Segmenter, Protocol):
+    """A segmenter whose card says that it `reads_field`."""
+
+    def in_field(self, field: "FieldReading") -> Segmenter:
+        """Return a segmenter that classes pixels against this field."""

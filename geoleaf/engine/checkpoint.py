@@ -71,6 +71,7 @@ def resuming(
 
 
 def _key(source: Source, tile: Tile) -> bytes:
-    """Where the tile is and the exact shapes counted in it, so that a moved plot is measured afresh."""
+    """Hash the tile's place, field and exact shapes, so that a moved plot is measured afresh."""
     place = repr((source.name, source.image.window, tile.core)).encode()
-    return hashlib.sha256(b"".join([place, *shapely.to_wkb(tile.shapes)])).digest()
+    field = tile.field.digest if tile.field else b""
+    return hashlib.sha256(b"".join([place, field, *shapely.to_wkb(tile.shapes)])).digest()

@@ -17,6 +17,8 @@ from geoleaf.engine.plan import plan_tiles
 from geoleaf.engine.regions import Regions
 from geoleaf.engine.runner import Runner, Source, Threads
 from geoleaf.engine.tile import core_size
+from geoleaf.field.learning import learn_field
+from geoleaf.field.sampling import sample_image
 
 ClassSink = Callable[[Window, np.ndarray], None]
 LesionFinder = Regions | Detections
@@ -39,6 +41,9 @@ def measure(
     tiles = plan_tiles(image.window, shapes, core_size(runner.model, image.window), source.sweep_px)
     if finder and finder.wants_confidence:
         tiles = [tile._replace(wants_confidence=True) for tile in tiles]
+    if card.reads_field:
+        field = source.field or learn_field(sample_image(image, plots=shapes))
+        tiles = [tile._replace(field=field) for tile in tiles]
     counts = np.zeros((len(shapes), len(card.classes)), np.int64)
     sizes = np.zeros(len(shapes), np.int64)
     with contextlib.closing(runner.run(source, tiles)) as results:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from geoleaf.core.field import FieldReading
 from geoleaf.core.grid import Window
 from geoleaf.engine.spans import expand_ranges
 
@@ -16,6 +17,8 @@ class Tile(NamedTuple):
     plots: np.ndarray
     shapes: np.ndarray
     wants_confidence: bool = False
+    field: FieldReading | None = None
+    """What its pixels are classed against, for a model that reads the field."""
 
 
 def plan_tiles(

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from typing import NamedTuple, Protocol
 
+from geoleaf.core.field import FieldReading
 from geoleaf.core.scene import Image
 from geoleaf.core.threads import in_threads
 from geoleaf.engine.plan import Tile
@@ -19,6 +20,8 @@ class Source(NamedTuple):
     """Whether it reads from storage as it goes, so that another machine could do the reading."""
     sweep_px: float | None = None
     """The width of the columns that it is best read in."""
+    field: FieldReading | None = None
+    """The survey's field. Without it, a model that reads the field learns it from this image alone."""
 
 
 Results = Generator[tuple[Tile, TileResult], None, None]

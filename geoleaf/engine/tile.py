@@ -11,7 +11,7 @@ from geoleaf.core.card import NOT_MEASURED
 from geoleaf.core.grid import Window
 from geoleaf.core.objects import Detector, Objects
 from geoleaf.core.scene import Image
-from geoleaf.core.segmenter import Segmenter
+from geoleaf.core.segmenter import FieldReader, Segmenter
 from geoleaf.engine.detection import detect_around, drawn
 from geoleaf.engine.plan import Tile
 from geoleaf.engine.spans import Spans, spans_of
@@ -103,6 +103,8 @@ def _segment(
     if real != padded:
         rows, columns = (real.y0 - padded.y0, padded.y1 - real.y1), (real.x0 - padded.x0, padded.x1 - real.x1)
         rgb = np.pad(rgb, (rows, columns, (0, 0)), mode="symmetric")
+    if tile.field:
+        segmenter = cast(FieldReader, segmenter).in_field(tile.field)
     if tile.wants_confidence:
         classes, confidence = _most_likely(segmenter, rgb, wanted.slices(padded))
     else:

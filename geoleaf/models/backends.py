@@ -1,7 +1,7 @@
 """Choosing the back end that runs a model."""
 
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, ignore
+from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.objects import Detector
 from geoleaf.core.segmenter import Segmenter
 from geoleaf.models.crf.settings import CrfSettings
@@ -16,6 +16,12 @@ def open_segmenter(model: Model, device: str = "auto", progress: Listener = igno
         raise GeoleafError(
             f"'{model.card.name}' finds objects, and this needs a model that classifies pixels."
         )
+    if model.card.reads_field:
+        from geoleaf.models.field_segmenter import FieldSegmenter
+
+        if device not in ("auto", "cpu"):
+            progress(Notice(f"The model '{model.card.name}' runs on the CPU, so {device} is not used."))
+        return FieldSegmenter(model.card)
     if model.runs_on_torch:
         device = choose_device(device, progress)
         if device != "cpu":

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from geoleaf.core.card import LEAF_SCALE_GSD_M, ModelCard
 from geoleaf.core.errors import GeoleafError
+from geoleaf.core.field import METHOD
 from geoleaf.files.records import read_record
 
 CARD_FILE, WEIGHTS_FILE, ONNX_FILE = "card.json", "weights.safetensors", "model.onnx"
@@ -18,7 +19,7 @@ BUILT_IN_NAMES = ("leaf", "canopy")
 class Model:
     """A model on disk: a folder, or a bare ONNX file. `sha256` is that of its ONNX file, if it has one.
 
-    An object model has none, and its weights stand in.
+    An object model has none, and its weights stand in. One that reads the field has its method's hash.
     """
 
     card: ModelCard
@@ -28,6 +29,10 @@ class Model:
     @property
     def onnx_path(self) -> Path:
         return self.path / ONNX_FILE if self.path.is_dir() else self.path
+
+    def as_network(self) -> "Model":
+        """Return the folder's network, which judges each colour alike in every field."""
+        return replace(self, card=self.card.model_copy(update={"reads_field": False}))
 
     @property
     def runs_on_torch(self) -> bool:
@@ -46,6 +51,8 @@ def open_model(spec: str | Path, roles: Mapping[str, str] | None = None) -> Mode
     if roles:
         raise GeoleafError(f"--roles is for .onnx files. The roles of {spec} are in its {CARD_FILE}.")
     card = read_record(_file_in(path, CARD_FILE), ModelCard)
+    if card.reads_field:
+        return Model(card, path, hashlib.sha256(METHOD.encode()).hexdigest())
     return Model(card, path, _sha256(_file_in(path, WEIGHTS_FILE if card.finds_objects else ONNX_FILE)))
 
 

@@ -55,7 +55,7 @@ def crop_in(pixels: Pixels) -> np.ndarray:
 
 @functools.cache
 def _canopy() -> Segmenter:
-    return open_segmenter(open_model("canopy"), "cpu")
+    return open_segmenter(open_model("canopy").as_network(), "cpu")
 
 
 def _piece(ortho: Orthomosaic, grid: Grid) -> np.ndarray | int:

@@ -12,6 +12,7 @@ import shapely
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.events import Listener
+from geoleaf.core.field import FieldReading
 from geoleaf.core.scene import Kind
 from geoleaf.core.survey_options import SurveyOptions as SurveyOptions
 from geoleaf.engine.measure import LesionFinder
@@ -35,6 +36,8 @@ class Bench:
     workers: int
     in_use: int = 0
     """The position of the model that the image at hand goes to."""
+    field: FieldReading | None = None
+    """What the first pass learned, once it has been made."""
 
     @property
     def runner(self) -> Runner:
@@ -68,6 +71,7 @@ class Findings:
     settings: Mapping[str, Any] = field(default_factory=dict)
     simulated: bool = False
     lesions: gpd.GeoDataFrame | None = None
+    field_reading: FieldReading | None = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from geoleaf.training.settings import Settings
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 ATTENDS_TO_WHOLE_TILE = (torch.nn.AdaptiveAvgPool2d, torch.nn.GroupNorm, torch.nn.MultiheadAttention)
+_FIXED_COLOURS_LIMIT = "It judges each colour alike in every field: keep to the soil and light it was taught."
 _PATCH_LIMIT = (
     "A patch classifier draws lesions coarsely, and too large as it is shown more of them than a picture "
     "has. Its validation IoU is of patch centres. Check its severity with geoleaf evaluate, and try --refine."
@@ -77,7 +78,7 @@ def finished_card(
     """The card of the trained model. A starting model's accuracy is not this one's, so it is dropped."""
     settings, is_taught = record.settings, record.started_from_sha256 is not None
     credits = [f"{each.name}: {each.credit}" if each.credit else each.name for each in datasets]
-    limits = [*card.limits, *settings.card.limits]
+    limits = [*([_FIXED_COLOURS_LIMIT] if card.reads_field else card.limits), *settings.card.limits]
     if is_taught and settings.rehearsal_weight:
         limits.append(f"Taught from {card.name} on {listing(each.name for each in datasets)} alone.")
     if any(isinstance(each, ATTENDS_TO_WHOLE_TILE) for each in network.modules()):
@@ -98,6 +99,7 @@ def finished_card(
         "halo_px": settings.halo_px,
         "gsd_range_m": settings.gsd_range_m,
         "training_data": list(dict.fromkeys([*card.training_data, *credits])),
+        "reads_field": False,
         "accuracy": accuracy,
         "limits": list(dict.fromkeys(limits)),
     }

@@ -113,6 +113,7 @@ def score(
             model=chosen.card,
             model_sha256=chosen.sha256,
             models=chosen.used,
+            field=findings.field_reading,
             lesion_columns=lesion_columns(chosen.counting, of_photos=kind == "photo")
             | part_lesion_columns(chosen),
             input_columns=input_columns,

@@ -57,7 +57,7 @@ def unet(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["canopy", "unet"])
 def test_torch_and_onnx_runtime_agree(name, unet):
-    model = open_model(unet if name == "unet" else name)
+    model = open_model(unet if name == "unet" else name).as_network()
     by_onnx = classify(IMAGE, open_segmenter(model, "cpu"))
     by_torch = classify(IMAGE, TorchSegmenter(load_network(model), model.card, GPU or "cpu"))
     assert len(np.unique(by_onnx)) >= 3
@@ -82,7 +82,7 @@ def test_batches_are_halved_when_memory_runs_out():
             return rgb
 
     network = Cramped()
-    segmenter = TorchSegmenter(network, open_model("canopy").card, "cpu")
+    segmenter = TorchSegmenter(network, open_model("canopy").as_network().card, "cpu")
     segmenter.batch_size = 8
     tiles = [
         torch.tensor(colour).expand(4, 4, 3) for colour in np.eye(3, dtype=np.uint8)[[0, 1, 2, 2, 1, 0, 1]]
@@ -95,7 +95,7 @@ def test_batches_are_halved_when_memory_runs_out():
 
 
 def test_tiles_from_many_threads_get_their_own_answers():
-    model = open_model("canopy")
+    model = open_model("canopy").as_network()
     segmenter = TorchSegmenter(load_network(model), model.card, GPU or "cpu")
     segmenter.tile_shape, segmenter.batch_size = TileShape(128, 128, fixed=True), 4
     assert (
@@ -105,9 +105,9 @@ def test_tiles_from_many_threads_get_their_own_answers():
 
 @pytest.mark.skipif(GPU is not None, reason="needs a machine without a GPU")
 def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_refused():
-    assert open_segmenter(open_model("canopy")).device == "cpu"
+    assert open_segmenter(open_model("canopy").as_network()).device == "cpu"
     with pytest.raises(GeoleafError, match="no cuda device"):
-        open_segmenter(open_model("canopy"), "cuda")
+        open_segmenter(open_model("canopy").as_network(), "cuda")
 
 
 def test_a_gpu_that_is_found_but_cannot_compute_is_not_used(monkeypatch):

@@ -34,7 +34,6 @@ SOILS = {
 CROPS = {"dark": (45, 95, 40), "grass": (85, 125, 50), "glaucous": (90, 132, 116), "lettuce": (150, 198, 100)}
 STRAW, YELLOW, RUST, BROWN = (205, 190, 150), (195, 180, 55), (195, 110, 35), (112, 70, 32)
 SIDE_PX = 120
-WARM_OCHRE = pytest.mark.xfail(reason="known limit: under a warm cast, ochre soil has a sick leaf's colour")
 
 
 @pytest.fixture(scope="module")
@@ -105,9 +104,7 @@ def test_flat_patches_of_obvious_colours(segmenter, expected, colours, backgroun
 
 @pytest.mark.parametrize("soil", SOILS)
 @pytest.mark.parametrize("straw", [False, True])
-def test_bare_ground_is_not_plant_in_any_light(segmenter, soil, straw, request):
-    if soil == "ochre" and straw:
-        request.applymarker(WARM_OCHRE)
+def test_bare_ground_is_not_plant_in_any_light(segmenter, soil, straw):
     rgb, _ = scene(SOILS[soil], straw=straw)
     for name, light in LIGHTS.items():
         assert shares(segmenter, light(rgb))[NON_PLANT] > 0.97, name
@@ -115,9 +112,7 @@ def test_bare_ground_is_not_plant_in_any_light(segmenter, soil, straw, request):
 
 @pytest.mark.parametrize("soil", SOILS)
 @pytest.mark.parametrize("crop", CROPS)
-def test_healthy_crops_are_healthy_on_any_soil_in_any_light(segmenter, soil, crop, request):
-    if soil == "ochre" and crop == "glaucous":
-        request.applymarker(WARM_OCHRE)
+def test_healthy_crops_are_healthy_on_any_soil_in_any_light(segmenter, soil, crop):
     rgb, cover = scene(SOILS[soil], CROPS[crop], straw=crop == "dark")
     for name, light in LIGHTS.items():
         share = shares(segmenter, light(rgb))

@@ -97,7 +97,7 @@ def test_refining_mends_speckle_whatever_the_tile_size(size, tmp_path):
 
 
 def test_a_model_of_one_size_answers_as_if_it_took_any():
-    free, fixed = (open_segmenter(open_model("canopy"), "cpu") for _ in range(2))
+    free, fixed = (open_segmenter(open_model("canopy").as_network(), "cpu") for _ in range(2))
     fixed.tile_shape, margin = TileShape(64, 80, fixed=True), free.card.margin_px
     rgb, core = speckled(0, (131, 150), noise=20)[0], np.s_[:, margin:-margin, margin:-margin]
     assert np.allclose(tile_probabilities(fixed, rgb)[core], free.probabilities(rgb)[core], atol=1e-4)

@@ -24,7 +24,7 @@ def with_metadata(path, **texts):
 
 
 def test_an_exported_model_is_a_fixed_square_for_deepness_and_any_size_for_geoleaf(tmp_path):
-    canopy = open_model("canopy")
+    canopy = open_model("canopy").as_network()
     save_model(tmp_path, load_network(canopy), canopy.card)
     onnx.checker.check_model(tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx", providers=["CPUExecutionProvider"])

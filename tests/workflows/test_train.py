@@ -116,7 +116,7 @@ def test_teaching_learns_the_scribbled_colour_and_keeps_the_other_classes(tmp_pa
         return (colour + np.random.default_rng(0).integers(-6, 6, (48, 48, 1))).astype(np.uint8)
 
     def answers(model):
-        segmenter = open_segmenter(open_model(model), "cpu")
+        segmenter = open_segmenter(open_model(model).as_network(), "cpu")
         return [np.median(segmenter.segment(patch(c))) for c in (soil, green, yellow, dead, purple)]
 
     def scribble(colour, allowed):

@@ -1,11 +1,14 @@
 """A segmenter whose answer is another's, refined by a CRF."""
 
+import copy
 import threading
+from typing import cast
 
 import numpy as np
 
+from geoleaf.core.field import FieldReading
 from geoleaf.core.grid import Window
-from geoleaf.core.segmenter import Segmenter, TileShape
+from geoleaf.core.segmenter import FieldReader, Segmenter, TileShape
 from geoleaf.models.crf.inference import Field
 from geoleaf.models.crf.settings import CrfSettings
 
@@ -27,6 +30,11 @@ class CrfSegmenter:
         side = _CORE_PX + 2 * self.card.margin_px
         self.tile_shape = TileShape(side, side)
         self._turns = threading.Semaphore(max(1, _MOST_PIXELS_AT_ONCE // side**2))
+
+    def in_field(self, field: FieldReading) -> Segmenter:
+        placed = copy.copy(self)
+        placed._inner = cast(FieldReader, self._inner).in_field(field)
+        return placed
 
     def segment(self, rgb: np.ndarray) -> np.ndarray:
         return self.probabilities(rgb).argmax(axis=0).astype(np.uint8)

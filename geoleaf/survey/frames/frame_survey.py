@@ -27,6 +27,7 @@ from geoleaf.scenes.frames.flight import Flight, Frame, PlacedFrame
 from geoleaf.scenes.frames.pieces import ERROR_SHARE, PlotCutter
 from geoleaf.scenes.orthomosaic import open_orthomosaic
 from geoleaf.scenes.sorting import Inputs
+from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.frames.lesions import FrameLesions
 from geoleaf.survey.frames.views import FrameViews
 from geoleaf.survey.ground_lesions import count_in_plots, lesion_layer
@@ -86,6 +87,13 @@ class FrameSurvey:
         tolerances_m = cutter.tolerances_m if len(cutter.shapes) else [ERROR_SHARE * _USUAL_PLOT_WIDTH_M]
         frames = self._place(float(np.max(tolerances_m)), bench)
         views, usual_m = FrameViews(self.plots, cutter, card), float(np.median(tolerances_m))
+
+        def view(placed: PlacedFrame) -> tuple[Frame, np.ndarray]:
+            pieces, _ = views.pieces_of(placed.placement, usual_m)
+            whole = cutter.shapes[np.unique(pieces.plots)]
+            return Frame(placed), placed.placement.project(whole) if placed.placement else whole
+
+        bench = with_field_of_pictures(bench, frames, view)
         with (
             tempfile.TemporaryDirectory(dir=bench.folder) as scratch,
             decoded_ahead(Frame, frames, "Segmenting frames", bench) as decoded,
@@ -111,7 +119,9 @@ class FrameSurvey:
         elif placed:
             lesions = lesion_layer(placed.rows, None, shapely.points(placed.xy), crs)
         inputs = tables.input_entries(self._inputs.pictures)
-        return Findings(self.plots, measured, observations, inputs, images, lesions=lesions)
+        return Findings(
+            self.plots, measured, observations, inputs, images, lesions=lesions, field_reading=bench.field
+        )
 
     def _cutter(self) -> PlotCutter:
         if not (len(self.plots) and self._placements):

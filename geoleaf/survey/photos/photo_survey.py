@@ -25,6 +25,7 @@ from geoleaf.plots.photo_matching import NOT_A_PLOT, Clues, Match, PlotFinder, P
 from geoleaf.scenes.camera.picture import Picture
 from geoleaf.scenes.photos.photo import Photo, ScaleOptions, ScaleReport
 from geoleaf.scenes.sorting import Inputs, reason_from
+from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.model_choice import model_for
 from geoleaf.survey.photos import values
 from geoleaf.survey.pictures import tables
@@ -84,6 +85,9 @@ class PhotoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         choice, scales, plot_ids = bench.choice, dict[str, ScaleReport](), self.plots[PLOT_ID]
+        numbers = [number for number, card in enumerate(choice.cards) if card.reads_field]
+        of_field = [job for job in self._jobs if model_for(job.part, choice.cards) in numbers]
+        bench = with_field_of_pictures(bench, of_field, lambda job: (job.photo(), NO_SHAPES))
         rows = self._measure_all(scales, bench) + tables.unread_rows(self._inputs.unread, self._inputs.flags)
         self._report(rows, bench.progress)
         of_plots = [row for row in rows if self._has_plots and row.plot_id and row.counts is not None]
@@ -107,7 +111,9 @@ class PhotoSurvey:
             rows, pd.DataFrame(own, dtype=object), choice, ground.LONLAT, self.plots.crs
         )
         inputs = tables.input_entries(self._inputs.pictures)
-        return Findings(self.plots, measured, observations, inputs, images, lesions=lesions)
+        return Findings(
+            self.plots, measured, observations, inputs, images, lesions=lesions, field_reading=bench.field
+        )
 
     def _read_manifest(self, progress: Listener) -> dict[str, ManifestRow]:
         path, names = self._options.manifest, [*(p.name for p in self._inputs.pictures), *self._inputs.unread]

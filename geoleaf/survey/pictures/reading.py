@@ -112,7 +112,9 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
         classes[window.slices(image.window)] = part
 
     # A photo may be measured again with more of it masked, which a checkpoint must tell apart.
-    source = Source(image, f"{row.image} at {image.step}, {np.count_nonzero(scene.pixels.valid)} valid")
+    source = Source(
+        image, f"{row.image} at {image.step}, {np.count_nonzero(scene.pixels.valid)} valid", field=bench.field
+    )
     every = np.append(image.from_native(shapes), np.array([shapely.box(*image.window)]))
     finder = bench.lesion_finder(image)
     seen = measure(source, every, bench.runner, on_classes=paste, finder=finder)

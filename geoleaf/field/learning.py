@@ -1,0 +1,38 @@
+"""Learning a field from a sample of its survey."""
+
+from dataclasses import replace
+
+from geoleaf.core.field import FieldReading, Light
+from geoleaf.field.crop_colours import learn_crop_colours
+from geoleaf.field.light import find_cast, find_veil, in_daylight
+from geoleaf.field.references import find_green, find_ground, greenest_leaves
+from geoleaf.field.sampling import FieldSample
+from geoleaf.field.zones import Zones, find_zones
+
+
+def learn_field(sample: FieldSample) -> FieldReading:
+    """Find a field's light, and then its ground, its green and its crop's other colours in that light."""
+    zones = find_zones(sample)
+    light = _find_light(sample, zones)
+    sample = _relit(sample, light)
+    ground = find_ground(sample, zones)
+    has_alleys = zones is not None and ground.source == "layout"
+    return FieldReading(
+        light=light,
+        ground=ground,
+        green=find_green(sample, ground),
+        crop_colours=learn_crop_colours(sample, zones, ground) if zones and has_alleys else None,
+    )
+
+
+def _find_light(sample: FieldSample, zones: Zones | None) -> Light:
+    ground = find_ground(sample, zones)
+    cast = find_cast(ground, greenest_leaves(sample, ground))
+    veil = find_veil(sample, find_green(sample, ground), cast)
+    sample = _relit(sample, Light(veil=veil))
+    ground = find_ground(sample, zones)
+    return Light(veil=veil, cast=find_cast(ground, greenest_leaves(sample, ground)))
+
+
+def _relit(sample: FieldSample, light: Light) -> FieldSample:
+    return replace(sample, light=in_daylight(sample.light, light))
