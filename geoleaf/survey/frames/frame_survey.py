@@ -104,7 +104,7 @@ class FrameSurvey:
             placed = (
                 sightings.finish(self._flight.plane, crs, bench.progress) if bench.choice.counting else None
             )
-        rows += tables.unread_rows(self._inputs.unread)
+        rows += tables.unread_rows(self._inputs.unread, self._inputs.flags)
         _report(rows, bench.progress)
         observations = views.observations()
         measured = combine_frames(observations, plot_ids, card, views.coverage())

@@ -38,9 +38,9 @@ def no_plots() -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame({PLOT_ID: pd.Series(dtype=str)}, geometry=[])
 
 
-def unread_rows(unread: Mapping[str, str], flags: Mapping[str, str] | None = None) -> list[ImageRow]:
+def unread_rows(unread: Mapping[str, str], flags: Mapping[str, str]) -> list[ImageRow]:
     return [
-        ImageRow(name, flags=[(flags or {}).get(name, "unreadable")], notes=[reason])
+        ImageRow(name, flags=[flags.get(name, "unreadable")], notes=[reason])
         for name, reason in unread.items()
     ]
 
