@@ -1,0 +1,1 @@
+from tests.support.breeders import analyse, no_pages  # noqa: F401

@@ -1,0 +1,88 @@
+"""Numbers are read as scores or as days only where that is what they are."""
+
+import pandas as pd
+import pytest
+
+import geoleaf
+from geoleaf import GeoleafError
+from tests.support.breeders import LINES, order_of, trial
+
+
+def with_first(value):
+    table = trial().astype({"rust": object})
+    table.loc[0, "rust"] = value
+    return table
+
+
+@pytest.mark.parametrize(
+    ("value", "scale", "message"),
+    [(-1, None, "code for a missing"), (99, None, "code for a missing"), (0, "1-9", "not on the scale")],
+)
+def test_codes_for_a_missing_score_are_refused(analyse, value, scale, message):
+    with pytest.raises(GeoleafError, match=f"row 2, column 'rust'.*{message}"):
+        analyse(with_first(value), scale=scale)
+
+
+def test_real_values_that_look_like_codes_are_read_on_their_scale(analyse):
+    assert analyse(with_first(-1), scale="-1 to 9").plots["value"].iloc[0] == -1
+    percent = with_first(99).rename(columns={"rust": "severity_pct"})
+    assert analyse(percent, trait="severity_pct").plots["value"].iloc[0] == 99
+
+
+def test_a_raters_range_is_its_middle_and_a_footer_is_no_line(analyse):
+    footer = pd.DataFrame({"genotype": ["Mean", "LSD"], "rust": [4.6, 0.4]})
+    result = analyse(pd.concat([with_first("3-4"), footer]).drop(columns="rep"))
+    assert result.plots["value"].iloc[0] == 3.5
+    assert sorted(order_of(result)) == LINES
+
+
+def wide(*headings):
+    return pd.DataFrame([["a", 10, 20, 60]], columns=["plot", *headings])
+
+
+@pytest.mark.parametrize(
+    ("headings", "audpc"),
+    [
+        ([f"leaf spot|day {day}|COMP:00000{day}" for day in (30, 60, 90)], 1650),
+        ([f"mosaic {month}-month evaluation|CO_334:000019{month}" for month in (1, 3, 6)], 4565.625),
+        (["YR 2 (7 dpi)", "YR 2 (9 dpi)", "YR 2 (12 dpi)"], 150),
+        (["sev45", "sev60", "sev80"], 1025),
+    ],
+)
+def test_headings_that_give_days_are_read(analyse, headings, audpc):
+    assert analyse(wide(*headings), geoleaf.season, trait=None).plots["audpc"][0] == pytest.approx(audpc)
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "YR_714 YR_728 YR_811",
+        "YR_114 YR_128 YR_211",
+        "YR_148 YR_288 YR_119",
+        "sev_GS39 sev_GS55 sev_GS75",
+        "BBCH_30 BBCH_50 BBCH_70",
+        "Z39 Z55 Z75",
+        "sev_7 sev_8 sev_10",
+        "sev_24 sev_25 sev_26",
+    ],
+)
+def test_dates_stages_months_and_years_in_headings_are_not_days(analyse, headings):
+    with pytest.raises(GeoleafError, match="no date column"):
+        analyse(wide(*headings.split()), geoleaf.season, trait=None)
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "date"),
+    [("date", [4.8, 18.8], None), ("date", [4.8, 18.8], "date"), ("date", [714, 811], None), ("GS", [39, 55], "GS")],
+)
+def test_a_column_of_numbers_is_days_only_if_something_says_so(analyse, name, times, date):
+    with pytest.raises(GeoleafError, match="dates with no year, visits or growth stages"):
+        analyse(pd.DataFrame({"plot": "a", name: times, "rust": [1, 3]}), geoleaf.season, date=date)
+
+
+@pytest.mark.parametrize(("name", "days"), [("time", 1), ("Week", 7)])
+def test_curves_with_no_plot_id_are_named_by_what_stays_with_them(analyse, name, days):
+    rows = [(water, block, time, time * block) for water in ("drip", "furrow") for block in (1, 2) for time in (0, 2)]
+    plots = analyse(pd.DataFrame(rows, columns=["water", "block", name, "rust"]), geoleaf.season, date=name).plots
+    assert list(plots["plot_id"]) == ["drip_1", "drip_2", "furrow_1", "furrow_2"]
+    assert list(plots["audpc"] / days) == [2, 4, 2, 4]
