@@ -10,11 +10,14 @@ from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
-from geoleaf.core.total_severity import is_sliver
+from geoleaf.core.total_severity import is_sliver, reference_cover
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import OF_THE_CANOPY, lesion_traits
 from geoleaf.files import tables
 
+_GREENNESS = "gli"
+_LEAST_GREENNESS = 0.04
+"""Bare soil's green leaf index is nearer 0 than this."""
 _SEEN_WHOLE = 0.99
 _MOST_AREA_RATIO = 1.1
 
@@ -55,6 +58,23 @@ def over_whole_plots(table: ScoreTable, trait: Trait, progress: Listener) -> pd.
             )
         )
     return values.mask(coverage.notna(), values / coverage)
+
+
+def missing_foliage(table: ScoreTable) -> pd.Series:
+    """Return how bare each plot of a detector's run looks, from 0 to 1. NaN for any other run.
+
+    A detector measures no cover, so a plot's greenness or its count of healthy objects stands in. Both differ
+    between healthy lines, so only what a plot lacks of half the better plots' figure counts.
+    """
+    healthy = [
+        each.column for each in lesion_traits(table.cells) if each.kind == "count" and each.best == "high"
+    ]
+    for column in [_GREENNESS, *healthy] * is_blind(table):
+        if column in table.cells:
+            foliage = tables.numbers(table.cells, column, table.path).mask(is_sliver(canopy_numbers(table)))
+            if (full := reference_cover(foliage)) > _LEAST_GREENNESS:
+                return (1 - 2 * foliage / full).clip(0, 1)
+    return pd.Series(float("nan"), table.cells.index)
 
 
 def report_limits(table: ScoreTable, traits: Iterable[str], progress: Listener) -> None:

@@ -55,11 +55,12 @@ def ranked(
     tallies = plots.assign(thin=is_thin(plots["flags"]), missing=plots["value"].isna()).groupby("genotype")
     counts = tallies[["missing", "thin"]].sum().add_prefix("n_")
     table = means.table.set_index("genotype").reindex(counts.index).join(counts)
-    alike = _alike(plots, trait, progress)
+    is_nearly_constant = _is_nearly_constant(plots, trait, progress)
     losses = _losses(plots, trait, progress)
 
     def order(estimates: pd.Series) -> pd.Series:
-        estimates = estimates.mask(estimates.index.isin(alike), estimates[alike].mean())
+        if is_nearly_constant:  # adjusting would only spread the few odd plots over lines that are alike
+            estimates = table["raw_mean"]
         kept = ranks(
             estimates.drop(losses.index), np.ptp(plots["value"].dropna()), ascending=trait.best != "high"
         )
@@ -86,20 +87,17 @@ def report_limits(design: Design, means: GenotypeMeans, table: pd.DataFrame, pro
         )
 
 
-def _alike(plots: pd.DataFrame, trait: Trait, progress: Listener) -> list[str]:
-    """List the genotypes that have nothing but a value which nearly every plot has. They share a rank."""
-    measured = plots.dropna(subset="value")
-    usual = measured["value"].mode().iloc[0]
-    is_usual = measured["value"] == usual
-    if is_usual.mean() < _NEARLY_ALL:
-        return []
+def _is_nearly_constant(plots: pd.DataFrame, trait: Trait, progress: Listener) -> bool:
+    """Say whether nearly every plot has one value, and raise a concern if so."""
+    counts = plots["value"].value_counts()
+    if counts.iloc[0] < _NEARLY_ALL * counts.sum():
+        return False
     message = (
-        f"{is_usual.sum():,} of {len(measured):,} plots have the same {trait.column}, {usual:g}, so it "
-        "hardly tells genotypes apart. The ranks and the heritability rest on the few other plots."
+        f"{counts.iloc[0]:,} of {counts.sum():,} plots have the same {trait.column}, {counts.index[0]:g}, so "
+        "it hardly tells genotypes apart. Ranks go by raw means, and the heritability rests on a few plots."
     )
     progress(Concern(message, NEARLY_CONSTANT))
-    always = is_usual.groupby(measured["genotype"]).all()
-    return list(always.index[always])
+    return True
 
 
 def _losses(plots: pd.DataFrame, trait: Trait, progress: Listener) -> pd.Series:

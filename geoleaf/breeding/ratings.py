@@ -76,7 +76,9 @@ def _entries(
     if date is None:
         refuse_several_visits(table, entries["id"])
     key = entries[["id", "rater"]].assign(day=table.text(date).str[:10] if date else "")
-    structure.refuse_factor(table, key, "a plot's id", [column, date, rater])
+    structure.refuse_factor(
+        table, structure.by_rater_and_plant(table, key), "a plot's id", [column, date, rater]
+    )
     if date is None and (written := date_in(column)):
         table = ScoreTable(table.path, table.cells.assign(**{column: written}))
         date = column

@@ -57,24 +57,27 @@ def refuse_factor(
 
     Args:
         table: The rows to examine.
-        key: What would be different on every row of one trial. Raters and plants are added to it.
+        key: What would be different on every row of one trial.
         repeated: That key in words, for the message.
         ignored: Columns whose part in the design is known.
         way_out: A further sentence for the message, in which `{}` stands for the column.
     """
-    explaining = table.repeat_columns()
-    parts = [*(key[name] for name in key), *(table.text(name) for name in explaining)]
-    groups = parts[0].groupby(parts, dropna=False).ngroup()
+    groups = key.groupby(list(key), dropna=False).ngroup()
     if groups.is_unique:
         return
     found = []
-    for column, levels in _factors(table, [*ignored, *explaining]):
+    for column, levels in _factors(table, [*ignored, *table.repeat_columns()]):
         if (agreement := _agreement_if_crossed(groups, levels[groups.index])) is not None:
             found.append((agreement, levels.nunique(), column))
     if found:
         column = min(found)[2]
         fact = f"holds several trials or treatments, since {repeated} recurs at each level of a column"
         raise _refusal(table, column, fact, way_out.format(column))
+
+
+def by_rater_and_plant(table: ScoreTable, key: pd.DataFrame) -> pd.DataFrame:
+    """Add to a plot's key the raters and plants, each of which may give the plot another row."""
+    return key.assign(**{f"by {name}": table.text(name) for name in table.repeat_columns()})
 
 
 def report_groups(

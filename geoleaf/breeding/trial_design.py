@@ -25,6 +25,7 @@ from geoleaf.traits.design import Layout
 _PLACE_NAMES = names.ROW_NAMES + names.RANGE_NAMES + names.COLUMN_NAMES + names.PLOT_ID_NAMES
 _SCORING_NAMES = DATE_NAMES + RATER_NAMES
 """Who scored a plot, and on which day, often goes by replicate. That makes no second trial."""
+_IF_PLANTS = "If they are plants or subplots, name the column 'plant'."
 _MOST_ROWS = 0.4
 """If more than this share of the rows repeat another, that is the design, and not a few repeated checks."""
 
@@ -85,7 +86,8 @@ def plot_values(
     _refuse_several_dates(table.rows(values.notna()))
     labels = {role: table.labels(name) for role, name in vars(columns).items() if name}
     for role in labels.keys() - {"genotype"}:
-        labels[role] = labels[role].str.removesuffix(".0").mask(labels[role].map(tables.is_missing), "")
+        cells = labels[role].str.normalize("NFKC").str.removesuffix(".0")
+        labels[role] = cells.mask(cells.map(tables.is_missing), "")
     design = pd.DataFrame(labels)
     plots = design.assign(value=values, flags=table.flags())
     plots.insert(0, PLOT_ID, _plot_ids(table, design))
@@ -103,8 +105,9 @@ def plot_values(
             )
     table = replace(table, cells=table.cells.loc[plots.index])
     known = [*measured, *vars(columns).values(), *tables.find_columns(table.cells, _PLACE_NAMES)]
+    plots = _one_row_each(table, plots, known, progress)
     _refuse_factors(table, plots, known)
-    plots = _one_row_each(table, plots, progress)
+    _report_numbering(plots, progress)
     known += tables.find_columns(table.cells, _SCORING_NAMES + entries.MARK_NAMES)
     structure.report_groups(table, plots, known, progress)
     return plots
@@ -179,11 +182,9 @@ def _plot_ids(table: ScoreTable, design: pd.DataFrame) -> pd.Series:
 def _refuse_factors(table: ScoreTable, plots: pd.DataFrame, known: list[str | None]) -> None:
     """Stop at a column across whose levels the plot ids, the places or the genotypes of a replicate recur."""
     groups = [role for role in ("rep", "block") if role in plots]
-    way_out = "If they are plants or subplots, name the column 'plant'."
-    way_out += " If they are replicates, give --rep '{}'." * ("rep" not in plots)
+    way_out = _IF_PLANTS if "rep" in plots else "If they are replicates, give --rep '{}'."
     identified = plots[plots[PLOT_ID] != ""]
     if len(identified):
-        refuse_several_visits(table, identified.groupby([PLOT_ID, "genotype", *groups]).ngroup())
         structure.refuse_factor(table, identified[[PLOT_ID, *groups[:1]]], "a plot's id", known, way_out)
     if "row" in plots:
         structure.refuse_factor(
@@ -196,7 +197,33 @@ def _refuse_factors(table: ScoreTable, plots: pd.DataFrame, known: list[str | No
     structure.refuse_factor(table, plots[key], "a genotype", [*known, *scoring], way_out)
 
 
-def _one_row_each(table: ScoreTable, plots: pd.DataFrame, progress: Listener) -> pd.DataFrame:
+def _report_numbering(plots: pd.DataFrame, progress: Listener) -> None:
+    """Say where the rows look like two trials that no column tells apart, or a replicate like a slip."""
+    groups = [role for role in ("rep", "block", "row", "column") if role in plots]
+    identified = plots[plots[PLOT_ID] != ""]
+    if len(shared := identified[PLOT_ID][identified.duplicated([PLOT_ID, *groups])]):
+        progress(
+            Notice(
+                f"The plot ids {listing(shared.unique())} each have several genotypes, and are taken as "
+                "different plots of one trial. If these are several trials, analyse them apart."
+            )
+        )
+    if "rep" not in plots:
+        return
+    if plots.duplicated(["genotype", "rep"]).mean() > _MOST_ROWS:
+        progress(
+            Notice("Most genotypes have several rows in a replicate. Each is taken as a plot of its own.")
+        )
+    sizes = plots["rep"].value_counts()
+    if (sizes == 1).any():
+        progress(
+            Notice(f"Only one plot is in the replicate {listing(sizes.index[sizes == 1])}. Check its cell.")
+        )
+
+
+def _one_row_each(
+    table: ScoreTable, plots: pd.DataFrame, known: list[str | None], progress: Listener
+) -> pd.DataFrame:
     """Average the rows of each plot. They are not replicates, and would inflate heritability.
 
     Plot numbers may start again in each replicate, so a plot is its id together with its design.
@@ -207,13 +234,11 @@ def _one_row_each(table: ScoreTable, plots: pd.DataFrame, progress: Listener) ->
     is_placed = "row" in plots or ("rep" in plots and bool(table.repeat_columns()))
     is_identified = (plots[PLOT_ID] != "") | is_placed
     repeats = plots.duplicated(key) & is_identified
-    if "rep" in plots and plots[~repeats].duplicated(["genotype", "rep"]).mean() > _MOST_ROWS:
-        progress(
-            Notice("Most genotypes have several rows in a replicate. Each is taken as a plot of its own.")
-        )
     if not repeats.any():
         return plots
     refuse_several_visits(table, plots.groupby(key).ngroup())
+    rows = structure.by_rater_and_plant(table, plots[key])
+    structure.refuse_factor(table, rows, "a plot's id", known, _IF_PLANTS)
     if not is_explained:
         raise repeats_refusal(table, plots[PLOT_ID].where(plots[PLOT_ID] != "", plots["genotype"])[repeats])
     progress(Notice(f"{table.path} has {repeats.sum():,} further scores of its plots. Their means are used."))

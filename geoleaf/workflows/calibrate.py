@@ -20,6 +20,7 @@ from geoleaf.breeding.scoring_scale import (
 )
 from geoleaf.breeding.table_run import read_run_or_table
 from geoleaf.core.columns import PLOT_ID, free_names, has_flag
+from geoleaf.core.concerns import WEAK_CALIBRATION
 from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
@@ -88,6 +89,8 @@ def calibrate(
         chosen = parse_scale(scale) if scale else None
         options = RatingOptions(as_list(trait), chosen, plot_id, rater, ignore_dates)
         by_rater = read_ratings(table, measured.plots, options, journal)
+    if suggest or TO_RATE_FILE in written_files(output, RUN_FILE):
+        _refuse_to_blank(output / TO_RATE_FILE)
     if suggest:
         return _suggest(measured, by_rater, output, overwrite)
     refuse_to_replace_inputs([source, *([Path(ratings)] if ratings else [])], output, RUN_FILE)
@@ -117,6 +120,17 @@ def _run_with_fractions(source: Path) -> Run:
             "Check that its plots were imaged, and that its model tells diseased leaves from healthy ones."
         )
     return run
+
+
+def _refuse_to_blank(path: Path) -> None:
+    """Stop if a sheet to rate is there, and is not still blank. Ratings cannot be made again."""
+    if not path.is_file():
+        return
+    sheet = ScoreTable.read(path).cells
+    if "rating" not in sheet or (sheet.loc[:, "rating":] != "").any(axis=None):
+        raise GeoleafError(
+            f"{path} has been filled in, and would be replaced. Move it, or choose another -o."
+        )
 
 
 def _suggest(run: Run, by_rater: pd.DataFrame | None, output: Path, overwrite: bool) -> Calibrated:
@@ -216,6 +230,9 @@ def _record(run: Run, comparison: Comparison, trait: str) -> Calibration:
         mean_rmse=agreement(comparison.left_out_means, comparison.ratings).rmse or 0.0,
         interval=comparison.interval(),
         fitted_range=comparison.fitted_range,
+        concerns=[
+            each for each in run.record.concerns if each.level == "blocking" and each.code != WEAK_CALIBRATION
+        ],
     )
 
 

@@ -65,7 +65,9 @@ def test_a_copy_of_a_season_on_a_falling_scale_is_ranked_rightly_or_refused(anal
         analyse(analyse(table, geoleaf.season).plots, trait="audpc")
 
 
-@pytest.mark.parametrize("later", [lambda rust: 10 - rust, lambda rust: (10 - rust) / 2], ids=["flat", "receding"])
+@pytest.mark.parametrize(
+    "later", [lambda rust: 10 - rust, lambda rust: (10 - rust) / 2], ids=["flat", "receding"]
+)
 def test_a_season_that_shows_no_direction_is_not_ranked_until_one_is_given(no_pages, tmp_path, later):
     visits(lambda rust: 10 - rust, later).to_csv(tmp_path / "t.csv", index=False)
     season = geoleaf.season(tmp_path / "t.csv", tmp_path / "season", trait="rust")

@@ -1,7 +1,8 @@
 """Missing canopy counts in total severity, without a step, and never flatters a plot."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from geoleaf.core.record import table_concerns
 from geoleaf.core.total_severity import with_total_severity
 from geoleaf.traits.fractions import plot_flags
 from tests.support.breeders import LINES, order_of, trial
+from tests.support.counted_runs import counted
 from tests.support.runs import make_run, measured, read_csv, save
 
 pytestmark = pytest.mark.usefixtures("no_pages")
@@ -70,7 +72,9 @@ def test_a_sliver_is_no_defoliation_and_a_late_plot_has_an_area(tmp_path):
 
 def test_a_calibrated_score_says_that_a_bare_plot_may_be_a_poor_stand(analyse):
     flags = ["no_canopy", *[""] * 23]
-    table = TRIAL.assign(score=TRIAL["rust"], severity_pct=TRIAL["rust"], score_basis="calibrated", flags=flags)
+    table = TRIAL.assign(
+        score=TRIAL["rust"], severity_pct=TRIAL["rust"], score_basis="calibrated", flags=flags
+    )
     assert "--thin-plots omit" in str(analyse(table, trait="score").summary.notices)
 
 
@@ -85,3 +89,15 @@ def test_a_season_refuses_runs_that_were_scored_differently(tmp_path, option):
         late.record.model = late.record.model.model_copy(update={"classes": (*classes[:-1], dead)})
     with pytest.raises(GeoleafError, match=f"same {option}"):
         geoleaf.season([save(early, tmp_path / "a"), save(late, tmp_path / "b")], tmp_path / "season")
+
+
+def test_a_detectors_bare_plots_rank_last_though_they_have_no_lesions(tmp_path):
+    is_bare = TRIAL["genotype"] == "L01"
+    folders = []
+    for date in ("2026-08-01", "2026-08-11"):
+        run = counted((10 * TRIAL["rust"]).round().mask(is_bare, 0), date=date, **DESIGN)
+        run = replace(run, plots=run.plots.assign(gli=np.where(is_bare, 0.01, 0.2)))
+        folders.append(save(run, tmp_path / date))
+    geoleaf.season(folders, tmp_path / "season")
+    for source in (folders[0], tmp_path / "season"):
+        assert order_of(geoleaf.genotypes(source, tmp_path / "ranks", overwrite=True)) == [*LINES[1:], "L01"]

@@ -73,7 +73,12 @@ def test_dates_stages_months_and_years_in_headings_are_not_days(analyse, heading
 
 @pytest.mark.parametrize(
     ("name", "times", "date"),
-    [("date", [4.8, 18.8], None), ("date", [4.8, 18.8], "date"), ("date", [714, 811], None), ("GS", [39, 55], "GS")],
+    [
+        ("date", [4.8, 18.8], None),
+        ("date", [4.8, 18.8], "date"),
+        ("date", [714, 811], None),
+        ("GS", [39, 55], "GS"),
+    ],
 )
 def test_a_column_of_numbers_is_days_only_if_something_says_so(analyse, name, times, date):
     with pytest.raises(GeoleafError, match="dates with no year, visits or growth stages"):
@@ -82,7 +87,14 @@ def test_a_column_of_numbers_is_days_only_if_something_says_so(analyse, name, ti
 
 @pytest.mark.parametrize(("name", "days"), [("time", 1), ("Week", 7)])
 def test_curves_with_no_plot_id_are_named_by_what_stays_with_them(analyse, name, days):
-    rows = [(water, block, time, time * block) for water in ("drip", "furrow") for block in (1, 2) for time in (0, 2)]
-    plots = analyse(pd.DataFrame(rows, columns=["water", "block", name, "rust"]), geoleaf.season, date=name).plots
+    rows = [
+        (water, block, time, time * block)
+        for water in ("drip", "furrow")
+        for block in (1, 2)
+        for time in (0, 2)
+    ]
+    plots = analyse(
+        pd.DataFrame(rows, columns=["water", "block", name, "rust"]), geoleaf.season, date=name
+    ).plots
     assert list(plots["plot_id"]) == ["drip_1", "drip_2", "furrow_1", "furrow_2"]
     assert list(plots["audpc"] / days) == [2, 4, 2, 4]

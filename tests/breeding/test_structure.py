@@ -15,7 +15,9 @@ def two_sites(seed, name, kind):
     """Return two trials in one table, numbered and sown in one of the ways that breeders do it."""
     first = trial(seed)
     lines = {"other lines": OTHER_LINES, "shared checks": LINES[:2] + OTHER_LINES[2:]}
-    second = trial(seed + 100, lines.get(kind.partition(",")[0], LINES), first_id=101 if "ids" in kind else 501)
+    second = trial(
+        seed + 100, lines.get(kind.partition(",")[0], LINES), first_id=101 if "ids" in kind else 501
+    )
     second["rep"] += 3 * ("reps" in kind)
     table = pd.concat([first.assign(**{name: "north"}), second.assign(**{name: "south"})], ignore_index=True)
     if "places" in kind:
@@ -30,6 +32,8 @@ def two_sites(seed, name, kind):
 def test_a_second_site_under_any_name_is_refused(analyse, seed, kind):
     name = "".join(np.random.default_rng(seed).choice(list("bcdfgxz"), 6))
     table = two_sites(seed, name, kind)
+    if seed == 0:
+        table["rater"] = table[name].map({"north": "Ana", "south": "Bo"})
     with pytest.raises(GeoleafError, match=f'--where "{name}=north"'):
         analyse(table)
 
@@ -62,7 +66,9 @@ def test_seasons_and_ratings_of_two_trials_are_not_averaged_as_raters(analyse):
 @pytest.mark.parametrize("kind", ["subplot names", "plant numbers", "plant ids"])
 def test_plants_and_subplots_are_averaged_to_plots(analyse, kind):
     plots = trial()
-    rows = pd.concat(plots.assign(rust=plots["rust"] + off, plant=n) for n, off in enumerate((-1, 0.25, 0.75)))
+    rows = pd.concat(
+        plots.assign(rust=plots["rust"] + off, plant=n) for n, off in enumerate((-1, 0.25, 0.75))
+    )
     names = rows["plot_id"].astype(str) + "_" + rows["plant"].astype(str)
     if kind == "subplot names":
         rows = rows.rename(columns={"plot_id": "plotNumber"}).drop(columns="plant")
@@ -93,7 +99,9 @@ def test_identical_lines_between_two_checks_have_no_heritability(analyse):
     table = trial(lines=[f"N{number}" for number in range(20)])
     table["rust"] = np.random.default_rng(1).normal(40, 4, len(table))
     extremes = table["genotype"].map({"N0": -35, "N1": 45})
-    table = table.assign(rust=table["rust"] + extremes.fillna(0), kind=np.where(extremes.isna(), "test", "Check"))
+    table = table.assign(
+        rust=table["rust"] + extremes.fillna(0), kind=np.where(extremes.isna(), "test", "Check")
+    )
     assert analyse(table).summary.heritability < 0.3
 
 

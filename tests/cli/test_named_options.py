@@ -32,7 +32,11 @@ def options_by_command():
 def strangers(message, commands):
     """List the options in a message that belong to none of these commands, nor to one that it names."""
     known = options_by_command()
-    named = {*commands, *re.findall(r"geoleaf (\w+)", message)} & known.keys()
+    # "Score every date with the same --model" names the command `score`.
+    named = {
+        *commands,
+        *re.findall(r"(?:geoleaf |\b(?=(?:score|train) ))(\w+)", message.lower()),
+    } & known.keys()
     return set(OPTION.findall(message)).difference(*(known[name] for name in named), ["--help"])
 
 
@@ -66,7 +70,8 @@ def messages(path):
 def test_each_option_in_the_source_belongs_to_a_command_that_reaches_it():
     users = {}
     for name in options_by_command():
-        for path in reached_from(PACKAGE / "cli/commands" / f"{name}.py", set()):
+        starts = [PACKAGE / "cli/commands" / f"{name}.py", *PACKAGE.glob(f"workflows/{name}*.py")]
+        for path in functools.reduce(lambda seen, start: reached_from(start, seen), starts, set()):
             users.setdefault(path, []).append(name)
     assert len(users) > 100
     faults = [

@@ -119,6 +119,7 @@ def _with_defoliation(runs: Runs) -> Runs:
         # A model that cannot tell plants from the ground sees no loss.
         seen_loss = loss if cover.notna().any(axis=None) else loss.fillna(0)
         total = total_severity_pct(plots["severity_pct"], seen_loss)
+        loss = loss.fillna(lesion_values.missing_foliage(ScoreTable(path, plots)))
         plots = plots.assign(defoliation=loss.round(6), **{TOTAL_SEVERITY.column: total.round(4)})
         record = run.record.model_copy(update={"input_columns": theirs})
         extended[path] = replace(run, record=record, plots=plots)
@@ -170,7 +171,7 @@ def _refuse_other_counts(runs: Runs, trait: str) -> None:
     if measure and len(widths) > 1:
         raise GeoleafError(
             f"{listing(widths.values())} were scored with different least sizes of lesion, so a change in "
-            f"{trait} need not be disease. Give every date the same --min-lesion, or give none."
+            f"{trait} need not be disease. Score every date with the same --min-lesion, or none."
         )
     kinds = {record.kind == "photo": path for path, record in records.items()}
     if measure and measure.kind in ("count", "incidence") and len(kinds) > 1:

@@ -73,7 +73,8 @@ def _long(table: ScoreTable, trait: str, date: str, options: TableOptions, progr
             f"{table.path} has no plot id column. Name one with --plot-id, from {listing(table.cells, 30)}."
         )
     structure.refuse_named_trials(table, within=ids)
-    structure.refuse_factor(table, pd.DataFrame({"id": ids, "day": days}), "a plot's id", [column, date])
+    key = structure.by_rater_and_plant(table, pd.DataFrame({"id": ids, "day": days}))
+    structure.refuse_factor(table, key, "a plot's id", [column, date])
     flags = table.flags()
     rows = pd.DataFrame({PLOT_ID: ids, "day": days, "value": values[ids.index], "flags": flags})
     misses_lost_leaves = not find_trait(plot_traits(table.cells), column).counts_lost_leaves
@@ -95,7 +96,8 @@ def _wide(table: ScoreTable, headings: dict[str, str], options: TableOptions, pr
             Notice(f"{table.path} has no plot id column, so its rows are numbered from 1. See --plot-id.")
         )
     structure.refuse_named_trials(table, within=ids)
-    structure.refuse_factor(table, ids.to_frame(), "a plot's id", headings)
+    key = structure.by_rater_and_plant(table, ids.to_frame("id"))
+    structure.refuse_factor(table, key, "a plot's id", headings)
     if not is_dated:
         numbers = ", ".join(headings.values())
         progress(Notice(f"The columns {listing(headings, 12)} are read as the scores on days {numbers}."))
