@@ -240,6 +240,7 @@ def _one_row_each(
     rows = structure.by_rater_and_plant(table, plots[key])
     structure.refuse_factor(table, rows, "a plot's id", known, _IF_PLANTS)
     if not is_explained:
+        _refuse_factors(table, plots, known)
         raise repeats_refusal(table, plots[PLOT_ID].where(plots[PLOT_ID] != "", plots["genotype"])[repeats])
     progress(Notice(f"{table.path} has {repeats.sum():,} further scores of its plots. Their means are used."))
     means = plots.groupby(key)["value"].transform("mean")
