@@ -8,7 +8,6 @@ import pandas as pd
 
 from geoleaf.breeding.scoring_scale import score_scale
 from geoleaf.core.columns import PLOT_ID, has_flag
-from geoleaf.core.concerns import calibration_concerns
 from geoleaf.core.run import Run
 from geoleaf.outputs.run_folder import MAP_FILE
 from geoleaf.outputs.tables import write_csv
@@ -42,7 +41,8 @@ def write_fitted(run: Run, evidence: Evidence, notices: list[str], folder: Path)
     write_csv(rated.round(6), folder / LEFT_OUT_FILE)
     write_csv(fits.round(6), folder / FITS_FILE)
     report = _begin(run, f"Calibration to {evidence.calibration.trait}", notices)
-    _add_verdict(report, evidence.calibration)
+    if not any(concern.level == "blocking" for concern in run.record.concerns):
+        _add_verdict(report, evidence.calibration)
     _add_accuracy(report, rated, evidence)
     _add_fits(report, fits, evidence.calibration)
     _add_fractions(report, rated)
@@ -90,9 +90,7 @@ def _rated_plots(run: Run, evidence: Evidence) -> pd.DataFrame:
 
 
 def _add_verdict(report: Report, calibration: Calibration) -> None:
-    """Say in words how far the scores can be trusted. A failed calibration has a concern that says so."""
-    if calibration_concerns(calibration.cv_rmse, calibration.mean_rmse):
-        return
+    """Say in words how far the scores can be trusted."""
     errors = (
         f"A score is typically {calibration.cv_rmse:.2f} from a plot's rating, against "
         f"{calibration.mean_rmse:.2f} for giving every plot the mean rating."

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from geoleaf.core.concerns import OFF_ROWS
 from geoleaf.outputs import palette
 from geoleaf.outputs.field_map import write_field_map
 from tests.support.counted_runs import counted
@@ -56,3 +57,8 @@ def test_photo_runs_are_drawn_too(tmp_path, has_points):
     photos = photos_of(run) if has_points else without_shapes(photos_of(run))
     picture = drawn(dataclasses.replace(run, plots=without_shapes(run.plots), images=photos), tmp_path)
     assert len(pixels_of(picture, palette.RAMP[3])) > 1000
+
+
+def test_concerns_are_written_above_the_field(tmp_path):
+    picture = drawn(make_run([2], concerns=[OFF_ROWS]), tmp_path)
+    assert pixels_of(picture, "#b3261e")[:, 0].max() < pixels_of(picture, palette.RAMP[0])[:, 0].min()
