@@ -1,7 +1,7 @@
 """`geoleaf score`: from images and plots to a run."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -22,7 +22,7 @@ from geoleaf.engine.regions import SPECK_M, least_area_m2
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
 from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
-from geoleaf.outputs.webmap import check_basemap
+from geoleaf.outputs.webmap import check_basemap, check_map_columns
 from geoleaf.plots.polygons import PlotSource
 from geoleaf.scenes.dates import parse_date
 from geoleaf.survey.map_pictures import MapPictures
@@ -54,6 +54,7 @@ def score(
     refine: str | Path | None = None,
     calibration: str | Path | None = None,
     basemap: str | None = None,
+    map_columns: str | Sequence[str] | None = None,
     device: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -70,6 +71,9 @@ def score(
     parsed = SurveyOptions.parse(options)
     with journal.timing("open"):
         trial = open_trial(plots, plots_crs, field_book, parsed, journal)
+        map_columns = check_map_columns(
+            map_columns, [] if trial is None else trial.columns.drop(trial.geometry.name)
+        )
         kind, survey = open_survey(images, trial, parsed, journal)
         found_day = survey.check()  # giving a date does not make two visits one
         chosen = choose_models(
@@ -123,6 +127,7 @@ def score(
                 **chosen.settings,
                 **machines.settings(runners[0]),
                 "basemap": basemap,
+                "map_columns": map_columns,
             },
             timings_s=journal.timings_s,
             concerns=journal.concerns,

@@ -5,6 +5,7 @@ decides what is shown, `payload` turns that into JSON, and `page` joins it to th
 """
 
 from geoleaf.outputs.webmap.basemaps import check_basemap
+from geoleaf.outputs.webmap.field_columns import check_map_columns
 from geoleaf.outputs.webmap.page import write_map, write_season_map
 
-__all__ = ["check_basemap", "write_map", "write_season_map"]
+__all__ = ["check_basemap", "check_map_columns", "write_map", "write_season_map"]

@@ -144,7 +144,7 @@ def _content(runs: Sequence[Run], marks: Sequence[Marks | None]) -> Content:
         record = record.with_traits([*record.traits, *run.record.traits])
     traits = offered_traits(record.traits, tables, "count" if record.model.finds_objects else "percent")
     noun = ("cell" if record.settings.get("cell_m") else "plot") if has_plots else record.kind
-    columns = field_columns.shown_columns(list(fields), record.settings.get(field_columns.SETTING) or ())
+    columns = field_columns.shown_columns(list(fields), record.settings.get("map_columns") or ())
     return Content(surveys, fields[columns], traits, noun, is_diagram, total, fields.shape[1] - len(columns))
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.files import names
 
-SETTING = "map_columns"
-"""The key in a run's settings of the columns that were asked for."""
 EVERY_COLUMN = "all"
 _GENOTYPE_NAMES = (*names.GENOTYPE_NAMES, "name")
 _DESIGN_NAMES = (
@@ -41,9 +39,10 @@ def check_map_columns(asked: str | Sequence[str] | None, columns: Iterable[str])
     return list(dict.fromkeys(chosen))
 
 
-def shown_columns(columns: Sequence[str], asked: Iterable[str]) -> list[str]:
+def shown_columns(columns: Sequence[str], asked: Sequence[str]) -> list[str]:
     """List the design columns and those that were asked for, in the table's order."""
-    wanted = names.find_columns(columns, [*_DESIGN_NAMES, *asked])
+    renamed = [f"{name}_input" for name in asked]  # as a column is, if geoleaf has one of that name
+    wanted = names.find_columns(columns, [*_DESIGN_NAMES, *asked, *renamed])
     return [column for column in columns if column in wanted]
 
 

@@ -134,7 +134,8 @@ class FrameSurvey:
     def _place(self, wanted_error_m: float, bench: Bench) -> list[PlacedFrame]:
         with self._reference.reading() if self._reference else contextlib.nullcontext():
             if self._reference:
-                bench.pictures.add_backdrop(self._reference, None)
+                footprints = gpd.GeoSeries([p.footprint for p in self._placements], crs=self._flight.plane)
+                bench.pictures.add_backdrop(self._reference, None, footprints)
             return self._flight.refined(self._reference or None, wanted_error_m, bench.progress)
 
     def _camera_columns(self, frames: list[PlacedFrame], observations: pd.DataFrame) -> pd.DataFrame:

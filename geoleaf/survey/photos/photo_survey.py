@@ -181,8 +181,7 @@ class PhotoSurvey:
             shapes[own] = reading.image.from_native(shapes[own])
             seen = Observations(own, counts[None], np.ones(1))
             bench.pictures.add_crops(reading.image, reading.read_classes, shapes, seen)
-        else:
-            bench.pictures.add_photo(picture.name, reading.image, reading.read_classes, counts)
+        bench.pictures.add_photo(picture.name, reading.image, reading.read_classes, counts)
         return row
 
     def _checked_match(self, job: _Job, photo: Photo) -> Match:
