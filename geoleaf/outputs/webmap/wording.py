@@ -24,9 +24,10 @@ def imagery_line(survey: Survey, drawn_m: float | None) -> str:
     gsd_m = _measured_gsd_m(survey)
     if not (drawn_m and gsd_m and drawn_m > _NOTICEABLY_COARSER * gsd_m):
         return ""
+    whole = "the orthomosaic in QGIS" if survey.record.kind == "orthomosaic" else "a frame's overlay"
     return (
         f"The imagery here has {_rough_length(drawn_m)} pixels, {drawn_m / gsd_m:.1f} times as coarse as "
-        "what was measured. For full detail, tap a plot, or open the orthomosaic in QGIS."
+        f"what was measured. For full detail, tap a plot, or open {whole}."
     )
 
 

@@ -58,6 +58,7 @@ def test_photo_points_lie_on_their_plots(open_map, screen):
     run = make_run([2, 90, 30], kind="photo")
     photos = photos_of(run).assign(severity_pct=[60, 90, np.nan], plot_id=["P1", "P2", None])
     photos["flags"] = ["", "", "position_uncertain"]
+    run = with_columns(run, total_severity_pct=run.plots["severity_pct"])  # which photos do not have
     shown = open_map(dataclasses.replace(run, images=photos), screen)
     assert palette.RAMP[5] in shown.colours_round("marks", *lon_lat(run, 0), 2)
     assert shown.texts("#others .name")[-1] == "day 1/IMG_2.jpg"

@@ -19,7 +19,7 @@ def test_a_plot_leads_to_its_pictures_and_each_to_its_overlay(open_map, tmp_path
     for run in seen_three_ways(tmp_path, model)[1:]:
         kind = run.record.kind
         shown = open_map(tmp_path / f"{kind}s" / "run" / "map.html", "phone")
-        assert shown.texts("#worst h2") == ["Worst plots", f"Worst {kind}s"]
+        assert shown.texts("#worst h2") == ["Worst plots", f"Worst {kind}s, by severity"]
         assert f"{kind}s with no plot" not in shown.texts("#others h2")
         shown.page.click("#worst .row >> nth=0")
         plot = shown.text(".detail-heading h2")

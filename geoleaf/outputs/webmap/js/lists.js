@@ -4,6 +4,7 @@ import { button, el } from "./dom.js";
 import { capitalised, formatNumber, formatValue, plural } from "./format.js";
 
 const MORE_ROWS = 50;
+const LONGEST_UNBROKEN = 12;
 
 export function swatch(colour, hatch) {
   const mark = el(hatch ? "span.swatch.hatched" : "span.swatch", { style: { backgroundColor: colour } });
@@ -27,7 +28,7 @@ export function describeRow(reading, row, aside) {
   const { trial, table } = reading;
   return [
     swatch(reading.colours[row], reading.hatches[row]),
-    el("span.name", null, table.ids[row]),
+    el(table.ids[row].length > LONGEST_UNBROKEN ? "span.name.long" : "span.name", null, table.ids[row]),
     el("span.aside", null, aside ?? (table.ids === trial.ids && trial.genotypes?.[row])),
     reading.isLost[row] && reading.isRanked(row) && el("span.thin", null, canopyLoss(reading, row)),
     el("span.value", null, verdict(reading, row)),

@@ -88,7 +88,8 @@ function paintImages(context, view, state, litPlots) {
   strokeShapes(context, view, shapes, footprints, () => "#ffffff99", 2.5);
   strokeShapes(context, view, shapes, footprints, () => `${SHADE}aa`, 1);
   outline(context, view, shapes, points, "#fff", 2.5);
-  const fitsLegend = reading.trait === state.trait;
+  const ramp = ({ breaks, colours, unit }) => [breaks, colours, unit].join();
+  const fitsLegend = ramp(reading.trait) === ramp(state.trait);
   fillShapes(context, view, shapes, points, (row) => (fitsLegend ? reading.colours[row] : "#fff"));
   hatchShapes(context, view, shapes, points, (row) => reading.hatches[row]);
   const ofLitPlots = rowsWhere(

@@ -64,11 +64,11 @@ function pickedInWords(state) {
 
 function worstLists(state) {
   const { reading, trial } = state;
-  const list = (each, noun, first) =>
-    section(
-      `${each.trait.has_direction ? "Worst" : "Highest"} ${noun}s`,
-      rowList(state, each, each.ranked, first),
-    );
+  const list = (each, noun, first) => {
+    const measure = each.trait === state.trait ? "" : `, by ${inSentence(each.trait.label)}`;
+    const heading = `${each.trait.has_direction ? "Worst" : "Highest"} ${noun}s${measure}`;
+    return section(heading, rowList(state, each, each.ranked, first));
+  };
   return [
     list(reading, trial.noun, WORST_ROWS),
     state.survey.images && list(state.imageReading, trial.image_noun, OTHER_ROWS),
