@@ -40,6 +40,7 @@ FLAGS = {
     "no_canopy": "Almost no plants are visible: the plot is defoliated, dead or never emerged.",
     "low_cover": "Under half the plant cover of the better plots. Leaves may have dropped, "
     "so severity may read too low.",
+    "weeds": "Its furrows or alleys are green. Weeds count as healthy crop, so severity may read too low.",
     "off_rows": "The layout does not sit on the crop rows, so values may belong to a neighbour.",
     "outside_calibration": "Outside the range that the calibration was fitted on.",
     "weak_calibration": "The calibration predicts ratings hardly better than their mean does.",

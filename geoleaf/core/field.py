@@ -46,9 +46,23 @@ class Light(_Frozen):
     """How much warmer than daylight the white balance is, as the logarithm of red over blue."""
 
 
+class Shade(_Frozen):
+    """A shadow across part of the trial. It is lifted before anything else is done."""
+
+    gain: Colour
+    """The share of each band's light that is left in it."""
+    ground: Colour
+    """In sunlight."""
+    depth_shares: tuple[float, ...]
+    """The share of the trial in sunlight, and in each third of the shadow's usual depth."""
+    rarity: str
+    """How rare each colour is in sunlight, as a packed table."""
+
+
 class FieldReading(_Frozen):
     """Everything that the classes of a pixel depend on, besides the pixels round it."""
 
+    shade: Shade | None = None
     light: Light = Light()
     ground: Ground
     green: Green

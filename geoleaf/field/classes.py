@@ -3,14 +3,21 @@
 At several centimetres most pixels are mixtures, and giving each its main class would call a canopy that
 is a third yellow wholly healthy. So where a third of the leaves are discoloured, the yellowest third of
 the pixels are. Counts then add up to the shares, and the class map shows exactly what was counted.
+
+Shares are bytes, with 255 for the whole. Sums of them are exact, so no result depends on where a tile starts.
 """
+
+import functools
+import threading
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from geoleaf.core.field import FieldReading
-from geoleaf.field.colour import CLIPPED_FROM, LINEAR, Tone
-from geoleaf.field.colour_grid import ColourGrid
+from geoleaf.field import shade
+from geoleaf.field.colour import CLIPPED_FROM, LINEAR
+from geoleaf.field.colour_grid import ColourGrid, ColourIndex
 from geoleaf.field.light import in_daylight
 from geoleaf.field.references import dark_floor
 from geoleaf.field.shares import Shares, shares_of
@@ -19,7 +26,7 @@ _GRID = ColourGrid(112, 16)
 _NEIGHBOURS = [(y, x) for y in (-3, -1, 1, 3) for x in (-3, -1, 1, 3)]
 _RANKED_PX = 3
 _POOLED_PX = 3
-HALO_PX = _RANKED_PX + 2 * _POOLED_PX + 1
+HALO_PX = shade.REACH_PX + _RANKED_PX + 2 * _POOLED_PX + 1
 _CLEAR = 0.8
 """Pixels with less clarity than this take more and more of their condition from their neighbours."""
 _PALE_FROM = 100
@@ -27,69 +34,73 @@ _PALE_FROM = 100
 _WHITE_FROM = 240
 _GLARE = 1.4
 """Leaves burn out before the shaded gaps between them, so their neighbours understate their cover."""
-_STEPS_PER_UNIT = 256
-_REACH = 10
-"""No difference of logarithms in 8-bit pixels is larger."""
+_BYTES = np.arange(256)
+_CLARITY_WITHIN = np.rint(255 * np.clip((_BYTES / 255 - 0.65) * 3, 0.1, 1)).astype(np.uint8)
+_BROWNED_WITHIN = np.rint(255 * np.clip((_BYTES / 255 - 0.45) * 5, 0, 1)).astype(np.uint8)
+"""How much of each a pixel keeps, by the share of plants among the nine pixels round it."""
 
 
 class FieldClassifier:
     """Gives `non_plant`, `healthy`, `infected` and `dead`. Nothing past `HALO_PX` affects a pixel."""
 
     def __init__(self, reading: FieldReading) -> None:
-        shares = np.broadcast_arrays(*shares_of(_GRID.centres(), reading))
-        table = np.zeros((np.prod(_GRID.shape), 8), np.uint8)
-        for column, share in enumerate(shares):
-            table[:, column] = np.rint(255 * share).ravel()
+        table = np.zeros((*_GRID.shape, 8), np.uint8)
+        for column, share in enumerate(shares_of(_GRID.centres(), reading)):
+            table[..., column] = np.rint(255 * share)
         self._table = table.view(np.uint64).ravel()
-        logs = np.log(
-            (in_daylight(LINEAR[:, None], reading.light) + dark_floor(reading.ground)) / reading.ground.colour
-        )
-        self._logs = np.rint(logs * _STEPS_PER_UNIT).astype(np.int16).T.copy()
-        offsets = np.arange(-2 * _REACH * _STEPS_PER_UNIT, 2 * _REACH * _STEPS_PER_UNIT)
-        offsets = np.fft.ifftshift(offsets) / _STEPS_PER_UNIT  # so that negative numbers index it too
-        cells = _GRID.cells(Tone(offsets, offsets, offsets))
-        strides = (_GRID.shape[1] * _GRID.shape[2], _GRID.shape[2], 1)
-        self._cells = [each * stride for each, stride in zip(cells, strides, strict=True)]
+        light = in_daylight(LINEAR[:, None], reading.light) + dark_floor(reading.ground)
+        self._index = ColourIndex(_GRID, light / reading.ground.colour)
+        self._lifter = shade.ShadeLifter(reading.shade) if reading.shade else None
 
     def classes(self, rgb: np.ndarray) -> np.ndarray:
-        """Class numbers, uint8 (height, width), for uint8 sRGB shaped (height, width, 3)."""
-        plant, discoloured, dead = (margin > 0 for margin in self._margins(rgb))
-        return plant * (1 + discoloured * (1 + dead.view(np.uint8)))
+        """Return class numbers, uint8 (height, width), for uint8 sRGB shaped (height, width, 3)."""
+        plant, discoloured, dead = ((share > least).view(np.uint8) for share, least in self._decisions(rgb))
+        return plant * (1 + discoloured * (1 + dead))
 
     def probabilities(self, rgb: np.ndarray) -> np.ndarray:
-        """Float32 (classes, height, width). The most likely class is the one that `classes` gives."""
-        plant, discoloured, dead = (_chance(margin) for margin in self._margins(rgb))
+        """Return float32 (classes, height, width). The most likely class is the one that `classes` gives."""
+        plant, discoloured, dead = (_chance(*decision) for decision in self._decisions(rgb))
         sick = plant * discoloured
         return np.stack([1 - plant, plant - sick, sick * (1 - dead), sick * dead])
 
-    def _margins(self, rgb: np.ndarray) -> list[np.ndarray]:
-        """By how much each pixel is plant, discoloured and dead, from -255 to 255."""
-        bands = cv2.split(rgb)
-        shares = self._shares(bands)
+    def shares(self, bands: Sequence[np.ndarray]) -> Shares:
+        """Look up the shares of each pixel's own colour, given its red, green and blue bytes."""
+        found = self._table.take(self._index.cells(bands))
+        return Shares(*cv2.split(found.view(np.uint8).reshape(*found.shape, 8))[: len(Shares._fields)])
+
+    def _decisions(self, rgb: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return each pixel's share of plant, of discoloured and of dead, and what each must exceed."""
+        bands = cv2.split(self._lifter.picture(rgb) if self._lifter else rgb)
+        shares = self.shares(bands)
         leafy, clarity = _despite_glare(shares, bands)
         # Sharpening, compression and bounced light give plants brown rims, and soil brown specks.
-        within = cv2.blur((np.maximum(leafy, shares.browned) > 64).astype(np.float32), (3, 3))
-        discoloured = _pooled(shares.discoloured, clarity * np.clip((within - 0.65) * 3, 0.1, 1))
-        browned = shares.browned * np.clip((within - 0.45) * 5, 0, 1)
-        plant = np.maximum(leafy, browned * np.minimum(discoloured / 127, 1))
-        healthy = leafy * (255 - discoloured) / np.maximum(plant, 1)
-        everywhere = np.full(rgb.shape[:2], 255, np.uint8)
-        is_plant = (plant > 127).view(np.uint8)
+        within = cv2.blur((np.maximum(leafy, shares.browned) > 64) * np.uint8(255), (3, 3))
+        discoloured = _pooled(shares.discoloured, _times(clarity, cv2.LUT(within, _CLARITY_WITHIN)))
+        browned = _times(shares.browned, cv2.LUT(within, _BROWNED_WITHIN))
+        plant = np.maximum(leafy, _times(browned, cv2.add(discoloured, discoloured)))
+        healthy = _times(cv2.divide(leafy, plant, scale=255), ~discoloured)
         return [
-            plant - _threshold(shares.leaf_order, everywhere),
-            255 - healthy - _threshold(shares.sick_order, is_plant),
-            2 * shares.dead.astype(np.float32) - 255,
+            (plant, _threshold(shares.leaf_order)),
+            (~healthy, _threshold(shares.sick_order, (plant > 127).view(np.uint8))),
+            (shares.dead, np.full_like(plant, 127)),
         ]
 
-    def _shares(self, bands: "tuple[np.ndarray, ...]") -> Shares:
-        red, green, blue = (cv2.LUT(band, logs) for band, logs in zip(bands, self._logs, strict=True))
-        cells = self._cells[0].take(green - red) + self._cells[1].take(green - blue)
-        cells += self._cells[2].take(green)
-        planes = cv2.split(self._table.take(cells).view(np.uint8).reshape(*cells.shape, 8))
-        return Shares(*planes[: len(Shares._fields)])
+
+_BUILDING = threading.Lock()
+_built = functools.lru_cache(maxsize=4)(FieldClassifier)
 
 
-def _despite_glare(shares: Shares, bands: "tuple[np.ndarray, ...]") -> tuple[np.ndarray, np.ndarray]:
+def classifier_for(reading: FieldReading) -> FieldClassifier:
+    """Return a field's classifier, which is built once in each process."""
+    with _BUILDING:
+        return _built(reading)
+
+
+def _times(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return cv2.multiply(first, second, scale=1 / 255)
+
+
+def _despite_glare(shares: Shares, bands: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Return leaf cover and clarity, corrected where a band is past white.
 
     With its red cut off, soil looks greener than it is. With its green cut off, a leaf looks yellower.
@@ -99,41 +110,41 @@ def _despite_glare(shares: Shares, bands: "tuple[np.ndarray, ...]") -> tuple[np.
     if not (red.any() or green.any()):
         return shares.leafy, shares.clarity
     has_colour = bands[2] < _WHITE_FROM
-    leafy = np.where(green & has_colour, 255, shares.leafy) * ~red
+    leafy = np.maximum(shares.leafy, (green & has_colour) * np.uint8(255)) * ~red
     is_burnt = red & green
-    nearby = _pooled(leafy, ~is_burnt * np.uint8(255))
-    leafy = np.where(is_burnt, np.minimum(_GLARE * nearby, 255) * has_colour, leafy)
+    nearby = cv2.convertScaleAbs(_pooled(leafy, ~is_burnt * np.uint8(255)), alpha=_GLARE)
     is_yellow = is_burnt & (bands[2] < _PALE_FROM)
-    return leafy, shares.clarity * (~green | is_yellow)
+    return np.maximum(leafy, nearby * (is_burnt & has_colour)), shares.clarity * (~green | is_yellow)
 
 
 def _pooled(share: np.ndarray, clarity: np.ndarray) -> np.ndarray:
-    """A pixel's own share where its colour is clear, and that of its clearer neighbours where it is not."""
-    own = share.astype(np.float32)
-    weight = clarity.astype(np.float32) / 255 + 1e-4
+    """Return a pixel's own share where its colour is clear, and its clearer neighbours' where it is not."""
     window = (2 * _POOLED_PX + 1,) * 2
-    nearby = cv2.blur(own * weight, window) / cv2.blur(weight, window)
-    return nearby + np.minimum(weight / _CLEAR, 1) * (own - nearby)
+    weighted = cv2.boxFilter(share.astype(np.uint16) * clarity, cv2.CV_32F, window, normalize=False)
+    weights = cv2.boxFilter(clarity, cv2.CV_32F, window, normalize=False)
+    nearby = cv2.convertScaleAbs((weighted + share) / (weights + 1))
+    own = cv2.convertScaleAbs(clarity, alpha=1 / _CLEAR)
+    return cv2.add(_times(share, own), _times(nearby, ~own))
 
 
-def _threshold(order: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """The share, out of 255, that a pixel must exceed: that of its `counted` neighbours that outrank it."""
+def _threshold(order: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
+    """Return the share that a pixel must exceed: that of its `counted` neighbours that outrank it."""
     height, width = order.shape
+    counted = np.ones_like(order) if counted is None else counted
     padded, known = (
         cv2.copyMakeBorder(each, *[_RANKED_PX] * 4, cv2.BORDER_REFLECT) for each in (order, counted)
     )
-    lead = np.zeros(order.shape, np.int8)
-    count = np.zeros(order.shape, np.uint8)
+    halves = np.ones_like(order)  # a tie is half a lead, and the pixel ties with itself
+    count = np.ones_like(order)
     for y, x in _NEIGHBOURS:
         part = np.s_[_RANKED_PX + y : _RANKED_PX + y + height, _RANKED_PX + x : _RANKED_PX + x + width]
-        is_counted = known[part] & 1
-        sign = (padded[part] > order).view(np.int8) - (padded[part] < order).view(np.int8)
-        lead += sign * is_counted.view(np.int8)
-        count += is_counted
-    return 127.5 + np.float32(127.5) * lead / (count + np.float32(1))
+        lead = (padded[part] > order).view(np.uint8) + (padded[part] >= order).view(np.uint8)
+        halves += lead * known[part]
+        count += known[part]
+    return cv2.divide(halves, count, scale=127)
 
 
-def _chance(margin: np.ndarray) -> np.ndarray:
-    """Never so near a half that the product of three chances could change the most likely class."""
-    sureness = 0.8 + 0.19 * np.minimum(np.abs(margin) / 128, 1)
-    return np.where(margin > 0, sureness, 1 - sureness).astype(np.float32)
+def _chance(share: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Return a chance so far from a half that no product of three can change the most likely class."""
+    sureness = 0.8 + 0.19 * np.minimum(cv2.absdiff(share, least) / np.float32(128), 1)
+    return np.where(share > least, sureness, 1 - sureness).astype(np.float32)

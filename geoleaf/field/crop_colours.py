@@ -3,16 +3,15 @@
 Brown canopy on one farm is the colour of soil on another, so only the layout can tell them apart.
 """
 
-import base64
-import zlib
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.interpolate import make_interp_spline
+from scipy.ndimage import gaussian_filter
 
 from geoleaf.core.field import Ground
 from geoleaf.field.colour import Tone, could_be_ground, ramp
-from geoleaf.field.colour_grid import ColourGrid
+from geoleaf.field.colour_grid import ColourGrid, packed, unpacked
 from geoleaf.field.references import dark_floor
 from geoleaf.field.sampling import FieldSample
 from geoleaf.field.zones import Zones
@@ -55,17 +54,19 @@ def learn_crop_colours(sample: FieldSample, zones: Zones, ground: Ground) -> str
     leaning, sureness = _compare(offset, inside & ~greenest, greenest, greenest.sum())
     sureness *= greenest.any()
     tables += [ramp(leaning, 0.75, 0.6) * sureness, ramp(leaning, 0.7, 0.85) * sureness]
-    steps = np.rint(np.array(tables) * _STEPS).astype(np.uint8)
-    return base64.b64encode(zlib.compress(steps.tobytes(), 9)).decode()
+    return packed(np.rint(np.array(tables) * _STEPS))
 
 
-def crop_colours_at(packed: str | None, offset: Tone) -> CropColours:
-    """What the layout says of colours that are measured from the ground's."""
-    if packed is None:
+def crop_colours_at(tables: str | None, offset: Tone) -> CropColours:
+    """Return what the layout says of the `centres` of another `ColourGrid`."""
+    if tables is None:
         return CropColours(*np.zeros((4, 1, 1, 1)))
-    steps = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8).reshape(-1, *_GRID.shape)
-    where = np.array(np.broadcast_arrays(*_GRID.positions(offset))) - 0.5
-    return CropColours(*(map_coordinates(each / _STEPS, where, order=1, mode="nearest") for each in steps))
+    steps = unpacked(tables).reshape(-1, *_GRID.shape) / np.float32(_STEPS)
+    green, yellow, level = _GRID.positions(offset)
+    for axis, positions in enumerate((green[:, 0, 0], yellow[0, :, 0], level[0, 0]), start=1):
+        centres = np.arange(steps.shape[axis]) + 0.5
+        steps = make_interp_spline(centres, steps, k=1, axis=axis)(positions.clip(centres[0], centres[-1]))
+    return CropColours(*steps.astype(np.float32))
 
 
 def _compare(offset: Tone, first: np.ndarray, second: np.ndarray, second_px: int) -> tuple[np.ndarray, ...]:

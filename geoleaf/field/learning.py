@@ -3,21 +3,27 @@
 from dataclasses import replace
 
 from geoleaf.core.field import FieldReading, Light
+from geoleaf.field.colour import LINEAR
 from geoleaf.field.crop_colours import learn_crop_colours
 from geoleaf.field.light import find_cast, find_veil, in_daylight
 from geoleaf.field.references import find_green, find_ground, greenest_leaves
 from geoleaf.field.sampling import FieldSample
+from geoleaf.field.shade import ShadeLifter, find_shade
 from geoleaf.field.zones import Zones, find_zones
 
 
 def learn_field(sample: FieldSample) -> FieldReading:
     """Find a field's light, and then its ground, its green and its crop's other colours in that light."""
     zones = find_zones(sample)
+    if shade := find_shade(sample, zones):
+        rgb = ShadeLifter(shade).sample(sample)
+        sample = replace(sample, rgb=rgb, light=LINEAR[rgb])
     light = _find_light(sample, zones)
     sample = _relit(sample, light)
     ground = find_ground(sample, zones)
     has_alleys = zones is not None and ground.source == "layout"
     return FieldReading(
+        shade=shade,
         light=light,
         ground=ground,
         green=find_green(sample, ground),

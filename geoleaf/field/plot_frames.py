@@ -16,6 +16,8 @@ class PlotFrames:
     def __init__(self, shapes: np.ndarray, image: Window) -> None:
         in_view = shapely.intersects(shapely.envelope(shapes), shapely.box(*image))
         boxes = shapely.oriented_envelope(shapes[in_view])
+        self.numbers = np.flatnonzero(in_view)[shapely.area(boxes) > 0]
+        """Of the plots that are in view, among the shapes."""
         boxes = boxes[shapely.area(boxes) > 0]
         corners = shapely.get_coordinates(boxes).reshape(-1, 5, 2)[:, :4]
         self._centres = corners.mean(axis=1)
@@ -27,6 +29,10 @@ class PlotFrames:
     def surroundings(self, chosen: np.ndarray, reach: np.ndarray) -> np.ndarray:
         corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * reach
         return shapely.polygons(self._centres[chosen, None] + corners @ self._axes[chosen])
+
+    def points(self, places: np.ndarray) -> np.ndarray:
+        """Return the same places, shaped (places, 2), in every plot: (plots, places, 2)."""
+        return self._centres[:, None] + places @ self._axes
 
     def locate(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's nearest plot, or -1 beyond `REACH`, and its place along and across that plot."""

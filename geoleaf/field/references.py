@@ -23,6 +23,7 @@ _NEARLY = 0.2
 """Of the way from the greenest clumps to the ground."""
 _LEAST_HUE = 0.45
 """A canopy yellower than this is not taken for healthy, even if it is the greenest in its field."""
+_MOST_HUE = 0.9
 _STANDARD_HUE = 0.7
 _FULL_LEAF_DISTANCE = 0.8
 """A closed green canopy is at least this far from its ground, unless there is haze."""
@@ -59,12 +60,12 @@ def find_green(sample: FieldSample, ground: Ground) -> Green:
     seen = Tone(*np.median(leaves, axis=1)).light
     filled = _filling_a_pixel(seen, ground, sample)
     green = _no_yellower_than_a_leaf(filled)
+    source = "adjusted" if green is not filled else "thin" if filled is not seen else "field"
     # Disease only adds to the yellow side, so natural variation is measured on the other.
     mixture = MixingCurve(ground.colour, filled).mixture(leaves)
     low, middle = np.quantile(mixture.discolouration, [0.16, 0.5])
     spread = (middle - low) * ramp(Tone.of(seen).hue, _LEAST_HUE - 0.1, _LEAST_HUE)
-    source = "adjusted" if green is not filled else "thin" if filled is not seen else "field"
-    return Green(colour=rounded(green), spread=round(float(spread), 4), source=source)
+    return Green(colour=rounded(_no_bluer_than_a_leaf(green)), spread=round(float(spread), 4), source=source)
 
 
 def greenest_leaves(sample: FieldSample, ground: Ground) -> Tone | None:
@@ -130,6 +131,12 @@ def _no_yellower_than_a_leaf(green: np.ndarray) -> np.ndarray:
         return green
     wanted = min(_STANDARD_HUE, _LEAST_HUE + 1.5 * (_LEAST_HUE - hue))
     return np.array([green[1] - wanted * (green[1] - green[2]), green[1], green[2]])
+
+
+def _no_bluer_than_a_leaf(green: np.ndarray) -> np.ndarray:
+    """Take the wax out of a blue-green standard, beside which an ordinary green line would look yellow."""
+    red, level, blue = green
+    return np.array([red, level, min(blue, max(level - (level - red) / _MOST_HUE, 0.5 * red))])
 
 
 def _filling_a_pixel(green: np.ndarray, ground: Ground, sample: FieldSample) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The first pass: a sample of an image's pixels, in patches spread over its plots."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
@@ -29,14 +30,10 @@ _USUAL_GSD_M = 0.01
 class FieldSample:
     """Valid pixels of a survey. Every array has one row for each."""
 
+    rgb: np.ndarray
     light: np.ndarray
-    clipped: np.ndarray
-    """Whether each band is overexposed."""
-    xy: np.ndarray
-    patch: np.ndarray
-    """The number of its patch, which is about a metre wide."""
     clump: np.ndarray
-    """The number of its part of the patch, about as wide as a plant."""
+    """The number of the square, about as wide as a plant, that it lies in."""
     plot: np.ndarray
     """The number of the nearest plot, or -1 if none is near."""
     place: np.ndarray
@@ -46,10 +43,14 @@ class FieldSample:
         return len(self.light)
 
     @property
+    def clipped(self) -> np.ndarray:
+        return self.rgb >= CLIPPED_FROM
+
+    @functools.cached_property
     def tone(self) -> Tone:
         return Tone.of(self.light + NOISE_FLOOR)
 
-    @property
+    @functools.cached_property
     def in_plots(self) -> np.ndarray:
         """Which pixels lie in a plot; all of them if there are no plots."""
         inside = (self.plot >= 0) & (np.abs(self.place) <= 1).all(axis=1)
@@ -60,9 +61,9 @@ class FieldSample:
 
 
 def pooled(samples: Sequence[FieldSample]) -> FieldSample:
-    """The samples of several images as one, in which their patches, clumps and plots stay apart."""
+    """The samples of several images as one, in which their clumps and plots stay apart."""
     renumbered = []
-    starts = dict.fromkeys(("patch", "clump", "plot"), 0)
+    starts = dict.fromkeys(("clump", "plot"), 0)
     for sample in samples:
         numbers = {name: getattr(sample, name) for name in starts}
         moved = {name: np.where(each < 0, each, each + starts[name]) for name, each in numbers.items()}
@@ -96,10 +97,9 @@ def sample_image(
     xy = np.concatenate([points for _, points in parts])
     clump_px = min(side, max(_CLUMP_PX, 3 * stride, round(_CLUMP_M / (gsd_m or _USUAL_GSD_M))))
     plot, place = frames.locate(xy + 0.5)
-    patch = np.repeat(np.arange(len(parts)), [len(points) for _, points in parts])
     column, row = (xy // clump_px).T
     clump = np.unique(row * image.window.width + column, return_inverse=True)[1]
-    return FieldSample(LINEAR[rgb], rgb >= CLIPPED_FROM, xy, patch, clump, plot, place)
+    return FieldSample(rgb, LINEAR[rgb], clump, plot, place)
 
 
 def _patches(whole: Window, frames: PlotFrames, side: int, most: int) -> list[Window]:

@@ -86,7 +86,7 @@ def _is_leafy(tone: Tone, mixture: Mixture, layout: CropColours, reading: FieldR
     ground = reading.ground
     least = max(0.3 + ground.spread, float(Tone.of(ground.colour).leafiness) + 3 * ground.spread)
     by_colour = ramp(tone.leafiness, least, least + 0.25) * ramp(tone.yellow, -0.25, -0.05)
-    noise = max(ground.spread, 0.01)
+    noise = max(ground.spread, 0.04)
     by_place = layout.crop * ramp(mixture.distance, 2 * noise, 4 * noise)
     return np.maximum(by_colour, by_place * (mixture.discolouration > -0.5))
 

@@ -1,21 +1,16 @@
 """The back end of the `canopy` model, which classes pixels against their own field."""
 
-import functools
-import threading
-
 import numpy as np
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.field import FieldReading
 from geoleaf.core.scene import ArrayImage
 from geoleaf.core.segmenter import TileShape
-from geoleaf.field.classes import HALO_PX, FieldClassifier
+from geoleaf.field.classes import HALO_PX, FieldClassifier, classifier_for
 from geoleaf.field.learning import learn_field
 from geoleaf.field.sampling import sample_image
 
 _SIDE_PX = 512
-_BUILDING = threading.Lock()
-_classifier_for = functools.lru_cache(maxsize=4)(FieldClassifier)
 
 
 class FieldSegmenter:
@@ -41,7 +36,4 @@ class FieldSegmenter:
         """Do nothing: no working memory outlasts a tile."""
 
     def _classifier(self, rgb: np.ndarray) -> FieldClassifier:
-        if self._field is None:
-            return FieldClassifier(learn_field(sample_image(ArrayImage(rgb, rgb.any(axis=2)))))
-        with _BUILDING:
-            return _classifier_for(self._field)
+        return classifier_for(self._field or learn_field(sample_image(ArrayImage(rgb, rgb.any(axis=2)))))

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import tracked
+from geoleaf.core.events import Notice, tracked
+from geoleaf.core.field import FieldReading
 from geoleaf.engine.resample import Resampled, at_model_scale
+from geoleaf.field.classes import classifier_for
+from geoleaf.field.doubts import BandEvidence, band_evidence, misfit
 from geoleaf.field.learning import learn_field
 from geoleaf.field.sampling import MOST_PIXELS, FieldSample, pooled, sample_image
 from geoleaf.scenes.camera.picture import DecodedPicture
 from geoleaf.scenes.camera.quality import judge_quality
+from geoleaf.survey.field_doubts import band_concern, field_remarks
 from geoleaf.survey.protocol import Bench
 
 MOST_PICTURES = 24
@@ -22,20 +26,32 @@ _STAGE = "Reading the field"
 Item = TypeVar("Item")
 
 
-def with_field(
+class FirstPass(NamedTuple):
+    """What a sample of a survey shows."""
+
+    field: FieldReading
+    bands: BandEvidence
+    remarks: list[Notice]
+
+
+def first_pass(
     bench: Bench, items: Sequence[Item], sample: Callable[[Item, int], FieldSample | None]
-) -> Bench:
-    """Return the bench with the field that these images show, if a model needs it.
+) -> FirstPass | None:
+    """Learn the field that these images show. Return None if no model needs it, or no image can be read.
 
     `sample` is given an image and the most pixels to take from it.
     """
     if not any(card.reads_field for card in bench.choice.cards):
-        return bench
+        return None
     samples = [
         sample(item, MOST_PIXELS // len(items)) for item in tracked(items, _STAGE, len(items), bench.progress)
     ]
-    found = [each for each in samples if each is not None]
-    return replace(bench, field=learn_field(pooled(found))) if found else bench
+    if not (found := [each for each in samples if each]):
+        return None
+    whole = pooled(found)
+    field = learn_field(whole)
+    remarks = field_remarks(field, misfit(whole, field, classifier_for(field)))
+    return FirstPass(field, band_evidence(whole), remarks)
 
 
 def with_field_of_pictures(
@@ -58,7 +74,11 @@ def with_field_of_pictures(
         return sample_scaled(image, shapes, most_pixels)
 
     chosen = np.unique(np.linspace(0, len(jobs) - 1, min(len(jobs), MOST_PICTURES)).round().astype(int))
-    return with_field(bench, [jobs[number] for number in chosen], sample)
+    if (found := first_pass(bench, [jobs[number] for number in chosen], sample)) is None:
+        return bench
+    for remark in filter(None, [band_concern(found.bands), *found.remarks]):
+        bench.progress(remark)
+    return replace(bench, field=found.field)
 
 
 def sample_scaled(image: Resampled, native_shapes: np.ndarray, most_pixels: int) -> FieldSample:
