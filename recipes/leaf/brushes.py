@@ -2,13 +2,15 @@
 
 import colorsys
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 from material import Piece
 
 Rng = np.random.Generator
+T = TypeVar("T")
 Span = tuple[float, float]
 
 
@@ -33,7 +35,7 @@ class Placed(NamedTuple):
     labels: np.ndarray
 
 
-def pick(rng: Rng, items: list):
+def pick(rng: Rng, items: Sequence[T]) -> T:
     return items[rng.integers(len(items))]
 
 
@@ -74,8 +76,11 @@ def resized(piece: Piece, width: float, height: float) -> Piece:
 
 def displaced(piece: Piece, right_px: np.ndarray, down_px: np.ndarray) -> Piece:
     """A piece bent or crumpled, on a larger ground if need be."""
-    pad = int(max(np.abs(right_px).max(), np.abs(down_px).max())) + 1
-    rows, columns = np.indices(np.add(piece.labels.shape, 2 * pad), np.float32) - pad
+    margins = np.array([np.abs(down_px).max(), np.abs(right_px).max()], int) + 1
+    pad = np.column_stack([margins, margins])
+    rows, columns = (
+        np.indices(piece.labels.shape + 2 * margins, np.float32) - np.float32(margins)[:, None, None]
+    )
     x = columns - np.pad(right_px, pad, "edge").astype(np.float32)
     y = rows - np.pad(down_px, pad, "edge").astype(np.float32)
     rgba = cv2.remap(piece.rgba, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

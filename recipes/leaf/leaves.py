@@ -15,11 +15,12 @@ GREENS = [
     Colours((72, 95), (0.45, 0.9), (0.4, 0.85)),  # young, or lit from behind
     Colours((105, 165), (0.18, 0.5), (0.35, 0.8)),  # waxy
 ]
-_YELLOW = Colours((44, 58), (0.5, 0.9), (0.65, 0.92))
+YELLOW = Colours((44, 58), (0.5, 0.9), (0.65, 0.92))
 _DEAD = [
     Colours((20, 38), (0.35, 0.7), (0.3, 0.65)),
     Colours((28, 44), (0.25, 0.55), (0.55, 0.85)),
     Colours((8, 30), (0.25, 0.6), (0.2, 0.5)),
+    Colours((34, 50), (0.2, 0.55), (0.65, 0.95)),  # a ripe or bleached cereal
 ]
 _SPOTS = [
     Colours((10, 38), (0.3, 0.7), (0.1, 0.3)),  # late leaf spot, tar spot
@@ -85,21 +86,24 @@ def yellow(piece: Piece, rng: Rng) -> None:
     shape = piece.labels.shape
     field = clouds(rng, shape, max(shape) / rng.uniform(1.5, 4), 3) * rng.uniform(0.2, 0.7)
     amount = ramp(field + rng.uniform(0.3, 1.6), 0, 1) * (piece.labels != INFECTED)
-    piece.rgba[..., :3] = mix(piece.rgba[..., :3], _YELLOW.draw(rng) * _shading(piece) ** 0.7, amount)
+    piece.rgba[..., :3] = mix(piece.rgba[..., :3], YELLOW.draw(rng) * _shading(piece) ** 0.7, amount)
     piece.labels[amount > 0.35] |= INFECTED
     piece.labels[amount > 0.8] = INFECTED
 
 
-def scorch(piece: Piece, rng: Rng) -> None:
-    """Blight a large part of a living leaf. At that size, infected and dead are both fair names."""
+def scorch(piece: Piece, rng: Rng, streaked: bool) -> None:
+    """Blight a large part of a living leaf. Past most of it, infected and dead are both fair names."""
     shape, shading = piece.labels.shape, _shading(piece)
-    field = clouds(rng, shape, max(shape) / 2, 4) - rng.uniform(0.2, 0.9)
+    field = clouds(rng, shape, max(shape) / 2, 4) - rng.uniform(-0.3, 0.9)
+    if streaked:  # lesions run along a cereal's veins
+        streaks = rng.standard_normal((rng.integers(2, 7), rng.integers(3, 12)), np.float32)
+        field += cv2.resize(streaks, shape[::-1], interpolation=cv2.INTER_CUBIC) * rng.uniform(0, 1.2)
     rim = ramp(field, -rng.uniform(0.05, 0.4), 0) * rng.uniform(0.3, 1)
-    rgb = mix(piece.rgba[..., :3], _YELLOW.draw(rng) * shading, rim)
+    rgb = mix(piece.rgba[..., :3], YELLOW.draw(rng) * shading, rim)
     piece.rgba[..., :3] = mix(rgb, _dry_tissue(piece, dead_colour(rng), rng), ramp(field, -0.04, 0.04))
     piece.labels[rim > 0.35] |= INFECTED
     leaf = piece.rgba[..., 3] > 0.5
-    piece.labels[field > 0] = INFECTED if (field[leaf] > 0).sum() < 0.4 * leaf.sum() else INFECTED | DEAD
+    piece.labels[field > 0] = INFECTED if (field[leaf] > 0).sum() < 0.6 * leaf.sum() else INFECTED | DEAD
 
 
 def dead_colour(rng: Rng) -> np.ndarray:
@@ -173,7 +177,7 @@ def _paint_lesions(piece: Piece, tissue: np.ndarray, disease: Disease, centres: 
     inner = disease.colour * np.exp(clouds(rng, shape, max(radius_px / 2, 1.5), 2) * 0.15)[..., None]
     if disease.centre is not None:
         inner = mix(inner, disease.centre, ramp(blurred(core, radius_px * 0.5), 0.65, 0.9))
-    rgb = mix(piece.rgba[..., :3], _YELLOW.draw(rng) * shading * 0.9, halo)
+    rgb = mix(piece.rgba[..., :3], YELLOW.draw(rng) * shading * 0.9, halo)
     piece.rgba[..., :3] = mix(rgb, inner * shading, core * rng.uniform(0.8, 1))
     piece.labels[(halo > 0.3) | (core > 0.3)] |= INFECTED
     piece.labels[(halo > 0.65) | (core > 0.5)] = INFECTED

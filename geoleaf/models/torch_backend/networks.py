@@ -39,6 +39,10 @@ def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
         from geoleaf.models.torch_backend.canopy import CanopyNetwork
 
         return Normalised(CanopyNetwork(), card)
+    if card.network.architecture == "leaf":
+        from geoleaf.models.torch_backend.leaf import LeafNetwork
+
+        return Normalised(LeafNetwork(len(card.classes), pretrained), card)
     if is_patch_classifier(card.network):
         from geoleaf.models.torch_backend.patches import PatchNetwork
 

@@ -1,0 +1,31 @@
+"""The card of the built-in `leaf` model, less the figures that measure.py adds."""
+
+from fitting import MEAN, STD
+from sources import CREDITS
+from teacher import BACKBONE
+
+from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard, Network
+from geoleaf.models.torch_backend.leaf import ENCODER, STRIDE_PX
+
+
+def leaf_card() -> ModelCard:
+    return ModelCard(
+        name="leaf",
+        measures="Green tissue is healthy; lesions, mildew and yellowed tissue are infected; dry leaves are "
+        "dead. It finds symptoms and does not name their cause. The dead class is unvalidated.",
+        classes=BUILT_IN_CLASSES,
+        gsd_range_m=(0.00015, 0.0015),
+        halo_px=96,
+        stride_px=STRIDE_PX,
+        mean=MEAN,
+        std=STD,
+        network=Network(architecture="leaf"),
+        training_data=[
+            *(f"{source}: {credit}" for source, credit in CREDITS.items()),
+            f"Pixels that those sets do not label are model-labelled, by colour rules and a teacher built on "
+            f"timm/{BACKBONE} (DINOv2, Oquab et al. 2023; Apache-2.0)",
+            "Simulated scenes, made from the training pictures of those sets, with painted symptoms",
+            f"The encoder began as timm's ImageNet weights for {ENCODER}; Apache-2.0",
+        ],
+        licence="CC BY-SA 4.0, as the peanut and wheat photos that it learned from are",
+    )

@@ -1,0 +1,17 @@
+"""The labels that `leaf` learns from: the teacher's opinion, within what the seeds allow."""
+
+import numpy as np
+from material import Photo
+
+_LIKELY = 0.3
+"""A class stays in a pixel's label if it has this share of the chance of all that are allowed."""
+
+
+def labelled(seeded: Photo, opinion: np.ndarray) -> Photo:
+    """A picture with model-made labels. `opinion` is the teacher's, as `Teacher.opinions` gives it."""
+    plant = opinion.transpose(2, 0, 1).astype(np.float32) / 255
+    chances = np.concatenate([np.maximum(1 - plant.sum(axis=0, keepdims=True), 0), plant]) + 0.01
+    bits = np.array([1, 2, 4, 8], np.uint8)[:, None, None]
+    chances *= (seeded.labels & bits > 0) | (seeded.labels == 0)
+    likely = chances >= _LIKELY * chances.sum(axis=0)
+    return Photo(seeded.source, seeded.rgb, (likely * bits).sum(axis=0, dtype=np.uint8))
