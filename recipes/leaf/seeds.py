@@ -27,6 +27,8 @@ class Tones(NamedTuple):
     green: np.ndarray
     spotted: np.ndarray
     """Near a speck that is redder or paler than its surroundings."""
+    glare: np.ndarray
+    """Pale, with a trace of green, and between green pixels: a midrib, wax, or the sky's reflection."""
     yellow: np.ndarray
     earthy: np.ndarray
     """Soil, skin, litter and most lesions."""
@@ -37,8 +39,11 @@ class Tones(NamedTuple):
         hue_deg, saturation, value = hsv(rgb)
         ratio = np.log((rgb[..., 0] + 12.0) / (rgb[..., 1] + 12.0))
         redness = np.clip(ratio * 150 + 180, 0, 255).astype(np.uint8)
+        green = shrunk((hue_deg > 68) & (hue_deg < 170) & (saturation > 0.16) & (value > 0.16), 1)
+        pale = (hue_deg > 68) & (hue_deg < 200) & (saturation > 0.04) & (saturation < 0.3) & (value > 0.5)
         return cls(
-            green=shrunk((hue_deg > 68) & (hue_deg < 170) & (saturation > 0.16) & (value > 0.16), 1),
+            green=green,
+            glare=pale & shrunk(grown(green, 12), 12),
             spotted=grown(redness.astype(int) - cv2.medianBlur(redness, 21) > 13, 2),
             yellow=shrunk((hue_deg > 42) & (hue_deg < 59) & (saturation > 0.42) & (value > 0.55), 1),
             earthy=shrunk(((hue_deg < 40) | (hue_deg > 270)) & (saturation > 0.12), 1),
@@ -79,7 +84,7 @@ def _from_plants(plant: np.ndarray, rgb: np.ndarray, ground: int) -> np.ndarray:
 def _from_lesions(lesion: np.ndarray, tones: Tones) -> np.ndarray:
     """These outlines miss small spots, take in yellow tissue by turns, and ring some leaves whole."""
     labels = np.full(lesion.shape, NON_PLANT | HEALTHY, np.uint8)
-    labels[tones.green] = HEALTHY
+    labels[tones.green | tones.glare] = HEALTHY
     labels[grown(tones.yellow, 2)] = 0
     labels[holes(tones.green & ~tones.spotted, 300) & tones.earthy] = 0
     labels[tones.black] = NON_PLANT
@@ -92,9 +97,11 @@ def _unmasked(picture: Picture, tones: Tones) -> np.ndarray:
     if picture.source == "deepweeds_ground":
         labels = np.full(tones.green.shape, NON_PLANT | HEALTHY, np.uint8)  # its casts make colour no guide
         labels[tones.yellow] = 0
+    elif picture.is_healthy and picture.source == "maize":
+        labels = np.full(tones.green.shape, HEALTHY, np.uint8)  # a leaf fills each of these
     elif picture.is_healthy:
         labels = np.full(tones.green.shape, NON_PLANT | HEALTHY, np.uint8)
-        labels[tones.green] = HEALTHY
+        labels[tones.green | tones.glare] = HEALTHY
         labels[tones.earthy] = NON_PLANT
         labels[grown(shrunk(tones.yellow, 4), 6)] = 0  # an old leaf in the background, or a flower
     else:
