@@ -47,7 +47,10 @@ def at_model_scale(
     *,
     is_photo: bool = False,
 ) -> "Resampled":
-    """The image as the model should see it. One of unknown scale follows the card's framing, if any."""
+    """Resize an image for a model. One of unknown scale follows the card's working size or framing."""
+    if pixel_size_m is None and card.working_px:
+        step = math.sqrt(image.window.width * image.window.height) / card.working_px
+        return Resampled(image, (step, step), None)
     photo = image.window if is_photo else None
     gsd_m = working_gsd_m(pixel_size_m, card, name, photo)
     if gsd_m is None or pixel_size_m is None:

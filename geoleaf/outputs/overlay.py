@@ -20,9 +20,17 @@ _OBJECT_OPACITY = {"instance": 0.6, "detect": 1.0}
 
 
 def write_overlay(
-    rgb: np.ndarray, classes: np.ndarray, card: ModelCard, outlines: Iterable[shapely.Geometry], path: Path
+    rgb: np.ndarray,
+    classes: np.ndarray,
+    card: ModelCard,
+    outlines: Iterable[shapely.Geometry],
+    path: Path,
+    numbered: Iterable[np.ndarray] = (),
 ) -> None:
-    """`classes` covers the picture at any scale, and `outlines` are in the picture's own pixels."""
+    """Write a picture beside its classes, which cover it at any scale.
+
+    `outlines`, and the points that are `numbered` from 1, are in the picture's own pixels.
+    """
     scale = min(1.0, _PANEL_PX / max(rgb.shape[:2]))
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
     plain = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
@@ -44,9 +52,17 @@ def write_overlay(
         cv2.polylines(panel, lines, True, (255, 255, 255), 2, cv2.LINE_AA)
     sheet = Image.new("RGB", (2 * size[0], size[1] + _LEGEND_PX), "white")
     sheet.paste(Image.fromarray(np.hstack([plain, tinted])))
+    _draw_numbers(sheet, [point * scale + (size[0], 0) for point in numbered])
     _draw_legend(sheet, legend | {"left out": _LEFT_OUT})
     path.parent.mkdir(parents=True, exist_ok=True)
     sheet.save(path, quality=82)
+
+
+def _draw_numbers(sheet: Image.Image, points: list[np.ndarray]) -> None:
+    draw = ImageDraw.Draw(sheet)
+    font = ImageFont.load_default(22)
+    for number, (x, y) in enumerate(points, 1):
+        draw.text((x, y), str(number), "white", font, anchor="mm", stroke_width=3, stroke_fill="black")
 
 
 def _draw_legend(sheet: Image.Image, legend: dict[str, tuple[int, int, int]]) -> None:

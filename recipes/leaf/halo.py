@@ -1,6 +1,6 @@
 """How far tile size moves a plot's severity, for each halo that a model's card could give.
 
-python recipes/leaf/halo.py LABELLED MODEL
+python recipes/leaf/halo.py DATA MODEL
 
 Sixteen field photos are the plots. They are scored in one piece, in the usual cores of 768 pixels, and in
 cores of 256, which put several seams through every plot.
@@ -11,7 +11,6 @@ import dataclasses
 from pathlib import Path
 
 import numpy as np
-from material import pictures_in
 from PIL import Image
 
 from geoleaf.core.scene import ArrayImage
@@ -25,12 +24,11 @@ _SIDE_PX, _ACROSS = 416, 4
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("labelled", "model"):
+    for name in ("data", "model"):
         parser.add_argument(name, type=Path)
     given = parser.parse_args()
-    photos = [
-        np.array(Image.open(path)) for path in pictures_in(given.labelled / "leaf_boxes" / "valid")[::5]
-    ]
+    paths = sorted((given.data / "labelled" / "leaf_boxes" / "valid" / "images").iterdir())
+    photos = [np.array(Image.open(path)) for path in paths[::5]]
     image = ArrayImage(np.vstack([np.hstack(photos[n : n + _ACROSS]) for n in range(0, _ACROSS**2, _ACROSS)]))
     model = open_model(str(given.model))
 
@@ -41,7 +39,7 @@ def main() -> None:
         plots = classify(image, segmenter).reshape(_ACROSS, _SIDE_PX, _ACROSS, _SIDE_PX)
         return 100 * (plots >= 2).sum(axis=(1, 3)) / (plots >= 1).sum(axis=(1, 3))
 
-    for halo_px in (32, 48, 64, 80):
+    for halo_px in (32, 64, 96, 128):
         whole = severity_pct(halo_px, 2048)
         usual, small = (np.abs(severity_pct(halo_px, core_px) - whole).max() for core_px in (768, 256))
         print(

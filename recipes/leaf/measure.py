@@ -1,95 +1,164 @@
-"""Test a `leaf` model on pictures that it has never seen, and put the figures on its card.
+"""Test a `leaf` model on pictures that it has never seen.
 
-python recipes/leaf/measure.py LABELLED MODEL REPORTS
+python recipes/leaf/measure.py DATA MODEL [--split val]
+
+Choices are made on the `val` split. The figures of the `test` split are also written to the model's card.
 """
 
 import argparse
-import dataclasses
-import functools
 import json
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
-from material import is_held_out
+from PIL import Image
+from sklearn.metrics import roc_auc_score
+from sources import GRAPE, Picture, catalogue
 
-import geoleaf
-from geoleaf.core.sample import Dataset, Sample
-from geoleaf.labels.datasets import read_dataset
-from geoleaf.training.evaluation import ModelResult
+from geoleaf.engine.closer_look import classify_picture
+from geoleaf.models.backends import open_segmenter
+from geoleaf.models.store import open_model
+from geoleaf.traits.agreement import agreement
 
+_IN_THE_FIELD = ("peanut_canopy", "peanut_leaf", "bean")
 _COFFEE_GSD_MM = 0.15
-_COFFEE = "0=non_plant,1=healthy,2=infected"
-_PEANUT = "0=non_plant/dead,1=healthy/infected,2=healthy/infected"
-_SOYBEAN = "0=non_plant/healthy,1=non_plant/healthy,2=infected,3=infected"
+_GSDS_MM = (0.15, 0.5, 1.0, 1.5, 2.0, 3.0)
+_HEALTHY, _INFECTED = 1, 2
+Figures = dict[str, Any]
+
+
+class Reader:
+    """A model, run on pictures as `score` runs it."""
+
+    def __init__(self, model: str) -> None:
+        self._segmenter = open_segmenter(open_model(model), "cpu")
+
+    def classes(self, path: Path, zoom: float = 1, gsd_mm: float | None = None) -> np.ndarray:
+        """Classify a picture after resizing it. The classes are at the size of its file."""
+        rgb = np.array(Image.open(path).convert("RGB"))
+        method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        resized = cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=method)
+        _, classes = classify_picture(resized, gsd_mm and gsd_mm / 1000, self._segmenter)
+        return cv2.resize(classes, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("labelled", "model", "reports"):
-        parser.add_argument(name, type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--split", choices=["val", "test"], default="test")
     given = parser.parse_args()
-    accuracy = {
-        "note": "Leaf scale only: no set has disease labels on a canopy or from a drone.",
-        "coffee_val": _coffee(given.labelled, given.model, given.reports),
-        "peanut_held_out": _peanut(given.labelled, given.model, given.reports),
-        "soybean_never_trained_on": _soybean(given.labelled, given.model, given.reports),
-    }
+    reader = Reader(str(given.model))
+    pictures = [each for each in catalogue(given.data) if each.split == given.split]
+    accuracy = figures(reader, pictures)
+    if given.split == "test":
+        accuracy |= other_figures(reader, pictures, given.data)
     accuracy = json.loads(json.dumps(accuracy), parse_float=lambda text: round(float(text), 3))
-    card = given.model / "card.json"
-    card.write_text(json.dumps(json.loads(card.read_bytes()) | {"accuracy": accuracy}, indent=2) + "\n")
     print(json.dumps(accuracy, indent=2))
+    if given.split == "test":
+        card = given.model / "card.json"
+        card.write_text(json.dumps(json.loads(card.read_bytes()) | {"accuracy": accuracy}, indent=2) + "\n")
 
 
-def _coffee(labelled: Path, model: Path, reports: Path) -> dict[str, object]:
-    leaves, figures = read_dataset(labelled / "coffee_masks" / "val", _COFFEE), {}
-    for gsd_mm in (0.15, 0.25, 0.5, 1.0, 1.5):
-        result = _evaluate(model, _reduced(leaves, gsd_mm / _COFFEE_GSD_MM), reports / f"coffee-{gsd_mm}mm")
-        figures[f"{gsd_mm}mm"] = {
-            "lesion_iou": result.scores.per_class["infected"].iou,
-            "mean_iou": result.scores.mean_iou,
-            "severity_concordance": result.severity.concordance,
-            "severity_bias_points": result.severity.bias,
-        }
-    return {"pictures": len(leaves.samples), **figures}
-
-
-def _peanut(labelled: Path, model: Path, reports: Path) -> dict[str, object]:
-    photos = read_dataset(labelled / "peanut_field", _PEANUT)
-    kept_out = tuple(sample for sample in photos.samples if is_held_out(Path(sample.name)))
-    scores = _evaluate(model, dataclasses.replace(photos, samples=kept_out), reports / "peanut").scores
+def figures(reader: Reader, pictures: list[Picture]) -> Figures:
+    """Measure the sets that have both a `val` and a `test` split."""
+    coffee = _from(pictures, "coffee_masks")
+    by_scale = {f"{gsd_mm}mm": _coffee(reader, coffee, gsd_mm) for gsd_mm in _GSDS_MM}
     return {
-        "pictures": len(kept_out),
-        "plant_iou": scores.plant.iou,
-        "infected_share_of_plant": scores.predicted_share_of_plant["infected"],
-        "dead_share_of_plant": scores.predicted_share_of_plant["dead"],
+        "note": "Leaf scale only: no set has disease labels on a canopy or from a drone.",
+        **{source: _healthy_or_not(reader, _from(pictures, source)) for source in _IN_THE_FIELD},
+        "plantdoc_lesions": _lesions(reader, _from(pictures, "plantdoc_lesions")),
+        "coffee_masks": {"pictures": len(coffee), "no_scale": _coffee(reader, coffee, None), **by_scale},
+        "fourfold_resize": _resizing(reader, _from(pictures, *_IN_THE_FIELD, "leaf_boxes")),
     }
 
 
-def _soybean(labelled: Path, model: Path, reports: Path) -> dict[str, object]:
-    """The close-ups are far finer than the model's range, so they are also tried reduced."""
-    close_ups, figures = read_dataset(labelled / "soybean_rust", _SOYBEAN), {}
-    for name, factor in (("as_given", 1), ("reduced_4x", 4), ("reduced_8x", 8)):
-        result = _evaluate(model, _reduced(close_ups, factor), reports / f"soybean-{name}")
-        figures[f"lesion_iou_{name}"] = result.scores.per_class["infected"].iou
-    return {"pictures": len(close_ups.samples), **figures}
+def other_figures(reader: Reader, pictures: list[Picture], data: Path) -> Figures:
+    """Measure the crops that were left out whole, and how well plants are told from soil."""
+    soybean = sorted((data / "labelled" / "soybean_rust" / "images").iterdir())
+    votes = (np.array(Image.open(path.parent.parent / "votes" / f"{path.stem}.png")) for path in soybean)
+    pairs = ((reader.classes(path) >= _INFECTED, each >= 2) for path, each in zip(soybean, votes, strict=True))
+    return {
+        "crops_left_out": {
+            "grape_in_the_field": _lesions(reader, _from(pictures, "plantdoc_lesions", label=GRAPE)),
+            "grape_black_rot": _lesions(reader, _from(pictures, "grape_black_rot", label=GRAPE)),
+            "soybean_rust": {"pictures": len(soybean), "lesion_iou": _iou(pairs)},
+        },
+        **{source: _plants(reader, _from(pictures, source)) for source in ("peanut_field", "ews_wheat")},
+    }
 
 
-def _evaluate(model: Path, dataset: Dataset, output: Path) -> ModelResult:
-    return geoleaf.evaluate(model, dataset, output, split="all", overwrite=True).models[0]
+def severity_pct(classes: np.ndarray) -> float:
+    return 100 * np.count_nonzero(classes >= _INFECTED) / max(np.count_nonzero(classes >= _HEALTHY), 1)
 
 
-def _reduced(dataset: Dataset, factor: float) -> Dataset:
-    """As a camera further away would see it."""
+def _from(pictures: list[Picture], *sources: str, label: str = "") -> list[Picture]:
+    """Select these sets' pictures, which are of the crop that is left out only if that is the label."""
+    return [each for each in pictures if each.source in sources and (each.label == GRAPE) == (label == GRAPE)]
 
-    def load(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-        rgb, allowed = sample.load()
-        size = round(rgb.shape[1] / factor), round(rgb.shape[0] / factor)
-        smaller = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-        return smaller, cv2.resize(allowed, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
-    samples = [dataclasses.replace(each, load=functools.partial(load, each)) for each in dataset.samples]
-    return dataclasses.replace(dataset, samples=tuple(samples))
+def _mask(picture: Picture) -> np.ndarray:
+    return np.array(Image.open(picture.mask_path))
+
+
+def _iou(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> float:
+    """Pool the pixels of all pictures."""
+    both, either = np.sum([[(ours & theirs).sum(), (ours | theirs).sum()] for ours, theirs in pairs], axis=0)
+    return both / either
+
+
+def _healthy_or_not(reader: Reader, pictures: list[Picture]) -> Figures:
+    severities = np.array([severity_pct(reader.classes(each.path)) for each in pictures])
+    is_healthy = np.array([each.is_healthy for each in pictures])
+    labels = np.array([each.label for each in pictures])
+    return {
+        "pictures": len(pictures),
+        "healthy_pictures": int(is_healthy.sum()),
+        "median_severity_pct": {label: np.median(severities[labels == label]) for label in np.unique(labels)},
+        "auc": roc_auc_score(~is_healthy, severities),
+    }
+
+
+def _lesions(reader: Reader, pictures: list[Picture]) -> Figures:
+    pairs = ((reader.classes(each.path) >= _INFECTED, _mask(each) > 0) for each in pictures)
+    return {"pictures": len(pictures), "lesion_iou": _iou(pairs)}
+
+
+def _plants(reader: Reader, pictures: list[Picture]) -> Figures:
+    found = [reader.classes(each.path) for each in pictures]
+    pairs = ((ours >= _HEALTHY, _mask(each) > 0) for ours, each in zip(found, pictures, strict=True))
+    return {
+        "pictures": len(pictures),
+        "plant_iou": _iou(pairs),
+        "median_severity_pct": np.median([severity_pct(each) for each in found]),
+    }
+
+
+def _coffee(reader: Reader, pictures: list[Picture], gsd_mm: float | None) -> Figures:
+    """Measure the leaves as a camera with pixels of this size would see them, or with no scale given."""
+    zoom = _COFFEE_GSD_MM / gsd_mm if gsd_mm else 1
+    pairs = [(reader.classes(each.path, zoom, gsd_mm), _mask(each)) for each in pictures]
+    severities = agreement(*np.array([[severity_pct(each) for each in pair] for pair in pairs]).T)
+    return {
+        "lesion_iou": _iou((ours >= _INFECTED, theirs >= _INFECTED) for ours, theirs in pairs),
+        "severity_concordance": severities.concordance,
+        "severity_bias_points": severities.bias,
+    }
+
+
+def _resizing(reader: Reader, pictures: list[Picture]) -> Figures:
+    """Measure the share of photos whose severity moves by at most 2 points between two sizes."""
+    severities = {
+        zoom: np.array([severity_pct(reader.classes(each.path, zoom)) for each in pictures])
+        for zoom in (0.25, 0.5, 1, 2, 4)
+    }
+    shares = {
+        f"{zoom}x_to_{4 * zoom:g}x": np.mean(np.abs(severities[zoom] - severities[4 * zoom]) <= 2)
+        for zoom in (0.25, 0.5, 1)
+    }
+    return {"pictures": len(pictures), "share_within_2_points": shares}
 
 
 if __name__ == "__main__":
