@@ -79,7 +79,9 @@ def other_figures(reader: Reader, pictures: list[Picture], data: Path) -> Figure
     """Measure the crops that were left out whole, and how well plants are told from soil."""
     soybean = sorted((data / "labelled" / "soybean_rust" / "images").iterdir())
     votes = (np.array(Image.open(path.parent.parent / "votes" / f"{path.stem}.png")) for path in soybean)
-    pairs = ((reader.classes(path) >= _INFECTED, each >= 2) for path, each in zip(soybean, votes, strict=True))
+    pairs = (
+        (reader.classes(path) >= _INFECTED, each >= 2) for path, each in zip(soybean, votes, strict=True)
+    )
     return {
         "crops_left_out": {
             "grape_in_the_field": _lesions(reader, _from(pictures, "plantdoc_lesions", label=GRAPE)),

@@ -17,6 +17,9 @@ _BLUR_LIMIT_PX = 2.0
 _BLUR_LIMIT_SHARE = 1 / 1200
 """Of the longer side: a camera with very many pixels is never sharp to the last one."""
 _DARK, _BURNT, _BURNT_SHARE = 55, 248, 0.3
+_LUMA = (0.299, 0.587, 0.114)
+_LEAF_CHROMA = 20
+_LEAST_SUBJECT_SHARE = 0.005
 _GREY_CHROMA = 4
 _VIVID_CHROMA = 150
 _MAP_HUES = 8
@@ -40,13 +43,21 @@ def judge_quality(pixels: Pixels) -> Quality:
     sample = pixels.rgb[::step, ::step][pixels.valid[::step, ::step]].astype(int)
     if not len(sample):
         return Quality(None, False, False, False)
-    grey = sample @ (0.299, 0.587, 0.114)
-    is_badly_exposed = np.quantile(grey, 0.95) < _DARK or (grey > _BURNT).mean() > _BURNT_SHARE
     is_false_colour = _is_pink(sample) or _is_one_band(sample)
     blur_px = _blur_px(pixels)
     limit_px = max(_BLUR_LIMIT_PX, _BLUR_LIMIT_SHARE * max(pixels.valid.shape))
     is_blurred = blur_px is not None and blur_px > limit_px
-    return Quality(blur_px, is_blurred, bool(is_badly_exposed), bool(is_false_colour))
+    return Quality(blur_px, is_blurred, _is_badly_exposed(sample), bool(is_false_colour))
+
+
+def _is_badly_exposed(sample: np.ndarray) -> bool:
+    """Whether a picture is dark or burnt out, in its coloured parts too, and not just in its ground."""
+    is_coloured = np.ptp(sample, axis=1) > _LEAF_CHROMA
+    subject = sample[is_coloured] if is_coloured.mean() > _LEAST_SUBJECT_SHARE else sample
+    grey = sample @ _LUMA
+    is_dark = max(np.quantile(grey, 0.95), np.quantile(subject @ _LUMA, 0.95)) < _DARK
+    is_burnt = min((grey > _BURNT).mean(), (subject.max(axis=1) > _BURNT).mean()) > _BURNT_SHARE
+    return bool(is_dark or is_burnt)
 
 
 def _is_pink(sample: np.ndarray) -> bool:

@@ -35,5 +35,13 @@ def test_exposure():
     assert judged(cv2.add(spotted(), np.full_like(spotted(), 215))).flags == ["badly_exposed"]
 
 
+@pytest.mark.parametrize("ground", [255, 5])
+def test_a_white_or_black_ground_is_not_bad_exposure(ground):
+    sheet = np.full((600, 800, 3), ground, np.uint8)
+    cv2.ellipse(sheet, (400, 300), (90, 50), 0, 0, 360, (70, 130, 50), -1)
+    assert not judged(sheet).is_badly_exposed
+    assert judged(cv2.multiply(sheet, (2.5 if ground == 255 else 0.3,) * 3 + (0,))).is_badly_exposed
+
+
 def test_a_plain_picture_has_no_known_blur():
     assert judged(np.full((50, 50, 3), 100, np.uint8)) == (None, False, False, False)
