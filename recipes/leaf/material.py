@@ -11,7 +11,7 @@ import numpy as np
 NON_PLANT, HEALTHY, INFECTED, DEAD = 1, 2, 4, 8
 DISEASED = INFECTED | DEAD
 PLANT = HEALTHY | DISEASED
-WORKING_PX = 640
+WORKING_PX = 512
 """A photo with no scale is scored at the area of a square with this side."""
 
 

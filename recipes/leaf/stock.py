@@ -1,5 +1,6 @@
 """The real leaves, lesions and ground that simulated scenes are made from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import cv2
@@ -40,9 +41,14 @@ class Stock:
             stock.soils = [photo] if np.mean(photo.labels == NON_PLANT) > 0.25 else []
         return stock
 
-    def extend(self, other: "Stock") -> None:
-        for name, items in vars(other).items():
-            getattr(self, name).extend(items)
+    @classmethod
+    def of_all(cls, photos: Iterable[Photo]) -> "Stock":
+        """What these pictures lend together."""
+        stock = cls()
+        for photo in photos:
+            for name, items in vars(cls.of(photo)).items():
+                getattr(stock, name).extend(items)
+        return stock
 
 
 def _plants(photo: Photo) -> list[Piece]:

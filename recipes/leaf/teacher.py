@@ -1,76 +1,147 @@
-"""The teacher: DINOv2 with a small decoder, which says what is leaf and where disease is."""
+"""The teacher: frozen DINOv2 with a small decoder, which says what is leaf and where disease is."""
 
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import timm
 import torch
-from fitting import DEVICE, scores_of
+from batches import SHARES
+from brushes import Rng, pick
+from fitting import fit, normalised
+from material import Photo
+from PIL import Image
+from scenes import simulated
+from seeds import seeded
+from sources import Picture
+from stock import Stock
 from torch import Tensor, nn
 
 from geoleaf.models.torch_backend.leaf import convolution
 
-BACKBONE = "vit_base_patch14_reg4_dinov2.lvd142m"
-_TAPPED_BLOCKS = (2, 5, 8, 11)
-_FROZEN_BLOCKS = 4
-_SIDES_PX = (448, 672)
+BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
+_TAPPED_BLOCKS = (7, 11)
+_PATCH_PX = 14
+_SIDE_PATCHES = 24
+_CHIP_PATCHES = 16
+_CHIPS_A_BATCH = 16
+_SCENES = 120
+_ONE_IN = {"coffee_masks": 8, "peanut_field": 4, "deepweeds_ground": 6, "ews_wheat": 3}
+"""These sets hardly need the teacher's opinion, so it sees only enough of them to learn from."""
+_SHARES = SHARES | {"simulated": 10, "plantdoc_lesions": 28, "coffee_masks": 4}
+_SHARES |= {"peanut_canopy": 9, "peanut_leaf": 9, "bean": 8}
 
 
-class Teacher(nn.Module):
-    """Class scores from normalised NCHW RGB whose sides are multiples of 56."""
+class Seen(NamedTuple):
+    """A picture as a square, with its labels and its DINOv2 features. Each has rows first."""
+
+    features: np.ndarray
+    rgb: np.ndarray
+    labels: np.ndarray
+
+
+class Decoder(nn.Module):
+    """Class scores at half of a picture's resolution, from its features and its colours."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.backbone = timm.create_model(
-            BACKBONE, pretrained=True, dynamic_img_size=True, drop_path_rate=0.1
-        )
-        self.backbone.requires_grad_(False).blocks[_FROZEN_BLOCKS:].requires_grad_(True)
-        self.meaning = nn.Sequential(
-            convolution(self.backbone.num_features * len(_TAPPED_BLOCKS), 256, 1), convolution(256, 64)
-        )
-        self.colours = nn.ModuleList(
-            [convolution(3, 16), convolution(16, 32, 3, 2), convolution(32, 64, 3, 2)]
-        )
-        self.mixes = nn.ModuleList(
-            nn.Sequential(convolution(2 * width, width), convolution(width, after))
-            for width, after in ((64, 32), (32, 16), (16, 16))
-        )
+        self.meaning = nn.Sequential(nn.Dropout2d(0.15), convolution(768, 128, 1), convolution(128, 32))
+        self.colours = nn.ModuleList([convolution(3, 8, 3, 2), convolution(8, 32, 3, 2)])
+        quarter = nn.Sequential(convolution(64, 32, 1), convolution(32, 8))
+        self.mixes = nn.ModuleList([quarter, convolution(16, 16)])
         self.head = nn.Conv2d(16, 4, 1)
+        self.coarse = nn.Conv2d(32, 4, 1)
 
-    def forward(self, rgb: Tensor) -> Tensor:
-        taps = self.backbone.forward_intermediates(rgb, _TAPPED_BLOCKS, norm=True, intermediates_only=True)
-        found = self.meaning(torch.cat(taps, 1).contiguous(memory_format=torch.channels_last))
-        levels = [rgb]
+    def forward(self, features: np.ndarray, rgb: np.ndarray) -> Tensor:
+        found = self.meaning(_tensor(features))
+        coarse = self.coarse(found)
+        levels = [normalised(_tensor(rgb) / 255)]
         for layer in self.colours:
             levels.append(layer(levels[-1]))
         for mix in self.mixes:
             detail = levels.pop()
-            found = nn.functional.interpolate(found, detail.shape[2:], mode="bilinear").to(detail.dtype)
-            found = mix(torch.cat([found, detail], 1))
-        return self.head(found)
-
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        """The backbone moves slowly, so that it keeps what it knows of things that no label names."""
-        decoder = [each for name, each in self.named_parameters() if not name.startswith("backbone")]
-        backbone = list(self.backbone.blocks[_FROZEN_BLOCKS:].parameters())
-        return [{"params": decoder, "lr": 2e-3}, {"params": backbone, "lr": 2e-5}]
-
-    @torch.inference_mode()
-    def opinions(self, pictures: list[np.ndarray]) -> list[np.ndarray]:
-        """Each picture's chances of healthy, infected and dead, as uint8, over two sizes and a mirror."""
-        total = torch.zeros(len(pictures), 4, *[max(_SIDES_PX)] * 2, device=DEVICE)
-        for side_px in _SIDES_PX:
-            squares = np.stack([_resized(rgb, (side_px, side_px)) for rgb in pictures])
-            rgb = torch.from_numpy(squares).to(DEVICE).permute(0, 3, 1, 2) / 255
-            chances = scores_of(self, rgb).softmax(1) + scores_of(self, rgb.flip(3)).softmax(1).flip(3)
-            total += nn.functional.interpolate(chances, total.shape[2:], mode="bilinear")
-        mean = (total[:, 1:] * 255 / 2 / len(_SIDES_PX)).round().byte().permute(0, 2, 3, 1).contiguous()
-        return [
-            _resized(each, rgb.shape[1::-1]) for each, rgb in zip(mean.cpu().numpy(), pictures, strict=True)
-        ]
+            found = mix(torch.cat([_enlarged(found, detail), detail], 1))
+        return self.head(found) + _enlarged(coarse, found)
 
 
-def _resized(array: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    shrinks = size[0] * size[1] < array[..., 0].size
-    return cv2.resize(array, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+def write_opinions(pictures: list[Picture], folder: Path, steps: int) -> None:
+    """Train the teacher, and write its chances of healthy, infected and dead as a JPEG for each picture."""
+    chosen = [each for index, each in enumerate(pictures) if index % _ONE_IN.get(each.source, 1) == 0]
+    photos = {each.name: seeded(each) for each in chosen}
+    stock = Stock.of_all(photos.values())
+    scenes = {f"simulated-{n}": simulated(stock, np.random.default_rng(n)) for n in range(_SCENES)}
+    seen = _seen(photos | scenes, folder.parent / "features")
+    decoder = _trained(seen, steps, folder.parent / "teacher.pt")
+    partial = folder.with_suffix(".partial")
+    partial.mkdir(exist_ok=True)
+    for name, photo in photos.items():
+        with torch.inference_mode():
+            chances = decoder(seen[name].features[None], seen[name].rgb[None]).softmax(1)[0, 1:]
+        opinion = cv2.resize(
+            (chances * 255).round().byte().permute(1, 2, 0).numpy(), photo.labels.shape[::-1]
+        )
+        Image.fromarray(opinion).save(partial / f"{name}.jpg", quality=80, subsampling=0)
+    partial.rename(folder)
+
+
+def _seen(photos: dict[str, Photo], cache: Path) -> dict[str, Seen]:
+    cache.mkdir(parents=True, exist_ok=True)
+    size = (_SIDE_PATCHES * _PATCH_PX,) * 2
+    backbone = timm.create_model(BACKBONE, pretrained=True, img_size=size).eval()
+    seen = {}
+    for name, photo in photos.items():
+        rgb = cv2.resize(photo.rgb, size, interpolation=cv2.INTER_AREA)
+        path = cache / f"{name}.npy"
+        if not path.exists():
+            with torch.inference_mode():
+                picture = normalised(_tensor(rgb[None]) / 255)
+                taps = backbone.forward_intermediates(
+                    picture, _TAPPED_BLOCKS, norm=True, intermediates_only=True
+                )
+            np.save(cache / "partial.npy", torch.cat(taps, 1)[0].permute(1, 2, 0).half().numpy())
+            (cache / "partial.npy").replace(path)
+        seen[name] = Seen(
+            np.load(path), rgb, cv2.resize(photo.labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        )
+    return seen
+
+
+def _trained(seen: dict[str, Seen], steps: int, checkpoint: Path) -> Decoder:
+    decoder = Decoder()
+    by_source = {
+        source: [each for name, each in seen.items() if name.startswith(source)] for source in _SHARES
+    }
+    chances = np.array(list(_SHARES.values())) / sum(_SHARES.values())
+
+    def lessons(rng: Rng) -> Iterator[tuple[Tensor, Tensor]]:
+        while True:
+            sources = rng.choice(list(_SHARES), _CHIPS_A_BATCH, p=chances)
+            chips = [_chip(pick(rng, by_source[source]), rng) for source in sources]
+            features, rgb, labels = map(np.stack, zip(*chips, strict=True))
+            yield decoder(features, rgb), torch.from_numpy(labels[:, ::2, ::2])
+
+    fit(decoder, [{"params": decoder.parameters(), "lr": 5e-3}], lessons, steps, checkpoint)
+    return decoder
+
+
+def _chip(seen: Seen, rng: Rng) -> Seen:
+    """Cut a square of whole patches, and turn it."""
+    corner = rng.integers(_SIDE_PATCHES - _CHIP_PATCHES + 1, size=2)
+    turns = rng.integers(4)
+
+    def cut(array: np.ndarray) -> np.ndarray:
+        per_patch = len(array) // _SIDE_PATCHES
+        y, x = corner * per_patch
+        return np.rot90(array[y : y + _CHIP_PATCHES * per_patch, x : x + _CHIP_PATCHES * per_patch], turns)
+
+    return Seen(*map(cut, seen))
+
+
+def _tensor(pictures: np.ndarray) -> Tensor:
+    return torch.from_numpy(pictures).permute(0, 3, 1, 2).float()
+
+
+def _enlarged(coarse: Tensor, like: Tensor) -> Tensor:
+    return nn.functional.interpolate(coarse, like.shape[2:], mode="bilinear")
