@@ -13,7 +13,6 @@ import torch
 from batches import Batches
 from card import leaf_card
 from labelling import labelled
-from seeds import seeded
 from sources import catalogue
 from stock import Stock
 from student import train_student
@@ -36,7 +35,7 @@ def main() -> None:
     opinions = given.work / "opinions"
     if not opinions.exists():
         write_opinions(pictures, opinions, given.teacher_steps)
-    photos = [labelled(seeded(each), opinions / f"{each.name}.jpg") for each in pictures]
+    photos = [labelled(each, opinions) for each in pictures]
     card = leaf_card()
     network = build_network(card, pretrained=True)
     train_student(network.body, Batches(photos, Stock.of_all(photos)), given.steps, given.work / "leaf.pt")
