@@ -31,7 +31,7 @@ BUILT_IN_CLASSES = tuple(ModelClass(name=role, role=role) for role in ROLES)
 class Network(BaseModel):
     """How to build the network that `weights.safetensors` fits.
 
-    `architecture` is `canopy`, or a segmentation-models-pytorch name with its encoder and keyword options.
+    `architecture` is `canopy`, `leaf`, or a segmentation-models-pytorch name with its encoder and keyword options.
     An object model's is `MaskRCNN`, `FasterRCNN` or `SSD`, on a timm encoder.
     """
 
@@ -71,6 +71,8 @@ class ModelCard(BaseModel):
     """None for a model trained on images of unknown scale, which runs at each image's own."""
     framing: Framing | None = None
     """An object model's scale where `gsd_range_m` cannot be applied. See `zoom_for`."""
+    working_px: int | None = Field(default=None, ge=16, le=30_000)
+    """A picture of unknown scale is brought to the area of a square with this side. None leaves it alone."""
     halo_px: int = Field(ge=0, le=1024)
     """Context that the network needs round a pixel."""
     stride_px: int = Field(default=1, ge=1, le=256)

@@ -85,6 +85,7 @@ def finished_card(
         limits.append("The network pools over each whole tile, so results vary a little with tile size.")
     if is_patch_classifier(card.network):
         limits.append(_PATCH_LIMIT)
+    is_scaled = all(sample.gsd_m for dataset in datasets for sample in dataset.samples)
     accuracy = {}
     if record.kept.val_iou:
         note = "On the samples that training was watched or stopped by, so not a test. Run geoleaf evaluate."
@@ -98,6 +99,7 @@ def finished_card(
         "licence": settings.card.licence or card.licence,
         "halo_px": settings.halo_px,
         "gsd_range_m": settings.gsd_range_m,
+        "working_px": card.working_px if is_scaled else None,  # pictures with no scale were used as they are
         "training_data": list(dict.fromkeys([*card.training_data, *credits])),
         "reads_field": False,
         "accuracy": accuracy,

@@ -1,6 +1,7 @@
 """The card of the built-in `leaf` model, less the figures that measure.py adds."""
 
 from fitting import MEAN, STD
+from material import WORKING_PX
 from sources import CREDITS
 from teacher import BACKBONE
 
@@ -15,6 +16,7 @@ def leaf_card() -> ModelCard:
         "dead. It finds symptoms and does not name their cause. The dead class is unvalidated.",
         classes=BUILT_IN_CLASSES,
         gsd_range_m=(0.00015, 0.0015),
+        working_px=WORKING_PX,
         halo_px=96,
         stride_px=STRIDE_PX,
         mean=MEAN,

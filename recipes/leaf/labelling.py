@@ -1,4 +1,4 @@
-"""The labels that `leaf` learns from: the teacher's opinion within what the seeds allow, with colour's detail."""
+"""The labels that `leaf` learns from: the teacher's opinion within the seeds, and detail from colour."""
 
 from pathlib import Path
 
