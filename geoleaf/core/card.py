@@ -31,7 +31,7 @@ BUILT_IN_CLASSES = tuple(ModelClass(name=role, role=role) for role in ROLES)
 class Network(BaseModel):
     """How to build the network that `weights.safetensors` fits.
 
-    `architecture` is `canopy`, `leaf`, or a segmentation-models-pytorch name with its encoder and keyword options.
+    `architecture` is `canopy`, `leaf`, or a segmentation-models-pytorch name with its encoder and options.
     An object model's is `MaskRCNN`, `FasterRCNN` or `SSD`, on a timm encoder.
     """
 

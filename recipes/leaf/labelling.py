@@ -64,9 +64,8 @@ def _add_detail(labels: np.ndarray, rgb: np.ndarray, is_close_up: bool) -> None:
 def _spots(redder: np.ndarray, green: np.ndarray, leaf: np.ndarray) -> np.ndarray:
     """Find round specks that are redder, and often darker, than the evenly lit leaf around them."""
     darker = np.log((cv2.medianBlur(green, 15) + 12.0) / (green + 12.0))
-    strength = redder + 70 * darker.clip(min=0) * (
-        redder > 3
-    )  # small JPEGs keep a speck's shade, not its hue
+    # A small JPEG keeps a speck's shade better than its hue.
+    strength = redder + 70 * darker.clip(min=0) * (redder > 3)
     count, parts, stats, _ = cv2.connectedComponentsWithStats(
         (strength > _CLEAR_REDNESS * 0.7).astype(np.uint8)
     )
