@@ -7,10 +7,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from geoleaf.breeding.predictors import predictors_of
 from geoleaf.core.card import ROLES, ModelCard
 from geoleaf.core.columns import with_flag, without_flag
 from geoleaf.core.concerns import WEAK_CALIBRATION, calibration_concerns, merged
 from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import announce
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.core.scales import Scale
 from geoleaf.core.trait_catalogue import PUBLISHED_SCALE, SCORE
@@ -21,6 +23,10 @@ from geoleaf.traits.calibration import MOST_GSD_RATIO, OUTSIDE, Calibration, wit
 CALIBRATION_FILE = "calibration.json"
 PUBLISHED: Literal["peanut-leaf-spot"] = "peanut-leaf-spot"
 ScoringScale = Calibration | Literal["peanut-leaf-spot"]
+_OTHER_FLIGHT = (
+    "The calibration's fit to colours and indices holds only in its own flight's light, so these scores and "
+    "intervals come from its fit to the fractions. For the better fit, rate some plots of this flight."
+)
 
 
 def open_calibration(
@@ -58,7 +64,16 @@ def open_calibration(
 
 def calibrated(run: Run, calibration: ScoringScale) -> Run:
     """The run with the scores of its plots and images replaced."""
-
+    predictors = None
+    notices = run.record.notices
+    if isinstance(calibration, Calibration) and calibration.ridge:
+        predictors = predictors_of(
+            run, [name for name in calibration.flight if name in run.record.input_columns]
+        )
+        calibration = _for_flight(calibration, predictors)
+        if not calibration.ridge:
+            notices = [*notices, _OTHER_FLIGHT]
+            announce(_OTHER_FLIGHT, "calibration")
     stored = calibration.model_dump(mode="json") if isinstance(calibration, Calibration) else None
     concerns = [concern for concern in run.record.concerns if concern.code != WEAK_CALIBRATION]
     weakness = []
@@ -66,22 +81,35 @@ def calibrated(run: Run, calibration: ScoringScale) -> Run:
         weakness = calibration_concerns(calibration.cv_rmse, calibration.mean_rmse)
         concerns += [*weakness, *calibration.concerns]
 
-    def scored(table: pd.DataFrame) -> pd.DataFrame:
+    def scored(table: pd.DataFrame, predictors: pd.DataFrame | None = None) -> pd.DataFrame:
         table = table.assign(flags=without_flag(without_flag(table["flags"], OUTSIDE), WEAK_CALIBRATION))
         if not isinstance(calibration, Calibration):
             return published.with_published_score(table)
-        table = with_scores(table, calibration)
+        fit = calibration.other_flights if calibration.ridge and predictors is None else calibration
+        if fit is None:  # single pictures have no predictors
+            return published.unscored(table)
+        table = with_scores(table, fit, predictors)
         # The flag keeps the concern with a table that is copied away from its run.
         is_weak = table["score"].notna() & bool(weakness)
         return table.assign(flags=with_flag(table["flags"], WEAK_CALIBRATION, is_weak))
 
     traits = [trait for trait in run.record.traits if trait.kind != "rating"]  # the run makes those anew
-    changes = {"calibration": stored, "concerns": merged(concerns), "traits": traits}
+    changes = {"calibration": stored, "concerns": merged(concerns), "traits": traits, "notices": notices}
     return replace(
         run,
         record=run.record.model_copy(update=changes),
-        plots=scored(run.plots),
+        plots=scored(run.plots, predictors),
         images=None if run.images is None else scored(run.images),
+    )
+
+
+def _for_flight(calibration: Calibration, predictors: pd.DataFrame) -> Calibration:
+    if fit := calibration.for_flight(predictors):
+        return fit
+    raise GeoleafError(
+        f"The calibration to {calibration.trait} rests on indices or other predictors, which change with the "
+        "light, and these are not the plots and flight that it was fitted on. Rate some plots of this "
+        "flight, and calibrate again."
     )
 
 

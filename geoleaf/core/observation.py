@@ -15,6 +15,8 @@ class Observations:
     """Valid pixels of each class, shaped (rows, classes)."""
     coverage: np.ndarray
     """The share of each plot that those pixels cover."""
+    sums: np.ndarray | None = None
+    """The sums of a `Meter`, if one was used."""
 
 
 @dataclass(frozen=True)

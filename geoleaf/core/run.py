@@ -74,6 +74,8 @@ class Run:
     lesions: gpd.GeoDataFrame | None = None
     """If they were counted, a point for each: `plot_id`, `image`, `class`, `role`, `confidence`, `area_mm2`
     and its box in the image's pixels. Those in photos have no CRS, and None for each geometry."""
+    histograms: pd.DataFrame | None = None
+    """Each plot's histograms of bands and indices, for calibrating: see `core.meter`."""
 
     def __post_init__(self) -> None:
         """Give each of geoleaf's columns its trait, if the record has none for it, as in 0.1 and 0.2."""

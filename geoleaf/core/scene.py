@@ -22,10 +22,12 @@ class Pixels(NamedTuple):
     rgb: np.ndarray
     valid: np.ndarray
 
-    def as_bands(self) -> Bands:
-        """The bands of an image that stores just these colours."""
-        scale = np.where(self.valid, np.float32(1 / 255), np.float32(np.nan))
-        return {name: self.rgb[..., number] * scale for number, name in enumerate(COLOURS)}
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        """Return the bands at some pixels of an image that stores just these colours."""
+        places = rows.astype(np.intp) * self.rgb.shape[1] + columns
+        scale = np.where(self.valid.take(places), np.float32(1 / 255), np.float32(np.nan))
+        colours = self.rgb.reshape(-1, 3).take(places, axis=0)
+        return {name: colours[:, number] * scale for number, name in enumerate(COLOURS)}
 
 
 class Image(Protocol):
@@ -38,11 +40,15 @@ class Image(Protocol):
     def read(self, window: Window) -> Pixels:
         """The pixels of a window that lies within the image."""
 
-    def read_bands(self, window: Window) -> Bands:
-        """The same window as the file stores it, before any conversion for a model."""
+
+class StoredImage(Image, Protocol):
+    """An image in its file's own pixels."""
+
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        """Return the file's own values at some nearby pixels, before any conversion for a model."""
 
 
-class Scene(Image, Protocol):
+class Scene(StoredImage, Protocol):
     """An image that knows how its pixels relate to the ground."""
 
     @property
@@ -66,6 +72,11 @@ class Scene(Image, Protocol):
         """
 
 
+def window_holding(columns: np.ndarray, rows: np.ndarray) -> Window:
+    """Return the smallest window that holds these pixels."""
+    return Window(int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1)
+
+
 class ArrayImage:
     """An image held in memory."""
 
@@ -80,5 +91,5 @@ class ArrayImage:
         part = window.slices(self.window)
         return Pixels(self._pixels.rgb[part], self._pixels.valid[part])
 
-    def read_bands(self, window: Window) -> Bands:
-        return self.read(window).as_bands()
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        return self._pixels.bands_at(columns, rows)

@@ -85,7 +85,7 @@ class SurveyArguments(TypedDict, total=False):
         Length, _size("cell_m", "Side of the grid's cells when there are no plots.", "orthomosaic")
     ]
     bands: Annotated[
-        str | Sequence[int] | None,
+        str | Sequence[int | str] | None,
         Option(
             "NAMES",
             "Each band's name in file order, as in blue,green,red,rededge,nir, with - to skip one. "
@@ -127,7 +127,8 @@ class SurveyOptions:
     plot_id: str | None = None
     buffer_m: float = 0.0
     cell_m: float | None = None
-    bands: str | Sequence[int] | None = None
+    bands: str | Sequence[int | str] | None = None
+    index: tuple[str, ...] = ()
     manifest: Path | None = None
     gsd_m: float | None = None
     object_size_m: float | None = None
@@ -135,6 +136,7 @@ class SurveyOptions:
     reference: Path | None = None
     poses: Path | None = None
     dsm: Path | None = None
+    ground: Path | None = None
     canopy_height_m: float = 0.0
 
     @classmethod

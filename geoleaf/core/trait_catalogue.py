@@ -17,6 +17,7 @@ from geoleaf.core.columns import (
     class_count_column,
     incidence_column,
 )
+from geoleaf.core.indices import STANDARD
 from geoleaf.core.lesion_measures import counts_patches, leading_measure, part_column, plant_parts, stems
 from geoleaf.core.scales import PERCENT, Scale
 from geoleaf.core.total_severity import TOTAL
@@ -53,6 +54,20 @@ _FRACTIONS = (
     _measured("dead_frac", "Dead share", "share", _RISING, counts_lost_leaves=False),
 )
 _COVERAGE = _measured("coverage", "Share imaged", "share", None, is_mapped=False)
+HEIGHT = Trait(
+    column="height_m",
+    label="Canopy height",
+    meaning="Height above the ground that 95% of the plot's surface lies below",
+    unit="m",
+    kind="measure",
+)
+VOLUME = Trait(
+    column="volume_m3",
+    label="Canopy volume",
+    meaning="Volume between the plot's surface and the ground",
+    unit="m³",
+    kind="measure",
+)
 
 OF_THE_CANOPY = frozenset(
     [trait.column for trait in (SEVERITY, TOTAL_SEVERITY, SCORE, *_SCORE_INTERVAL, *_FRACTIONS)]
@@ -100,6 +115,8 @@ def plot_traits(
         *lesion_traits(table, card, meanings),
         *_FRACTIONS,
         *_class_shares(table, card),
+        *(trait for index in STANDARD for trait in index.traits),
+        *([HEIGHT, VOLUME] if VOLUME.column in table else []),  # a frame's own height_m is its camera's
         *(end.changed(scale=score.scale) for end in _SCORE_INTERVAL),
         _COVERAGE,
     ]

@@ -17,6 +17,7 @@ from geoleaf.core.grid import Window
 from geoleaf.core.scene import Bands, Image, Pixels
 from geoleaf.engine.plan import Tile
 from geoleaf.engine.runner import Results, Runner, Source
+from geoleaf.engine.spectra import as_stored
 from geoleaf.engine.tile import Predictor, TileResult, measure_tile
 
 Opener = Callable[[], Predictor]
@@ -35,9 +36,9 @@ class _Excerpt:
     window: Window
     part: Window
     pixels: Pixels
-    core: Window
-    bands: Bands
-    """The picture's own values in the core."""
+    stored_part: Window
+    stored: Pixels
+    """The picture's own pixels under the core, for its indices."""
 
     def read(self, window: Window) -> Pixels:
         """A worker with larger tiles reads past the halo, where what it gets changes nothing."""
@@ -47,8 +48,8 @@ class _Excerpt:
             ours[held.slices(window)] = its[held.slices(self.part)]
         return Pixels(rgb, valid)
 
-    def read_bands(self, window: Window) -> Bands:
-        return {name: values[window.slices(self.core)] for name, values in self.bands.items()}
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        return self.stored.bands_at(columns - self.stored_part.x0, rows - self.stored_part.y0)
 
 
 class Cluster:
@@ -85,7 +86,8 @@ class Cluster:
     def _excerpt(self, image: Image, tile: Tile) -> _Excerpt:
         card = self.model.card
         part = tile.core.grown(card.margin_px).clipped(image.window)
-        return _Excerpt(image.window, part, image.read(part), tile.core, image.read_bands(tile.core))
+        own = tile.metering.native_core(tile.core) if tile.metering else Window(0, 0, 1, 1)
+        return _Excerpt(image.window, part, image.read(part), own, as_stored(image)[0].read(own))
 
 
 @dataclass(frozen=True)

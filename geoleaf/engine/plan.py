@@ -6,8 +6,23 @@ import numpy as np
 import shapely
 
 from geoleaf.core.field import FieldReading
-from geoleaf.core.grid import Window
+from geoleaf.core.grid import Window, scaled_window
+from geoleaf.core.meter import Meter
 from geoleaf.engine.spans import expand_ranges
+
+
+class Metering(NamedTuple):
+    """A meter, the extent of the file's own pixels, and how many of those span one of the model's."""
+
+    meter: Meter
+    native: Window
+    step: tuple[float, float]
+
+    def native_core(self, core: Window) -> Window:
+        """Return the file's pixels under a tile's core. Neighbouring cores share none, and leave none out."""
+        whole = scaled_window(self.native, *self.step)
+        sides = zip(core, self.step * 2, whole[2:] * 2, self.native[2:] * 2, strict=True)
+        return Window(*(size if at == end else round(at * step) for at, step, end, size in sides))
 
 
 class Tile(NamedTuple):
@@ -19,6 +34,7 @@ class Tile(NamedTuple):
     wants_confidence: bool = False
     field: FieldReading | None = None
     """What its pixels are classed against, for a model that reads the field."""
+    metering: Metering | None = None
 
 
 def plan_tiles(

@@ -15,6 +15,7 @@ from geoleaf.core.segmenter import FieldReader, Segmenter
 from geoleaf.engine.detection import detect_around, drawn
 from geoleaf.engine.plan import Tile
 from geoleaf.engine.spans import Spans, spans_of
+from geoleaf.engine.spectra import sum_spectra
 
 Predictor = Segmenter | Detector
 """A model of either sort, ready to run. Its card's task says which."""
@@ -31,6 +32,8 @@ class TileResult(NamedTuple):
     """If the tile asks for it, the probability of each infected pixel's class, from 0 to 255."""
     objects: Objects | None = None
     """What a detector saw in and around the core, in the image's pixels."""
+    sums: np.ndarray | None = None
+    """The sums of the tile's meter, for each of its plots."""
     packed: bytes = b""
     """All of that in a form to store or send, once `with_packed` has made it."""
 
@@ -40,7 +43,7 @@ class TileResult(NamedTuple):
         numbers = np.concatenate([self.window, self.counts.shape, self.counts.ravel(), self.sizes]).astype(
             "<i8"
         )
-        extras = _pack_extras(self.confidence, self.objects)
+        extras = _pack_extras(self.confidence, self.objects, self.sums)
         return self._replace(packed=zlib.compress(numbers.tobytes() + self.classes.tobytes() + extras, 1))
 
     @classmethod
@@ -70,7 +73,9 @@ def measure_tile(image: Image, model: Predictor, tile: Tile) -> TileResult:
     spans, n_plots, n_classes = spans_of(tile.shapes, tile.core), len(tile.plots), len(model.card.classes)
     if not len(spans.row):  # the plots' bounds reach into the core, but the plots do not
         nothing = np.zeros((n_plots, n_classes), np.int64)
-        return TileResult(Window(0, 0, 0, 0), np.empty((0, 0), np.uint8), nothing, nothing[:, 0])
+        classes = np.empty((0, 0), np.uint8)
+        sums = sum_spectra(image, tile, model.card, Window(0, 0, 0, 0), classes)
+        return TileResult(Window(0, 0, 0, 0), classes, nothing, nothing[:, 0], sums=sums)
     confidence, objects = None, None
     if model.card.task == "semantic":
         classes, confidence = _segment(image, cast(Segmenter, model), tile, spans)
@@ -79,7 +84,8 @@ def measure_tile(image: Image, model: Predictor, tile: Tile) -> TileResult:
     # A box is drawn to be looked at. Its pixels are valid ones, and no more is known of them.
     counted = classes * (classes == NOT_MEASURED) if model.card.task == "detect" else classes
     counts = np.column_stack([spans.tally(counted == number, n_plots) for number in range(n_classes)])
-    return TileResult(spans.window, classes, counts, spans.sizes(n_plots), confidence, objects)
+    sums = sum_spectra(image, tile, model.card, spans.window, classes)
+    return TileResult(spans.window, classes, counts, spans.sizes(n_plots), confidence, objects, sums)
 
 
 def _detect(image: Image, detector: Detector, tile: Tile, spans: Spans) -> tuple[np.ndarray, Objects | None]:
@@ -131,7 +137,7 @@ def _with_halo(segmenter: Segmenter, core: Window, wanted: Window) -> Window:
     return Window(x0, y0, x0 + shape.width, y0 + shape.height)
 
 
-def _pack_extras(plane: np.ndarray | None, objects: Objects | None) -> bytes:
+def _pack_extras(plane: np.ndarray | None, objects: Objects | None, sums: np.ndarray | None) -> bytes:
     arrays = [] if plane is None else [plane]
     if objects is not None:
         arrays = [objects.boxes, objects.classes, objects.confidence]
@@ -139,17 +145,19 @@ def _pack_extras(plane: np.ndarray | None, objects: Objects | None) -> bytes:
             text = " ".join(shapely.to_wkb(objects.outlines, hex=True))
             arrays.append(np.frombuffer(text.encode(), np.uint8))
     file = io.BytesIO()
-    for array in arrays:
+    for array in [np.empty(0) if sums is None else sums, *arrays]:
         np.save(file, array, allow_pickle=False)
     return file.getvalue()
 
 
-def _unpack_extras(raw: bytes) -> tuple[np.ndarray | None, Objects | None]:
+def _unpack_extras(raw: bytes) -> tuple[np.ndarray | None, Objects | None, np.ndarray | None]:
     file, arrays = io.BytesIO(raw), []
     while file.tell() < len(raw):
         arrays.append(np.load(file))
+    first, *arrays = arrays
+    sums = first if first.size else None
     if len(arrays) <= 1:
-        return arrays[0] if arrays else None, None
+        return arrays[0] if arrays else None, None, sums
     boxes, classes, confidence, *text = arrays
     outlines = shapely.from_wkb(np.array(text[0].tobytes().decode().split(), object)) if text else None
-    return None, Objects(boxes, classes, confidence, outlines)
+    return None, Objects(boxes, classes, confidence, outlines), sums

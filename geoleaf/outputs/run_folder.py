@@ -56,6 +56,7 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
         layers = [name for name, _ in pyogrio.list_layers(geopackage)]
         images = _read_shapes(geopackage, "images") if "images" in layers else None
         found = _read_shapes(geopackage, "lesions") if lesions and "lesions" in layers else None
+        histograms = _read(geopackage, "histograms") if "histograms" in layers else None
         with zipfile.ZipFile(folder / PICTURES_FILE) as archive:
             pictures = {name: archive.read(name) for name in archive.namelist()}
         plots, observations = _read_shapes(geopackage, "plots"), _read(geopackage, "observations")
@@ -66,7 +67,7 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
             is_grid = bool(record.settings.get("cell_m"))
             plots, theirs = with_total_severity(plots, record.input_columns, is_grid=is_grid)
             record = record.model_copy(update={"input_columns": theirs})
-        return Run(record, plots, observations, images, pictures, found)
+        return Run(record, plots, observations, images, pictures, found, histograms)
     except (OSError, zipfile.BadZipFile, DataSourceError, DataLayerError) as error:
         raise GeoleafError(
             f"The run in {folder} is incomplete ({error}). Restore it, or score again."
@@ -103,6 +104,8 @@ def _write_geopackage(run: Run, path: Path) -> None:
         write_layer(run.images, path, "images")
     if run.lesions is not None:
         write_layer(run.lesions, path, "lesions")
+    if run.histograms is not None:
+        write_layer(run.histograms, path, "histograms")
     write_styles(run_styles(run), path)
 
 

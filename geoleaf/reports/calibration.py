@@ -45,8 +45,9 @@ def write_fitted(run: Run, evidence: Evidence, notices: list[str], folder: Path)
         _add_verdict(report, evidence.calibration)
     _add_accuracy(report, rated, evidence)
     _add_fits(report, fits, evidence.calibration)
-    _add_fractions(report, rated)
-    _add_photos(report, run, rated, evidence.comparison)
+    if of_fractions := evidence.comparison.of_fractions():
+        _add_fractions(report, rated)
+        _add_photos(report, run, rated, of_fractions)
     _add_raters(report, evidence)
     _add_scores(report, run)
     _add_plots_to_rate(report, run, evidence.to_rate)
@@ -131,8 +132,8 @@ def _add_accuracy(report: Report, rated: pd.DataFrame, evidence: Evidence) -> No
         }
     )
     report.text(
-        f"Each plot was scored by a fit that had not seen it ({FOLDS} folds). The errors include the "
-        "raters' own, so an interval says what they would give the plot."
+        f"Each plot was scored by a fit that was chosen and fitted without it ({FOLDS} nested folds). "
+        "The errors include the raters' own, so an interval says what they would give the plot."
     )
     ends = calibration.scale.low, calibration.scale.high
     figure = figures.scores_against_ratings(rated, is_thin(rated["flags"]).to_numpy(), ends)
@@ -146,8 +147,17 @@ def _add_fits(report: Report, fits: pd.DataFrame, calibration: Calibration) -> N
     report.heading("The fits compared")
     report.table(
         fits.drop(columns="method"),
-        "Simplest first. The one kept is the simplest within 3%, or one standard error, of the best.",
+        "Simplest first. The one kept is the simplest within 3%, or one standard error, of the best. "
+        "The ridge must beat that one by as much.",
     )
+    if calibration.ridge:
+        report.table(
+            checks.strongest_predictors(calibration.ridge),
+            f"The strongest of the ridge's {len(calibration.ridge.terms)} predictors, per standard "
+            "deviation. They hold only for this flight's light.",
+        )
+    if calibration.linear is None:
+        return
     report.bullets(
         [
             f"The linear fit: {_equation(calibration.linear)}.",

@@ -17,7 +17,7 @@ from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import COLOURS, Bands, Kind, Pixels
+from geoleaf.core.scene import COLOURS, Bands, Kind, Pixels, window_holding
 from geoleaf.scenes.dates import capture_date
 from geoleaf.scenes.discovery import RASTER_SUFFIXES, find_images
 from geoleaf.scenes.raster.band_files import group_band_files
@@ -102,17 +102,20 @@ class Orthomosaic:
             pixels = without(pixels, collar.mask(window, pixels))
         return pixels
 
-    def read_bands(self, window: Window) -> Bands:
-        return self.bands_where(window, self.read(window))
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        window = window_holding(columns, rows)
+        return self.bands_in(window, self.read(window), columns, rows)
 
-    def bands_where(self, window: Window, pixels: Pixels) -> Bands:
-        """The window's own values, where a read of its colours found valid pixels."""
+    def bands_in(self, window: Window, pixels: Pixels, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        """Return the values at some pixels of a window, where a read of its colours found valid ones."""
+        columns = columns - window.x0
+        rows = rows - window.y0
         if self.dtype == "uint8" and set(self.encoding.names) == set(COLOURS):
-            return pixels.as_bands()
+            return pixels.bands_at(columns, rows)
         planes = self._read_values(window) if _is_tiny(window) else self._value_blocks.read(window)
-        for plane in planes:
-            plane[~pixels.valid] = np.nan
-        return dict(zip(self.encoding.names, planes, strict=True))
+        is_valid = pixels.valid[rows, columns]
+        values = (np.where(is_valid, plane[rows, columns], np.float32(np.nan)) for plane in planes)
+        return dict(zip(self.encoding.names, values, strict=True))
 
     def preview(self, window: Window, step: float) -> Pixels:
         """A window reduced `step` times, for looking at and never for measuring: it may use overviews."""

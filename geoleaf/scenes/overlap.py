@@ -9,7 +9,7 @@ import shapely
 from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Bands, Pixels
+from geoleaf.core.scene import Bands, Pixels, window_holding
 from geoleaf.scenes.dates import separate_runs
 from geoleaf.scenes.orthomosaic import Orthomosaic, without
 
@@ -34,8 +34,9 @@ class Behind:
                 pixels = without(pixels, taken)
         return pixels
 
-    def read_bands(self, window: Window) -> Bands:
-        return self._ortho.bands_where(window, self.read(window))
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        window = window_holding(columns, rows)
+        return self._ortho.bands_in(window, self.read(window), columns, rows)
 
 
 def refuse_repeat_flights(orthos: Sequence[Orthomosaic]) -> None:

@@ -13,6 +13,7 @@ from geoleaf.core.units import parse_length_m
 from geoleaf.models.crf.settings import CrfSettings, read_refinement
 from geoleaf.models.store import Model, open_model
 from geoleaf.plots.manifest import part_key
+from geoleaf.survey.orthomosaics.cover_only import cover_card
 
 ModelSpec = str | Path | Sequence[str | Path]
 
@@ -29,10 +30,12 @@ class ModelChoice:
     """If it was given. The cards already have it."""
     min_lesion_m: float | None = None
     """The least width of a region that counts, if it was given."""
+    cover_only: bool = False
+    """Whether all plant classes are reported as one, since the images have no blue band."""
 
     @property
     def cards(self) -> list[ModelCard]:
-        return [model.card for model in self.models]
+        return [cover_card(model.card) if self.cover_only else model.card for model in self.models]
 
     @property
     def counting(self) -> list[ModelCard]:
@@ -50,7 +53,12 @@ class ModelChoice:
         if self._is_plain:
             return self.models[0].sha256
         parts = sorted(f"{part_key(each.card.part)} {each.sha256}" for each in self.models)
-        whole = parts, self.refinement and self.refinement.label, self.min_confidence
+        whole = (
+            parts,
+            self.refinement and self.refinement.label,
+            self.min_confidence,
+            *["cover"] * self.cover_only,
+        )
         return hashlib.sha256(repr(whole).encode()).hexdigest()
 
     @property
@@ -65,7 +73,7 @@ class ModelChoice:
 
     @property
     def _is_plain(self) -> bool:
-        return len(self.models) == 1 and self.refinement is None and self.min_confidence is None
+        return len(self.models) == 1 and not (self.refinement or self.min_confidence or self.cover_only)
 
 
 def choose_models(
@@ -78,6 +86,7 @@ def choose_models(
     min_confidence: float | None = None,
     min_lesion: str | float | None = None,
     refine: str | Path | None = None,
+    cover_only: bool = False,
 ) -> ModelChoice:
     """Open the models, and refuse an option that would do nothing. `auto` suits the images."""
     specs = [spec] if isinstance(spec, str | Path) else list(spec) or ["auto"]
@@ -99,6 +108,7 @@ def choose_models(
         lesions,
         min_confidence,
         min_lesion_m,
+        cover_only,
     )
     _refuse_idle_options(choice)
     return choice

@@ -47,7 +47,7 @@ def open_survey(
     progress: Listener,
 ) -> tuple[Kind, Survey]:
     """`trial` has no CRS if it comes from a field book alone."""
-    paths = find_images(images, leave_out=filter(None, (options.reference, options.dsm)))
+    paths = find_images(images, leave_out=filter(None, (options.reference, options.dsm, options.ground)))
     inputs = sort_images(paths, options.expected_kind, progress)
     options.check(inputs.kind)
     if inputs.kind == "photo":

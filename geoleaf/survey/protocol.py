@@ -13,6 +13,7 @@ import shapely
 from geoleaf.core.card import ModelCard
 from geoleaf.core.events import Listener
 from geoleaf.core.field import FieldReading
+from geoleaf.core.meter import Meter
 from geoleaf.core.scene import Kind
 from geoleaf.core.survey_options import SurveyOptions as SurveyOptions
 from geoleaf.engine.measure import LesionFinder
@@ -22,6 +23,7 @@ from geoleaf.engine.resample import Resampled
 from geoleaf.engine.runner import Runner
 from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice
+from geoleaf.traits.spectra import Views
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Bench:
     folder: Path
     progress: Listener
     workers: int
+    meter: Meter = field(default_factory=lambda: Meter.of(("red", "green")))
     in_use: int = 0
     """The position of the model that the image at hand goes to."""
     field: FieldReading | None = None
@@ -67,8 +70,13 @@ class Findings:
     measured: pd.DataFrame
     observations: pd.DataFrame
     inputs: list[dict[str, Any]]
+    spectra: Views
+    """The meter's sums, by plot."""
     images: gpd.GeoDataFrame | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    image_spectra: Views | None = None
+    """The meter's sums for each whole picture, by its name."""
+    heights: pd.DataFrame | None = None
     simulated: bool = False
     lesions: gpd.GeoDataFrame | None = None
     field_reading: FieldReading | None = None
@@ -95,6 +103,10 @@ class Survey(Protocol):
     @property
     def plots(self) -> gpd.GeoDataFrame:
         """What gets a row in the plot table. It is empty for pictures with no plots."""
+
+    @property
+    def bands(self) -> Sequence[str]:
+        """The names of the bands that all its images have."""
 
     @property
     def auto_model(self) -> str: ...

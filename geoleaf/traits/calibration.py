@@ -1,6 +1,6 @@
 """A calibration as it is stored, and the scores and intervals that it gives a plot table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Self
 
 import numpy as np
@@ -12,8 +12,9 @@ from geoleaf.core.concerns import Concern
 from geoleaf.core.scales import Scale
 from geoleaf.core.version import __version__
 from geoleaf.traits.rating_fits import FEATURES, Fit, Line, MethodName
+from geoleaf.traits.ridge import Ridge
 
-CALIBRATION_FORMAT = 1
+CALIBRATION_FORMAT = 2
 OUTSIDE = "outside_calibration"
 MOST_GSD_RATIO = 1.5
 # A plot is outside a rated range when it passes it by a twentieth of its width, and by at least 0.01.
@@ -30,24 +31,44 @@ class Canopies:
     has_cover: np.ndarray
     thin: np.ndarray
     """Flagged `low_cover` or `no_canopy`: the leaves that remain understate the disease."""
+    predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """All else that a fit may learn from. It may have no columns."""
+    needs_shares: bool = True
+    """False if no plot of the table has shares, so that its predictors are all there is."""
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> Self:
+    def of(cls, table: pd.DataFrame, predictors: pd.DataFrame | None = None) -> Self:
         values = table.reindex(columns=list(FEATURES)).to_numpy(float, na_value=np.nan)
         thin = has_flag(table["flags"], "low_cover") | has_flag(table["flags"], "no_canopy")
         known = np.isfinite(values)
-        return cls(np.nan_to_num(values), known[:, :2].any(axis=1), known[:, 2], thin.to_numpy(bool))
+        return cls(
+            features=np.nan_to_num(values),
+            has_shares=known[:, :2].any(axis=1),
+            has_cover=known[:, 2],
+            thin=thin.to_numpy(bool),
+            predictors=pd.DataFrame(index=table.index) if predictors is None else predictors,
+            needs_shares=bool(known[:, :2].any()),
+        )
 
     def __getitem__(self, rows: np.ndarray) -> "Canopies":
-        return Canopies(self.features[rows], self.has_shares[rows], self.has_cover[rows], self.thin[rows])
+        arrays = (each[rows] for each in (self.features, self.has_shares, self.has_cover, self.thin))
+        predictors = self.predictors.iloc[rows] if len(self.predictors.columns) else self.predictors
+        return Canopies(*arrays, predictors=predictors, needs_shares=self.needs_shares)
+
+    @property
+    def has_predictors(self) -> np.ndarray:
+        """Which plots have most of the predictors."""
+        if not len(self.predictors.columns):
+            return np.zeros(len(self.thin), bool)
+        return np.asarray(np.isfinite(self.predictors.to_numpy(float)).mean(axis=1) > 0.5)
 
     @property
     def measured(self) -> np.ndarray:
-        return self.has_shares | self.thin & self.has_cover
+        return self.has_shares | self.thin & self.has_cover if self.needs_shares else self.has_predictors
 
     @property
     def full(self) -> np.ndarray:
-        return self.has_shares & ~self.thin
+        return self.measured & ~self.thin
 
 
 class Scorer(BaseModel):
@@ -59,11 +80,16 @@ class Scorer(BaseModel):
     fit: Fit
     thin_canopy: Line
     """A line in green cover. A thin plot gets the worse of this and the fit, and a bare one gets this."""
+    ridge: Ridge | None = None
+    """If there is one, it takes the place of `fit`."""
 
     def scores(self, canopies: Canopies) -> np.ndarray:
-        by_shares = np.where(canopies.has_shares, self.fit(canopies.features), np.nan)
+        if self.ridge:
+            fitted = np.where(canopies.measured, self.ridge(canopies.predictors), np.nan)
+        else:
+            fitted = np.where(canopies.has_shares, self.fit(canopies.features), np.nan)
         by_cover = np.where(canopies.thin & canopies.has_cover, self.thin_canopy(canopies.features), np.nan)
-        return self.scale.held(self.scale.worse(by_shares, by_cover))
+        return self.scale.held(self.scale.worse(fitted, by_cover))
 
 
 class Interval(BaseModel):
@@ -89,7 +115,7 @@ class Calibration(Scorer):
     model_sha256: str
     gsd_mm: PositiveFloat | None
     method: MethodName
-    linear: Line
+    linear: Line | None
     """The peanut paper's model on these ratings, whichever method was kept."""
     n_plots: int
     cv_rmse: NonNegativeFloat
@@ -99,6 +125,16 @@ class Calibration(Scorer):
     fitted_range: dict[str, tuple[FiniteFloat, FiniteFloat]]
     concerns: list[Concern] = []
     """The blocking concerns of the run that it was fitted on. Every run that it scores inherits them."""
+    flight: dict[str, FiniteFloat] = {}
+    """With a ridge: each predictor's mean over all the plots, by which its own flight is recognised."""
+    other_flights: "Calibration | None" = None
+    """With a ridge: the best fit to the fractions alone, which depend far less on the light."""
+
+    def for_flight(self, predictors: pd.DataFrame) -> "Calibration | None":
+        """Return the fit that may score plots with these predictors, if there is one."""
+        means = predictors.reindex(columns=list(self.flight)).mean().to_numpy(float)
+        is_own = np.allclose(means, list(self.flight.values()), rtol=1e-5, atol=1e-5)
+        return self if is_own else self.other_flights
 
     def suits_gsd(self, gsd_mm: np.ndarray) -> np.ndarray:
         """Images of unknown scale suit only a calibration that was fitted on such images."""
@@ -107,9 +143,11 @@ class Calibration(Scorer):
         return np.abs(np.log(gsd_mm / self.gsd_mm)) <= np.log(MOST_GSD_RATIO)
 
 
-def with_scores(table: pd.DataFrame, calibration: Calibration) -> pd.DataFrame:
+def with_scores(
+    table: pd.DataFrame, calibration: Calibration, predictors: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """A table of plots or of images, with its score columns and their flag replaced."""
-    canopies = Canopies.of(table)
+    canopies = Canopies.of(table, predictors)
     scores = calibration.scores(canopies)
     half_widths = calibration.interval.half_widths(scores, canopies.thin)
     gsd_mm = table.get("working_gsd_mm", table["gsd_mm"]).to_numpy(float, na_value=np.nan)
@@ -129,6 +167,8 @@ def _outside(canopies: Canopies, calibration: Calibration) -> np.ndarray:
     So does one with under half the green cover of any rated: where a whole field has lost its leaves,
     no plot is thin beside the others.
     """
+    if calibration.ridge:
+        return calibration.ridge.is_outside(canopies.predictors)
     by_cover = canopies.thin | (calibration.fit.line.green_cover != 0)
     least_cover = calibration.fitted_range.get("green_cover", (0, 1))[0]
     outside = canopies.has_cover & (canopies.features[:, 2] < least_cover / 2)

@@ -9,9 +9,11 @@ from geoleaf.core.columns import PLOT_ID
 from geoleaf.traits.agreement import agreement
 from geoleaf.traits.calibration import Canopies
 from geoleaf.traits.cross_validation import LEAST_PLOTS, Comparison
+from geoleaf.traits.ridge import Ridge
 
 FRACTIONS = ["healthy_frac", "infected_frac", "dead_frac", "green_cover"]
 _MOST_PHOTOS = 8
+_MOST_PREDICTORS = 10
 _DRAWS = 20
 _MOST_RATING_GROUPS = 12
 _MOST_RATERS = 20
@@ -24,7 +26,8 @@ def method_table(comparison: Comparison) -> pd.DataFrame:
     rows = [("mean", "The mean rating", baseline.rmse, baseline.bias, None, None, "")]
     for trial in comparison.trials:
         found = agreement(trial.left_out_scores, comparison.ratings)
-        verdict = "kept" if trial is comparison.kept else "falls as disease rises" if trial.turns_back else ""
+        is_kept = trial.method is comparison.kept.method
+        verdict = "kept" if is_kept else "falls as disease rises" if trial.turns_back else ""
         statistics = found.rmse, found.bias, found.concordance, found.spearman
         rows.append((trial.method.name, trial.method.title, *statistics, verdict))  # type: ignore[arg-type]
     columns = ["method", "fit", "rmse", "bias", "concordance", "spearman", "verdict"]
@@ -41,6 +44,13 @@ def fractions_by_rating(rated: pd.DataFrame) -> pd.DataFrame:
     means = by_rating[["rating", *FRACTIONS]].mean().dropna(axis=1, how="all")
     means.insert(1, "plots", by_rating.size())
     return means.reset_index(drop=True)
+
+
+def strongest_predictors(ridge: Ridge) -> pd.DataFrame:
+    """List the predictors that move a ridge's score most, per standard deviation."""
+    slopes = pd.Series({name: term.slope for name, term in ridge.terms.items()}, dtype=float)
+    strongest = slopes[slopes.abs().nlargest(_MOST_PREDICTORS).index]
+    return strongest.rename_axis("predictor").reset_index(name="change in score")
 
 
 def correlations(rated: pd.DataFrame) -> pd.DataFrame:

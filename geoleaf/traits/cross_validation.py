@@ -1,15 +1,18 @@
 """Comparing the fits on plots that each was not shown, keeping one, and sizing its intervals."""
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import lsq_linear
 
 from geoleaf.core.events import Listener, ignore, tracked
 from geoleaf.core.scales import Scale
 from geoleaf.traits.calibration import Canopies, Interval, Scorer
-from geoleaf.traits.rating_fits import FEATURES, METHODS, Line, Method, Rated, turns_back
+from geoleaf.traits.rating_fits import FEATURES, METHODS, RIDGE, Line, Method, Rated, turns_back
+from geoleaf.traits.ridge import Ridge
 
 LEVEL = 0.9
 FOLDS = 10
@@ -17,6 +20,8 @@ LEAST_PLOTS = 10
 """Fewer errors than this cannot bound a 90% interval."""
 
 _ABOUT_AS_GOOD = 1.03
+_MOST_PLOTS_NESTED = 300
+"""With more rated plots, choosing among a few fits flatters the winner too little to be worth the time."""
 _LEAST_NEIGHBOURS = 80
 _INTERVAL_KNOTS = 17
 
@@ -31,6 +36,8 @@ class Trial:
     left_out_scores: np.ndarray
     rmse: float
     turns_back: bool
+    inner_scores: np.ndarray
+    """Row k has each plot's score from a fit that saw neither its own fold nor fold k."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,14 @@ class Comparison:
     folds: np.ndarray
     trials: list[Trial]
     kept: Trial
+    """The chosen fit. Its left-out scores are nested: each fold's method was chosen without that fold."""
+
+    def of_fractions(self) -> "Comparison | None":
+        """Return the comparison among the fits to the fractions alone, if there are any."""
+        trials = [trial for trial in self.trials if trial.method is not RIDGE]
+        if not trials:
+            return None
+        return replace(self, trials=trials, kept=_nested_choice(trials, self.ratings, self.folds))
 
     @property
     def left_out_means(self) -> np.ndarray:
@@ -50,6 +65,8 @@ class Comparison:
 
     @property
     def fitted_range(self) -> dict[str, tuple[float, float]]:
+        if self.kept.scorer.ridge:
+            return {}
         shown = self.canopies.has_shares if self.kept.method.uses_cover else self.canopies.full
         columns = (*self.canopies.features[shown, :2].T, self.canopies.features[:, 2])
         return {name: (each.min(), each.max()) for name, each in zip(FEATURES, columns, strict=True)}
@@ -73,30 +90,46 @@ def compare(canopies: Canopies, ratings: np.ndarray, scale: Scale, progress: Lis
     """Try every method. At least `LEAST_PLOTS` of the plots must have a full canopy."""
     # Dealt in order of rating, so that each fold spans the scale and the order of rows does not matter.
     folds = np.empty(len(ratings), int)
-    folds[np.lexsort((*canopies.features.T, ratings, canopies.thin))] = np.arange(len(ratings)) % FOLDS
+    folds[np.lexsort((*_first_predictor(canopies), *canopies.features.T, ratings, canopies.thin))] = (
+        np.arange(len(ratings)) % FOLDS
+    )
     rated = Rated(canopies.features, ratings, scale)
     methods = [each for each in METHODS if canopies.has_cover.all() or not each.uses_cover]
+    methods = methods * canopies.needs_shares + [RIDGE] * bool(canopies.has_predictors.any())
     trials = [
         _trial(method, canopies, rated, folds)
         for method in tracked(methods, "Comparing fits", len(methods), progress)
     ]
-    return Comparison(canopies, ratings, folds, trials, _simplest_good(trials, rated))
+    return Comparison(canopies, ratings, folds, trials, _nested_choice(trials, ratings, folds))
+
+
+def _first_predictor(canopies: Canopies) -> list[np.ndarray]:
+    return [column.to_numpy() for _, column in canopies.predictors.iloc[:, :1].items()]
 
 
 def _trial(method: Method, canopies: Canopies, rated: Rated, folds: np.ndarray) -> Trial:
+    if method is not RIDGE:
+        canopies = replace(canopies, predictors=pd.DataFrame())
     scorers = [_scorer(method, canopies[folds != fold], rated[folds != fold]) for fold in range(FOLDS)]
     left_out = np.empty(len(folds))
     for fold, scorer in enumerate(scorers):
         left_out[folds == fold] = scorer.scores(canopies[folds == fold])
     whole = _scorer(method, canopies, rated)
-    rmse = math.sqrt(np.mean((left_out - rated.ratings) ** 2))
-    return Trial(method, whole, scorers, left_out, rmse, turns_back(whole.fit, rated.scale))
+    inner = np.tile(left_out, (FOLDS, 1))
+    for one, other in itertools.combinations(range(FOLDS), 2) if len(folds) <= _MOST_PLOTS_NESTED else ():
+        shown = (folds != one) & (folds != other)
+        scores = _scorer(method, canopies[shown], rated[shown]).scores(canopies)
+        inner[one, folds == other] = scores[folds == other]
+        inner[other, folds == one] = scores[folds == one]
+    rmse = _rmse(left_out - rated.ratings)
+    return Trial(method, whole, scorers, left_out, rmse, turns_back(whole.fit, rated.scale), inner)
 
 
 def _scorer(method: Method, canopies: Canopies, rated: Rated) -> Scorer:
     """Thin plots would mislead a fit that cannot see cover: they are rated badly, and may be all green."""
     fit = method.fit(rated[canopies.has_shares if method.uses_cover else canopies.full])
-    return Scorer(scale=rated.scale, fit=fit, thin_canopy=_thin_canopy_line(canopies, rated))
+    ridge = Ridge.fit(canopies.predictors, rated.ratings) if method is RIDGE else None
+    return Scorer(scale=rated.scale, fit=fit, thin_canopy=_thin_canopy_line(canopies, rated), ridge=ridge)
 
 
 def _thin_canopy_line(canopies: Canopies, rated: Rated) -> Line:
@@ -116,14 +149,52 @@ def _thin_canopy_line(canopies: Canopies, rated: Rated) -> Line:
     return Line(intercept=scale.healthy + scale.span * at_bare, green_cover=-scale.span * fall)
 
 
-def _simplest_good(trials: list[Trial], rated: Rated) -> Trial:
-    """The first whose error is within one standard error, or 3%, of the best."""
-    usable = [trial for trial in trials if not trial.turns_back]
-    best = min(usable, key=lambda trial: trial.rmse)
-    squares = (best.left_out_scores - rated.ratings) ** 2
-    within_noise = math.sqrt(squares.mean() + squares.std(ddof=1) / math.sqrt(len(squares)))
-    limit = max(within_noise, _ABOUT_AS_GOOD * best.rmse, 1e-3 * abs(rated.scale.span))
-    return next(trial for trial in usable if trial.rmse <= limit)
+def _nested_choice(trials: list[Trial], ratings: np.ndarray, folds: np.ndarray) -> Trial:
+    """Choose a method on all the plots, and measure the error of choosing so on plots that had no say."""
+    scale = trials[0].scorer.scale
+    scores = np.empty(len(ratings))
+    scorers = []
+    for fold in range(FOLDS):
+        errors = {
+            number: (trial.inner_scores[fold] - ratings)[folds != fold]
+            for number, trial in enumerate(trials)
+            if not turns_back(trial.fold_scorers[fold].fit, scale)
+        }
+        chosen = _choose(trials, errors)
+        scores[folds == fold] = chosen.left_out_scores[folds == fold]
+        scorers.append(chosen.fold_scorers[fold])
+    errors = {n: trial.left_out_scores - ratings for n, trial in enumerate(trials) if not trial.turns_back}
+    kept = _choose(trials, errors)
+    return replace(kept, fold_scorers=scorers, left_out_scores=scores, rmse=_rmse(scores - ratings))
+
+
+def _choose(trials: list[Trial], errors: dict[int, np.ndarray]) -> Trial:
+    """Take the simplest fit to the fractions that is about as good as any, unless the ridge clearly beats it.
+
+    `errors` has the left-out errors of each usable trial, by its position.
+    """
+    simple = {number: each for number, each in errors.items() if trials[number].method is not RIDGE}
+    if not simple:
+        return trials[-1]
+    squares = min(simple.values(), key=_rmse) ** 2
+    least = 1e-3 * abs(trials[0].scorer.scale.span)
+    within_noise = math.sqrt(squares.mean() + _standard_error(squares))
+    limit = max(within_noise, _ABOUT_AS_GOOD * math.sqrt(squares.mean()), least)
+    chosen = next(number for number, each in simple.items() if _rmse(each) <= limit)
+    if trials[-1].method is not RIDGE:
+        return trials[chosen]
+    of_ridge = errors[len(trials) - 1]
+    gains = simple[chosen] ** 2 - of_ridge**2
+    is_better = _rmse(simple[chosen]) > max(_ABOUT_AS_GOOD * _rmse(of_ridge), least)
+    return trials[-1] if is_better and gains.mean() > _standard_error(gains) else trials[chosen]
+
+
+def _rmse(errors: np.ndarray) -> float:
+    return math.sqrt(np.mean(errors**2))
+
+
+def _standard_error(values: np.ndarray) -> float:
+    return float(values.std(ddof=1) / math.sqrt(len(values)))
 
 
 def _interval(scores: np.ndarray, errors: np.ndarray, thin: np.ndarray, scale: Scale) -> Interval:

@@ -12,8 +12,7 @@ def plots_to_rate(canopies: Canopies, rated: np.ndarray, count: int = SUGGESTED_
 
     Cover counts for half as much as disease, since it also varies between healthy plots.
     """
-    points = canopies.features * [1, 1, 0.5]
-    points[~canopies.has_shares, 1] = 1  # bare soil lies beyond the dead plots, not beside the healthy
+    points = _points(canopies)
     open_to_choose = canopies.measured & ~rated
     distances = 10 - points[:, :2].sum(axis=1)  # with nothing rated, start at the healthiest
     for point in points[rated & canopies.measured]:
@@ -27,3 +26,13 @@ def plots_to_rate(canopies: Canopies, rated: np.ndarray, count: int = SUGGESTED_
         open_to_choose[chosen[-1]] = False
         distances = np.minimum(distances, np.linalg.norm(points - points[chosen[-1]], axis=1))
     return np.array(chosen, int)
+
+
+def _points(canopies: Canopies) -> np.ndarray:
+    """Place the plots by their fractions or, if there are none, by their predictors' ranks."""
+    if not canopies.needs_shares:
+        ranks = canopies.predictors.rank(pct=True).fillna(0.5).to_numpy()
+        return np.asarray(ranks / np.sqrt(max(1, ranks.shape[1])))
+    points = canopies.features * [1, 1, 0.5]
+    points[~canopies.has_shares, 1] = 1  # bare soil lies beyond the dead plots, not beside the healthy
+    return np.asarray(points)

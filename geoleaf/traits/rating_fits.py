@@ -140,7 +140,14 @@ def turns_back(fit: Fit, scale: Scale) -> bool:
 
 
 MethodName = Literal[
-    "linear", "linear_cover", "monotone", "monotone_cover", "svm_linear", "svm_quadratic", "svm_cubic"
+    "linear",
+    "linear_cover",
+    "monotone",
+    "monotone_cover",
+    "svm_linear",
+    "svm_quadratic",
+    "svm_cubic",
+    "ridge",
 ]
 
 
@@ -162,6 +169,15 @@ METHODS = (
     Method("svm_cubic", "Support vectors, cubic", lambda rated: support_vector(rated, 3)),
 )
 """Simplest first."""
+
+
+def constant(rated: Rated) -> Fit:
+    """The mean rating, whatever the fractions."""
+    return Fit(line=Line(intercept=rated.ratings.mean()))
+
+
+RIDGE = Method("ridge", "Ridge on all that was measured", constant)
+"""Its scorer holds a `Ridge`, which takes the place of a fit to the fractions."""
 
 
 def _line(rated: Rated, *, cover: bool, tied: bool) -> Line:

@@ -40,14 +40,11 @@ def frame_observations(pieces: pd.DataFrame, card: ModelCard) -> pd.DataFrame:
     """One row for each frame and plot, from one for each frame and piece of a plot.
 
     `pieces` has `plot_id`, `image`, `cell_x`, `cell_y`, `coverage` (the piece's share of the plot),
-    `quality`, `gsd_mm` and the counts. Each cell is divided among the frames that see it, by their quality.
+    `quality`, `gsd_mm` and the counts.
     A row's counts keep their total, and take the proportions of the ground that it stands for.
     """
-    columns, cells = count_columns(card), [pieces[name] for name in _CELL]
-    claims = pieces["coverage"] * pieces["quality"]
-    weights = (
-        claims / claims.groupby(cells).transform("sum") * pieces["coverage"].groupby(cells).transform("max")
-    )
+    columns = count_columns(card)
+    weights = piece_weights(pieces)
     totals = pieces[columns].sum(axis=1)
     parts = pieces[columns].mul(weights / totals, axis=0)
     parts = parts.assign(coverage=pieces["coverage"], weight=weights, total=totals)
@@ -56,6 +53,14 @@ def frame_observations(pieces: pd.DataFrame, card: ModelCard) -> pd.DataFrame:
     rows[columns] = rows[columns].mul(rows.pop("total") / rows["weight"], axis=0).round().astype(np.int64)
     rows["gsd_mm"] = pieces["gsd_mm"].groupby(views, sort=False).first()
     return rows.reset_index()[[PLOT_ID, "image", *columns, "coverage", "weight", "gsd_mm"]]
+
+
+def piece_weights(pieces: pd.DataFrame) -> pd.Series:
+    """Divide each cell of a plot among the frames that see it, by their quality."""
+    cells = [pieces[name] for name in _CELL]
+    claims = pieces["coverage"] * pieces["quality"]
+    shares = claims / claims.groupby(cells).transform("sum")
+    return shares * pieces["coverage"].groupby(cells).transform("max")
 
 
 def _with_counts(table: pd.DataFrame, observations: pd.DataFrame, plot_ids: pd.Series) -> pd.DataFrame:

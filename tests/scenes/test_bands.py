@@ -19,8 +19,14 @@ LIGHT = (DARK_CANOPY * NOISE).astype(np.float32)
 PLACE = Affine.scale(0.01, -0.01)
 
 
+def planes_of(ortho):
+    rows, columns = np.indices((ortho.window.height, ortho.window.width))
+    bands = ortho.bands_at(columns.ravel(), rows.ravel())
+    return {name: values.reshape(rows.shape) for name, values in bands.items()}
+
+
 def assert_reads_as(ortho, names=NAMES, light=LIGHT):
-    bands = ortho.read_bands(ortho.window)
+    bands = planes_of(ortho)
     assert set(bands) == set(names)
     for name in names:
         assert np.allclose(bands[name], light[NAMES.index(name)], atol=1e-4), name
@@ -101,7 +107,7 @@ def test_band_files_with_alpha_and_different_extents(tmp_path):
         place = PLACE @ Affine.translation(number, 0)
         write_raster(tmp_path / f"b{number}.tif", np.stack([band, alpha])[:, :, number:], place)
     ortho = open_orthomosaic(tmp_path, NAMES)
-    nir = ortho.read_bands(ortho.window)["nir"]
+    nir = planes_of(ortho)["nir"]
     assert ortho.window == Window(0, 0, 326, 320) and ortho.grid.transform.c == pytest.approx(0.04)
     assert np.isnan(nir[:100]).all() and np.allclose(nir[100:], LIGHT[4, 100:, 4:], atol=1e-4)
 

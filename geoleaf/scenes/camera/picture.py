@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from geoleaf.core.grid import Window
-from geoleaf.core.scene import Bands, Kind, Pixels
+from geoleaf.core.scene import Bands, Kind, Pixels, window_holding
 from geoleaf.scenes.camera.decoding import decode
 from geoleaf.scenes.camera.tags import CameraTags
 
@@ -36,5 +36,6 @@ class DecodedPicture:
         rgb, valid = self.pixels.rgb[part], self.pixels.valid[part]
         return Pixels(rgb if valid.all() else rgb * valid[..., np.newaxis], valid)
 
-    def read_bands(self, window: Window) -> Bands:
-        return self.read(window).as_bands()
+    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
+        window = window_holding(columns, rows)
+        return self.read(window).bands_at(columns - window.x0, rows - window.y0)

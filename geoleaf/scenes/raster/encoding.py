@@ -26,7 +26,10 @@ _TOO_DARK = 0.025
 _BRIGHTEST_INFRARED = 0.8
 """A canopy reflects up to about 0.6 of the near-infrared, and soil less."""
 _BLUE_SHARE = 0.75
-"""The blue that leaves and soil reflect, roughly, as a share of the lesser of their red and green."""
+"""The blue that soil and green leaves reflect, roughly, as a share of the lesser of their red and green."""
+_LEAF_BLUE_PER_INFRARED = 0.07
+"""Leaves absorb blue even when they are yellow or brown."""
+_SOIL_TO_LEAF_NDVI = (0.25, 0.4)
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,9 @@ class Encoding:
 
     def read(self, dataset: DatasetReader, window: Window, **resampling: Any) -> Pixels:
         """A window as a colour picture. Where there is no blue band, one is made up to look natural."""
-        raw, valid = _read_raw(dataset, window, self.bands, self.alpha_band, **resampling)
-        colours = list(raw) if self.has_blue else [*raw, (_BLUE_SHARE * raw.min(axis=0)).astype(raw.dtype)]
+        numbers = self.bands if self.has_blue else [*self.bands, self.names["nir"]]
+        raw, valid = _read_raw(dataset, window, numbers, self.alpha_band, **resampling)
+        colours = list(raw) if self.has_blue else [*raw[:2], _likely_blue(*raw)]
         rgb = cv2.merge([self._to_bytes(band) for band in colours])
         return Pixels(rgb if valid.all() else cv2.copyTo(rgb, valid.view(np.uint8)), valid)
 
@@ -119,6 +123,16 @@ def settle_encoding(dataset: DatasetReader, path: Path, names: dict[str, int], n
         possible = (scale for scale in _REFLECTANCE_SCALES if infrared <= _BRIGHTEST_INFRARED * scale)
         white = next((scale for scale in possible if _is_dim(sample, scale)), white)
     return Encoding(names, _exposed(sample, white), True, alpha, float(white), is_guessed)
+
+
+def _likely_blue(red: np.ndarray, green: np.ndarray, nir: np.ndarray) -> np.ndarray:
+    """Make up a blue band in which plants and soil look as they usually do. Nothing is measured from it."""
+    with np.errstate(all="ignore"):
+        ndvi = 1 - 2 / (1 + nir.astype(np.float32) / red)
+        leafiness = np.interp(np.nan_to_num(ndvi), _SOIL_TO_LEAF_NDVI, (0, 1))
+        usual = _BLUE_SHARE * np.minimum(red, green)
+        excess = np.maximum(usual - _LEAF_BLUE_PER_INFRARED * nir, 0)
+        return np.asarray(usual - leafiness * excess).astype(red.dtype)
 
 
 def _is_from_metashape(dataset: DatasetReader) -> bool:

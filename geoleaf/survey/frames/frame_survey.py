@@ -18,6 +18,7 @@ from geoleaf.core.columns import PLOT_ID, with_flag
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
 from geoleaf.core.grid import Grid
+from geoleaf.core.scene import COLOURS
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.placement import refuse_if_apart
@@ -43,6 +44,8 @@ _SLACK_M = 20
 
 
 class FrameSurvey:
+    bands = COLOURS
+
     def __init__(self, inputs: Inputs, trial: gpd.GeoDataFrame | None, options: SurveyOptions) -> None:
         if options.bands and not options.reference:
             raise GeoleafError("With frames, --bands describes the --reference orthomosaic. Leave it out.")
@@ -120,7 +123,15 @@ class FrameSurvey:
             lesions = lesion_layer(placed.rows, None, shapely.points(placed.xy), crs)
         inputs = tables.input_entries(self._inputs.pictures)
         return Findings(
-            self.plots, measured, observations, inputs, images, lesions=lesions, field_reading=bench.field
+            self.plots,
+            measured,
+            observations,
+            inputs,
+            views.spectra(bench.meter),
+            images,
+            image_spectra=tables.spectra_of(rows, bench.meter),
+            lesions=lesions,
+            field_reading=bench.field,
         )
 
     def _cutter(self) -> PlotCutter:

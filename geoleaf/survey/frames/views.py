@@ -9,6 +9,7 @@ import shapely
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID
+from geoleaf.core.meter import Meter
 from geoleaf.core.observation import Observations
 from geoleaf.scenes.frames.flight import Frame
 from geoleaf.scenes.frames.pieces import NO_PIECES, Pieces, PlotCutter
@@ -16,7 +17,8 @@ from geoleaf.scenes.frames.placement import Placement
 from geoleaf.survey.pictures.reading import ImageRow, Reading
 from geoleaf.survey.protocol import Bench
 from geoleaf.traits.fractions import count_columns
-from geoleaf.traits.views import frame_observations
+from geoleaf.traits.spectra import Views
+from geoleaf.traits.views import frame_observations, piece_weights
 
 _POOR_FRAME = 0.01
 """The weight left to a blurred or badly exposed frame, which counts only where no other sees."""
@@ -27,6 +29,7 @@ class FrameViews:
     def __init__(self, plots: gpd.GeoDataFrame, cutter: PlotCutter, card: ModelCard) -> None:
         self._plots, self._cutter, self._card = plots, cutter, card
         self._rows = [self._piece_rows("", NO_PIECES, np.empty((0, len(card.classes)), np.int64))]
+        self._sums: list[np.ndarray] = []
         self._shown: dict[int, shapely.Geometry] = defaultdict(shapely.Polygon)
         self.seen_unsurely = np.zeros(len(plots), bool)
 
@@ -56,6 +59,7 @@ class FrameViews:
             1000 * (row.working_gsd_m or 0),
         )
         self._rows.append(rows)
+        self._sums.append(np.asarray(reading.seen.sums, np.float32))
         plots = np.unique(pieces.plots)
         row.used, row.plot_id = True, rows[PLOT_ID].iloc[0] if len(plots) == 1 else None
         shown = [shapely.union_all(pieces.shapes[pieces.plots == plot], grid_size=_SEAM_M) for plot in plots]
@@ -71,6 +75,12 @@ class FrameViews:
 
     def observations(self) -> pd.DataFrame:
         return frame_observations(pd.concat(self._rows, ignore_index=True), self._card)
+
+    def spectra(self, meter: Meter) -> Views:
+        """Return the meter's sums for each piece, weighted as its classes are."""
+        pieces = pd.concat(self._rows, ignore_index=True)
+        sums = np.concatenate([meter.zeros(0), *self._sums], dtype=np.float32)
+        return Views(sums, pieces[PLOT_ID].to_numpy(object), piece_weights(pieces).to_numpy(float))
 
     def coverage(self) -> np.ndarray:
         """The share of each plot in the union of its views."""

@@ -3,9 +3,11 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import cv2
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 from pyproj import CRS
 
@@ -21,10 +23,13 @@ from geoleaf.outputs.run_folder import CLASSES_FOLDER
 from geoleaf.scenes.orthomosaic import Orthomosaic
 from geoleaf.scenes.overlap import Behind
 from geoleaf.survey.ground_lesions import TIE_BREAK_PX, Placed, RasterLesions, near_others
+from geoleaf.survey.orthomosaics.cover_only import class_numbers
 from geoleaf.survey.protocol import Bench
 from geoleaf.traits.fractions import observation_rows
 from geoleaf.traits.lesions import lesion_rows
+from geoleaf.traits.spectra import Views
 
+_BARE_SHARE = 0.7
 _BOXES_FILE = "boxes.tif"
 """Boxes drawn for the map. It is not kept, or it would be taken for a map of diseased area."""
 
@@ -58,6 +63,14 @@ class Layer:
         }
 
 
+class LayerFindings(NamedTuple):
+    """One layer's rows of the `observations` layer, its meter's sums, and its lesions if they are counted."""
+
+    rows: pd.DataFrame
+    spectra: Views
+    lesions: RasterLesions | None
+
+
 def stack_layers(orthos: Mapping[str, Orthomosaic], card: ModelCard) -> list[Layer]:
     """Refuses imagery that is too coarse for the model."""
     rasters = list(orthos.values())
@@ -72,20 +85,28 @@ def stack_layers(orthos: Mapping[str, Orthomosaic], card: ModelCard) -> list[Lay
 
 def measure_layer(
     layer: Layer, others: Sequence[Layer], plots: gpd.GeoDataFrame, bench: Bench
-) -> tuple[pd.DataFrame, RasterLesions | None]:
-    """Its `observations` rows and lesions. Its classes go into the run, and its imagery onto the map."""
+) -> LayerFindings:
+    """Measure the plots in one layer. Its classes go into the run, and its imagery onto the map."""
     ortho, image, card = layer.ortho, layer.image, bench.card
     path = bench.folder / (layer.class_file or _BOXES_FILE)
     watched = near_others(layer.grid, [each.grid for each in others]) if bench.choice.counting else None
     finder = bench.lesion_finder(image, watched)
     assert image.gsd_m is not None
     shapes = image.from_native(ortho.to_pixels(plots))
-    source = Source(image, layer.name, True, ortho.blocks.sweep_px and ortho.blocks.sweep_px / image.step[0])
+    numbers = class_numbers(bench.runner.model.card, card)
     with ortho.reading():
         with class_raster(path, layer.grid, card) as store:
             seen = measure(
-                source, shapes, bench.runner, on_classes=store, finder=finder, progress=bench.progress
+                _source(layer, bench),
+                shapes,
+                bench.runner,
+                on_classes=lambda window, classes: store(window, cv2.LUT(classes, numbers)),
+                finder=finder,
+                meter=bench.meter,
+                progress=bench.progress,
             )
+            merging = numbers[: seen.counts.shape[1], None] == np.arange(len(card.classes))
+            seen = dataclasses.replace(seen, counts=seen.counts @ merging)
             bench.runner.model.rest()  # the map's pictures need the room
             ortho.blocks.clear()
         bench.pictures.add_backdrop(ortho, path)
@@ -94,7 +115,26 @@ def measure_layer(
     if layer.class_file is None:
         path.unlink()
     rows = observation_rows(seen, plots[PLOT_ID], layer.name, card, image.gsd_m)
-    return rows, _on_the_ground(finder, layer, card, plots.crs) if finder else None
+    assert seen.sums is not None
+    spectra = Views(seen.sums, rows[PLOT_ID].to_numpy(object), seen.counts.sum(axis=1) * image.gsd_m**2)
+    return LayerFindings(rows, spectra, _on_the_ground(finder, layer, card, plots.crs) if finder else None)
+
+
+def bare_spots(layers: Sequence[Layer], bench: Bench, spots: gpd.GeoDataFrame) -> np.ndarray:
+    """Say which spots the model takes for ground. None, if it cannot tell ground from plants."""
+    card = bench.runner.model.card
+    counts = np.zeros((len(spots), len(card.classes)))
+    for layer in layers if "healthy" in card.roles and not card.finds_objects else ():
+        with layer.ortho.reading():
+            shapes = layer.image.from_native(layer.ortho.to_pixels(spots))
+            seen = measure(_source(layer, bench), shapes, bench.runner)
+        counts[seen.plots] += seen.counts
+    return np.asarray(counts @ np.equal(card.roles, "non_plant") > _BARE_SHARE * counts.sum(axis=1))
+
+
+def _source(layer: Layer, bench: Bench) -> Source:
+    sweep_px = layer.ortho.blocks.sweep_px
+    return Source(layer.image, layer.name, True, sweep_px and sweep_px / layer.image.step[0], bench.field)
 
 
 def _on_the_ground(finder: LesionFinder, layer: Layer, card: ModelCard, crs: CRS) -> RasterLesions:

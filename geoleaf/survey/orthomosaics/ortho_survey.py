@@ -2,7 +2,7 @@
 
 import datetime
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import geopandas as gpd
@@ -24,10 +24,12 @@ from geoleaf.scenes.dates import survey_date
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
 from geoleaf.scenes.overlap import refuse_repeat_flights
 from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
-from geoleaf.survey.orthomosaics.layers import Layer, measure_layer, stack_layers
+from geoleaf.survey.orthomosaics.heights import Heights
+from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer, stack_layers
 from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts, SurveyOptions
 from geoleaf.traits.fractions import combine_orthomosaics
+from geoleaf.traits.spectra import Views
 
 
 class OrthoSurvey:
@@ -38,7 +40,11 @@ class OrthoSurvey:
         options: SurveyOptions,
         progress: Listener,
     ) -> None:
-        self._trial, self._options = trial, options
+        if options.ground and not options.dsm:
+            raise GeoleafError("--ground is the ground under a surface model. Add --dsm, or leave it out.")
+        self._trial = trial
+        self._options = options
+        self._heights: Heights | None = None
         self._orthos = open_orthomosaics(rasters, options.bands, trial, progress)
         self._grids = {name: ortho.grid for name, ortho in self._orthos.items()}
         self._layers: list[Layer] = []
@@ -47,6 +53,11 @@ class OrthoSurvey:
     @property
     def plots(self) -> gpd.GeoDataFrame:
         return self._plots_and_cell_m[0]
+
+    @property
+    def bands(self) -> list[str]:
+        first, *others = (ortho.encoding.names for ortho in self._orthos.values())
+        return [band for band in _in_order(first) if all(band in names for names in others)]
 
     @property
     def files(self) -> list[str]:
@@ -61,10 +72,12 @@ class OrthoSurvey:
         refuse_repeat_flights(list(self._orthos.values()))
         if self._trial is not None:
             refuse_if_apart(self._trial, self._grids)
+        if self._options.dsm:
+            self._heights = Heights(self._options.dsm, self._options.ground, self.plots)
         return day
 
     def working_gsd_m(self, card: ModelCard) -> float | None:
-        if not all(ortho.encoding.has_blue for ortho in self._orthos.values()):
+        if "blue" not in self.bands:
             raise GeoleafError(f"{', '.join(self._orthos)} has no single blue band. Check --bands.")
         self._layers = stack_layers(self._orthos, card)
         return max(layer.image.gsd_m or 0 for layer in self._layers)
@@ -74,11 +87,13 @@ class OrthoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         plots, cell_m = self._plots_and_cell_m
+        is_bare = functools.partial(bare_spots, self._layers, bench)
+        heights = self._heights.measure(is_bare, bench.progress) if self._heights else None
         results = [
             measure_layer(layer, [each for each in self._layers if each is not layer], plots, bench)
             for layer in self._layers
         ]
-        observations = pd.concat([rows for rows, _ in results], ignore_index=True)
+        observations = pd.concat([each.rows for each in results], ignore_index=True)
         if observations.empty:
             raise GeoleafError(
                 f"Every pixel that was to be scored is missing or transparent in {', '.join(self._orthos)}. "
@@ -88,7 +103,7 @@ class OrthoSurvey:
             plots = plots[plots[PLOT_ID].isin(observations[PLOT_ID])]
         measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.card)
         lesions = None
-        if rasters := [found for _, found in results if found]:
+        if rasters := [each.lesions for each in results if each.lesions]:
             placed = across_rasters(rasters, plots.crs, bench.card)
             if len(rasters) > 1:  # a speck at a raster's edge was kept in case it went on in the next
                 placed = placed.where(
@@ -102,6 +117,8 @@ class OrthoSurvey:
             self._with_row_check(measured, bench.progress),
             observations,
             inputs=[layer.describe() for layer in self._layers],
+            spectra=Views.joined([each.spectra for each in results], bench.meter),
+            heights=heights,
             settings={"cell_m": cell_m},
             simulated=any(ortho.simulated for ortho in self._orthos.values()),
             lesions=lesions,
@@ -121,9 +138,14 @@ class OrthoSurvey:
         return measured.assign(flags=with_flag(measured["flags"], "off_rows", measured["n_images"] > 0))
 
 
+def _in_order(bands: Iterable[str]) -> list[str]:
+    """List red, green and blue first, and other bands as they come."""
+    return sorted(bands, key=lambda band: (*COLOURS, band).index(band))
+
+
 def _facts(name: str, ortho: Orthomosaic, plots: gpd.GeoDataFrame | None) -> ImageFacts:
     encoding, crs = ortho.encoding, ortho.grid.crs
-    order = sorted(encoding.names, key=lambda band: (*COLOURS, band).index(band))
+    order = _in_order(encoding.names)
     numbers = ",".join(str(encoding.names[band]) for band in order)
     bands = f"{ortho.band_count} x {ortho.dtype}; {', '.join(order)} = {numbers}"
     bands += f"; alpha = {encoding.alpha_band}" if encoding.alpha_band else ""

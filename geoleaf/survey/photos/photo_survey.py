@@ -18,6 +18,7 @@ from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.observation import Observations
+from geoleaf.core.scene import COLOURS
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.manifest import ManifestRow, read_manifest
@@ -56,6 +57,8 @@ class _Job:
 
 
 class PhotoSurvey:
+    bands = COLOURS
+
     def __init__(
         self, inputs: Inputs, trial: gpd.GeoDataFrame | None, options: SurveyOptions, progress: Listener
     ) -> None:
@@ -112,7 +115,15 @@ class PhotoSurvey:
         )
         inputs = tables.input_entries(self._inputs.pictures)
         return Findings(
-            self.plots, measured, observations, inputs, images, lesions=lesions, field_reading=bench.field
+            self.plots,
+            measured,
+            observations,
+            inputs,
+            tables.spectra_of(used, bench.meter, by_plot=True),
+            images,
+            image_spectra=tables.spectra_of(rows, bench.meter),
+            lesions=lesions,
+            field_reading=bench.field,
         )
 
     def _read_manifest(self, progress: Listener) -> dict[str, ManifestRow]:

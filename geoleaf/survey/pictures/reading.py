@@ -38,6 +38,8 @@ class ImageRow:
     working_gsd_m: float | None = None
     counts: np.ndarray | None = None
     """Of each class, in the whole picture. None if it was not measured."""
+    sums: np.ndarray | None = None
+    """The meter's sums over the whole picture."""
     card: ModelCard | None = None
     """Of the model that measured it."""
     tally: pd.DataFrame | None = None
@@ -117,11 +119,13 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     )
     every = np.append(image.from_native(shapes), np.array([shapely.box(*image.window)]))
     finder = bench.lesion_finder(image)
-    seen = measure(source, every, bench.runner, on_classes=paste, finder=finder)
+    seen = measure(source, every, bench.runner, on_classes=paste, finder=finder, meter=bench.meter)
     if not len(seen.plots):
         row.flag("unreadable", "all of it is transparent or masked")
         return None
     row.counts, row.card, row.working_gsd_m = seen.counts[-1], bench.card, image.gsd_m
+    assert seen.sums is not None
+    row.sums = seen.sums[-1].copy()
     for flag in row.quality.flags + ["no_scale"] * (row.gsd_m is None):
         row.flag(flag)
     lesions = finder.finish()[0] if finder else None
@@ -130,5 +134,5 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
         rows = lesion_rows(lesions, bench.card, row.image, image.step, gsd_m)
         row.tally = tally(rows, np.zeros(len(rows), int), seen.counts[-1:].sum(axis=1) * gsd_m**2, bench.card)
         row.lesions = rows if scene.kind == "photo" else None
-    asked_for = Observations(seen.plots[:-1], seen.counts[:-1], seen.coverage[:-1])
+    asked_for = Observations(seen.plots[:-1], seen.counts[:-1], seen.coverage[:-1], seen.sums[:-1])
     return Reading(scene, image, classes, asked_for, lesions)

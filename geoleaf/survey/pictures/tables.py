@@ -23,12 +23,14 @@ from geoleaf.core.columns import (
 )
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.meter import Meter
 from geoleaf.scenes.camera.picture import Picture
 from geoleaf.scenes.dates import MAX_SPAN_DAYS, survey_date
 from geoleaf.survey.model_choice import ModelChoice
 from geoleaf.survey.pictures.reading import ImageRow, overlay_file
 from geoleaf.traits.fractions import NO_CANOPY_BELOW, fractions_of
 from geoleaf.traits.lesions import counted_classes, where_known
+from geoleaf.traits.spectra import Views
 
 _PASSED_TO_PLOTS = ("no_scale", "blurred", "badly_exposed", "sources_disagree")
 _NOT_SCORED = ("unreadable", "too_coarse", "false_colour", "other_camera", "no_model")
@@ -67,6 +69,16 @@ def fraction_table(rows: Sequence[ImageRow], cards: Sequence[ModelCard]) -> pd.D
         counts = np.array(list(own.values()), float).reshape(-1, len(card.classes))
         parts.append(fractions_of(counts, card).set_axis(list(own)))
     return pd.concat(parts).reindex(range(len(rows)))
+
+
+def spectra_of(rows: Sequence[ImageRow], meter: Meter, *, by_plot: bool = False) -> Views:
+    """Return the meter's sums over each whole picture, under its own name or its plot's."""
+    views = [
+        Views(row.sums[None], np.array([row.plot_id if by_plot else row.image], object), np.ones(1))
+        for row in rows
+        if row.sums is not None
+    ]
+    return Views.joined(views, meter)
 
 
 def tally_table(rows: Sequence[ImageRow], counting: Sequence[ModelCard]) -> pd.DataFrame:
