@@ -12,12 +12,14 @@ from rasterio.io import DatasetReader, DatasetReaderBase
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.result import Result
+from geoleaf.core.run import Run
 from geoleaf.core.survey_options import OPTIONS, SurveyOptions
 from geoleaf.files.in_memory import stand_in
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import files_of
 from geoleaf.plots.polygons import PlotSource
 from geoleaf.scenes.raster.file import as_gdal_path, is_in_object_storage
+from geoleaf.traits.calibration import Calibration
 
 Table: TypeAlias = str | Path | pd.DataFrame
 Raster: TypeAlias = str | Path | DatasetReader
@@ -65,6 +67,16 @@ def as_model(model: object) -> str | Path:
 def as_models(models: object) -> list[str | Path]:
     """Return `as_model` of one model or several."""
     return [as_model(each) for each in one_or_more(models)]
+
+
+def as_calibration(given: Made | Calibration) -> str | Path | Calibration:
+    """Return a calibration's name or path as it is, and of a calibrated run the fit that it holds."""
+    if not isinstance(given, Result):
+        return given
+    run = getattr(given, "run", given)
+    if not (isinstance(run, Run) and run.record.calibration):
+        raise GeoleafError(f"This {type(given).__name__} holds no fit. Give the result of calibrate.")
+    return Calibration.model_validate(run.record.calibration)
 
 
 def as_plots(plots: Plots) -> PlotSource:

@@ -30,7 +30,7 @@ _OTHER_FLIGHT = (
 
 
 def open_calibration(
-    spec: str | Path, card: ModelCard, model_sha256: str, gsd_mm: float | None
+    spec: str | Path | Calibration, card: ModelCard, model_sha256: str, gsd_mm: float | None
 ) -> ScoringScale:
     """Read a calibration, or a calibrated run's, and refuse it unless it suits this model and working GSD."""
     if str(spec) == PUBLISHED:
@@ -40,13 +40,7 @@ def open_calibration(
                 f"'{card.name}' has no {' or '.join(missing)} class. Fit your own with `geoleaf calibrate`."
             )
         return PUBLISHED
-    path = Path(spec) / CALIBRATION_FILE if Path(spec).is_dir() else Path(spec)
-    if not path.is_file():
-        raise GeoleafError(
-            f"{path} does not exist. Give the {CALIBRATION_FILE} that `geoleaf calibrate` wrote, "
-            f"or {PUBLISHED} for the published equation."
-        )
-    calibration = read_record(path, Calibration)
+    path, calibration = ("The calibration", spec) if isinstance(spec, Calibration) else _read(Path(spec))
     if calibration.model_sha256 != model_sha256:
         raise GeoleafError(
             f"{path} was fitted for the model '{calibration.model}' ({calibration.model_sha256[:12]}), and "
@@ -60,6 +54,17 @@ def open_calibration(
             "the images from the same height, or calibrate again."
         )
     return calibration
+
+
+def _read(given: Path) -> tuple[str, Calibration]:
+    """Return the path and the contents of a calibration, given its file or its folder."""
+    path = given / CALIBRATION_FILE if given.is_dir() else given
+    if not path.is_file():
+        raise GeoleafError(
+            f"{path} does not exist. Give the {CALIBRATION_FILE} that `geoleaf calibrate` wrote, "
+            f"or {PUBLISHED} for the published equation."
+        )
+    return str(path), read_record(path, Calibration)
 
 
 def calibrated(run: Run, calibration: ScoringScale) -> Run:

@@ -1,11 +1,10 @@
 """A plain table of plots, such as fractions measured by another program, as a run without images."""
 
-from pathlib import Path
-
 import geopandas as gpd
 import pandas as pd
 
 from geoleaf.breeding.score_tables import ScoreTable
+from geoleaf.breeding.sources import Source
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
 from geoleaf.core.columns import MEASURED, PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
@@ -13,7 +12,6 @@ from geoleaf.core.run import Run, RunRecord
 from geoleaf.core.scales import Scale
 from geoleaf.core.trait_catalogue import lesion_traits
 from geoleaf.files import names, tables
-from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits.fractions import plot_flags
 from geoleaf.traits.plot_table import plot_table
 
@@ -21,11 +19,12 @@ _TEXT_COLUMNS = ("score_basis", "model", "flags")
 _SHARES = ("coverage", "plant_frac", "healthy_frac", "infected_frac", "dead_frac", "green_cover")
 
 
-def read_run_or_table(path: Path, *, lesions: bool = False) -> Run:
-    """A table's columns are taken as measurements where they have the names of a run's."""
-    if path.is_dir():
-        return read_run(path, lesions=lesions)
-    table = ScoreTable.read(path)
+def as_run(source: Source) -> Run:
+    """Return a source's run. A table's columns are measurements where they have the names of a run's."""
+    if isinstance(source.result, Run):
+        return source.result
+    path = source.path
+    table = source.table
     if (id_column := table.find(None, "", names.PLOT_ID_NAMES)) is None:
         raise GeoleafError(f"{path} has no plot id column. Name one plot_id, or give a run's folder.")
     ids = table.ids(id_column)
@@ -42,14 +41,17 @@ def read_run_or_table(path: Path, *, lesions: bool = False) -> Run:
     plots, input_columns = plot_table(shapes, measured)
     model = next(filter(None, measured["model"]), "unknown")
     record = RunRecord(
-        title=path.stem,
-        kind="photo",
+        title=path.stem.strip("<>"),
+        kind="table",
         inputs={"images": [], "table": str(path)},
         model=ModelCard(name=model, classes=BUILT_IN_CLASSES, gsd_range_m=None, halo_px=0),
         # No model file has this hash, so a fit to a table is applied only to tables of the same `model`.
         model_sha256=f"table {model}",
         lesion_columns=counted,
         input_columns=input_columns,
+        simulated=source.record.simulated,
+        concerns=source.record.concerns,
+        traits=source.record.traits,
     )
     return Run(record, plots, pd.DataFrame({PLOT_ID: [], "image": []}, dtype=str))
 

@@ -1,22 +1,19 @@
 """A run, a season or a table, opened as the plots to rank genotypes on."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pandas as pd
 
 from geoleaf.breeding import direction, lesion_values
 from geoleaf.breeding.score_tables import ScoreTable
-from geoleaf.breeding.season.folder import SEASON_FILE, Season, is_season, read_season
+from geoleaf.breeding.season.folder import Season
+from geoleaf.breeding.sources import Source
 from geoleaf.core.columns import MEASURED, PLOT_ID, has_flag
 from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.record import table_concerns
-from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.core.total_severity import known_cover, missing_canopy
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import SEASON_COLUMNS
-from geoleaf.outputs.run_folder import EDITED_TABLE, PLOTS_FILE, read_run
 
 
 @dataclass(frozen=True)
@@ -38,24 +35,14 @@ class TraitSource:
     simulated: bool = False
 
     @classmethod
-    def of_run(cls, run: Run, path: Path) -> "TraitSource":
-        """Take a run's plots, numbered for messages as the rows of its plots.csv are."""
-        cells = pd.DataFrame(run.plots).drop(columns="geometry").set_axis(range(2, len(run.plots) + 2))
-        table = ScoreTable(path, cells)
-        return cls(table, run.record.traits, _loss(table), run.record.concerns, run.record.simulated)
-
-    @classmethod
-    def of_season(cls, season: Season, path: Path) -> "TraitSource":
-        """Take a season's plots. A plot's loss is the most that it had lost on any date."""
-        record = season.record
-        loss = season.plots[PLOT_ID].map(season.progress.groupby(PLOT_ID)["defoliation"].max())
-        return cls(ScoreTable(path, season.plots), record.traits, loss, record.concerns, record.simulated)
-
-    @classmethod
-    def of_table(cls, table: ScoreTable) -> "TraitSource":
-        """Take a table with no record. What it shows by itself stands in for one."""
-        shown = lesion_values.canopy_numbers(table).assign(flags=table.flags())
-        return cls(table, direction.table_traits(table), _loss(table), table_concerns(shown))
+    def of(cls, source: Source) -> "TraitSource":
+        """Take an opened input. In a season, a plot's loss is the most that it had lost on any date."""
+        table = source.table
+        if isinstance(source.result, Season):
+            loss = table.cells[PLOT_ID].map(source.result.progress.groupby(PLOT_ID)["defoliation"].max())
+        else:
+            loss = _loss(table)
+        return cls(table, source.record.traits, loss, source.record.concerns, source.record.simulated)
 
     @property
     def own_columns(self) -> list[str]:
@@ -73,21 +60,6 @@ class TraitSource:
         raise GeoleafError(
             f"Name the scores in {self.table.path} with --trait: {listing(self.table.cells, 30)}."
         )
-
-
-def open_trait_source(path: Path) -> TraitSource:
-    """Open a folder or a table. A result's own table is read with the record that lies beside it."""
-    folder = path.parent if path.name == SEASON_FILE else path
-    if is_season(folder):
-        return TraitSource.of_season(read_season(folder), folder / SEASON_FILE)
-    if path.is_dir():
-        return TraitSource.of_run(read_run(path, lesions=False), path)
-    table = ScoreTable.read(path)
-    if path.name != PLOTS_FILE or not (path.parent / RUN_FILE).is_file():
-        return TraitSource.of_table(table)
-    record = read_run(path.parent, lesions=False).record
-    concerns = [concern for concern in record.concerns if concern.code != EDITED_TABLE.code]
-    return TraitSource(table, record.traits, _loss(table), concerns, record.simulated)
 
 
 def _loss(table: ScoreTable) -> pd.Series:

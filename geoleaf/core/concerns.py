@@ -19,6 +19,9 @@ class Concern(Notice):
         code: The name by which programs know it, such as `off_rows`. Never test the message.
         level: `blocking` if lines must not be selected on the result, otherwise `warning`.
         plots: The ids of the plots that it touches. Empty if it touches the whole result.
+
+    Example:
+        >>> [concern.code for concern in run.concerns]
     """
 
     code: str

@@ -3,19 +3,20 @@
 # ruff: noqa: RUF012  (pydantic copies the defaults of a record)
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, Self
 
 import geopandas as gpd
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.concerns import Concern, calibration_concerns
 from geoleaf.core.field import FieldReading
 from geoleaf.core.record import ResultRecord
+from geoleaf.core.result import Result
 from geoleaf.core.scales import Scale
 from geoleaf.core.scene import Kind
-from geoleaf.core.trait_catalogue import plot_traits
+from geoleaf.core.trait_catalogue import SEVERITY, TOTAL_SEVERITY, plot_traits
 
 RUN_FORMAT = 1
 RUN_FILE = "run.json"
@@ -33,7 +34,8 @@ class RunRecord(ResultRecord):
 
     format_version: int = RUN_FORMAT
     title: str
-    kind: Kind
+    kind: Kind | Literal["table"]
+    """The kind of image, or `table` for fractions that another program measured."""
     inputs: dict[str, Any]
     """`images`, one dictionary for each, and the `plots` and `field_book` files."""
     model: ModelCard
@@ -52,36 +54,75 @@ class RunRecord(ResultRecord):
     settings: dict[str, Any] = {}
     timings_s: dict[str, float] = {}
 
+    @model_validator(mode="after")
+    def _table_is_no_photo(self) -> Self:
+        """Correct the kind of a table, which 0.1 and 0.2 stored as `photo`."""
+        if "table" in self.inputs:
+            self.kind = "table"
+        return self
+
     def _unstored_concerns(self, plots: pd.DataFrame) -> list[Concern]:
         fit = self.calibration
         of_scores = calibration_concerns(fit["cv_rmse"], fit["mean_rmse"]) if fit else []
         return super()._unstored_concerns(plots) + of_scores
 
 
-@dataclass(frozen=True)
-class Run:
-    """Everything needed to write a run's tables and map without its images."""
+@dataclass(frozen=True, repr=False)
+class Run(Result):
+    """One survey of one field: all that is needed to write its tables and map without its images.
+
+    Attributes:
+        record: The contents of `run.json`: the inputs, the model, the settings, traits and concerns.
+        plots: The plot table. A run of photos with no polygons has no CRS, and None for each geometry.
+        observations: A row for each image and plot: `plot_id`, `image`, `NAME_px` for each class, `coverage`,
+            `weight` and `gsd_mm`.
+        images: For photos and frames, the rows of `images.csv`, with a point or a footprint where known.
+        pictures: The map's imagery, by file name. Only `outputs` knows what is in it.
+        lesions: If they were counted, a point for each: `plot_id`, `image`, `class`, `role`, `confidence`,
+            `area_mm2` and its box in the image's pixels. Those in photos have None for each geometry.
+        histograms: Each plot's histograms of bands and indices, for calibrating: see `core.meter`.
+
+    Example:
+        >>> geoleaf.read("survey").plots.nlargest(10, "severity_pct")
+    """
+
+    record_file = RUN_FILE
 
     record: RunRecord
     plots: gpd.GeoDataFrame
-    """The plot table. A run of photos with no polygons has no CRS, and None for each geometry."""
     observations: pd.DataFrame
-    """One row per image and plot: `plot_id`, `image`, `NAME_px` per class, `coverage`, `weight`, `gsd_mm`."""
     images: gpd.GeoDataFrame | None = None
-    """For photos and frames: the rows of `images.csv`, with a point or a footprint where known."""
     pictures: dict[str, bytes] = field(default_factory=dict)
-    """The map's imagery, by file name. Only `outputs` knows what is in it."""
     lesions: gpd.GeoDataFrame | None = None
-    """If they were counted, a point for each: `plot_id`, `image`, `class`, `role`, `confidence`, `area_mm2`
-    and its box in the image's pixels. Those in photos have no CRS, and None for each geometry."""
     histograms: pd.DataFrame | None = None
-    """Each plot's histograms of bands and indices, for calibrating: see `core.meter`."""
 
     def __post_init__(self) -> None:
         """Give each of geoleaf's columns its trait, if the record has none for it, as in 0.1 and 0.2."""
         record = self.record
-        table = self.plots if len(self.plots) or self.images is None else self.images
-        ours = table.drop(columns=record.input_columns, errors="ignore")
+        ours = self.main_table().drop(columns=record.input_columns, errors="ignore")
         scale = Scale.model_validate(record.calibration["scale"]) if record.calibration else None
         usual = plot_traits(ours, record.model, scale, record.lesion_columns)
         object.__setattr__(self, "record", record.with_traits(usual))
+
+    def main_table(self) -> gpd.GeoDataFrame:
+        """Return the plot table, or the image table of a run that has no plots."""
+        return self.plots if len(self.plots) or self.images is None else self.images
+
+    def describe(self) -> str:
+        table = self.main_table()
+        has_plots = table is self.plots
+        measured = table["n_images"] > 0 if has_plots else table["overlay"].notna()
+        noun = "grid cells" if self.record.settings.get("cell_m") else "plots" if has_plots else "images"
+        model = self.record.model.name
+        lines = [f"Measured {measured.sum():,} of {len(table):,} {noun} with the {model} model."]
+        if len(values := table[SEVERITY.column].dropna()):
+            lines.append(
+                f"Severity runs from {values.min():.1f}% to {values.max():.1f}%, "
+                f"median {values.median():.1f}%."
+            )
+        total = table.get(TOTAL_SEVERITY.column)
+        if total is not None and (total > table[SEVERITY.column].fillna(0)).any():
+            lines.append(
+                f"With missing canopy counted, it reaches {total.max():.1f}%, median {total.median():.1f}%."
+            )
+        return "\n".join(lines)

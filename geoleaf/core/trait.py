@@ -29,6 +29,9 @@ class Trait(BaseModel):
         best: Which end is good, or None if that is not known. A scale sets it.
         counts_lost_leaves: False if it describes only the leaves that remain, and so flatters a bare plot.
         is_mapped: Whether maps offer it.
+
+    Example:
+        >>> run.record.trait_of("green_cover").best
     """
 
     model_config = ConfigDict(frozen=True)

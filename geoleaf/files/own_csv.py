@@ -4,7 +4,9 @@ A spreadsheet runs a cell that starts with `=`, `+`, `-` or `@` as a formula. Su
 apostrophe before it, which geoleaf's readers take off again, so that ids and names still join.
 """
 
+import contextlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -34,6 +36,18 @@ def read_csv(path: Path) -> pd.DataFrame:
     except (OSError, ValueError) as error:
         raise GeoleafError(f"{path} could not be read: {error}. Restore it, or make it again.") from error
     return table.map(unquoted).rename(columns=unquoted).set_axis(range(2, len(table) + 2)).astype(str)
+
+
+def read_typed_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
+    """Read a file that `write_csv` wrote, with numbers as numbers in all but `text_columns`."""
+    table = read_csv(path).reset_index(drop=True)
+    for name in table.columns.difference(list(text_columns)):
+        if table[name].isin(["True", "False"]).all():
+            table[name] = table[name] == "True"
+        else:
+            with contextlib.suppress(ValueError):
+                table[name] = pd.to_numeric(table[name])
+    return table
 
 
 def unquoted(text: str) -> str:

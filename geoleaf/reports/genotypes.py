@@ -8,8 +8,11 @@ import pandas as pd
 
 from geoleaf.breeding.ranking import NEARLY_CONSTANT
 from geoleaf.breeding.trial_design import DesignColumns
+from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.record import ResultRecord
-from geoleaf.files.records import write_record
+from geoleaf.core.result import Result
+from geoleaf.files.own_csv import read_typed_csv
+from geoleaf.files.records import read_record, write_record
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import genotype_figures as figures
 from geoleaf.reports.page import REPORT_FILE, Report
@@ -57,13 +60,47 @@ class Summary(ResultRecord):
         return "highest first" if self.best == "high" else "lowest first"
 
 
-@dataclass(frozen=True)
-class Genotypes:
-    """`table` is genotypes.csv, best first. `plots` is residuals.csv, with the value used for each plot."""
+@dataclass(frozen=True, repr=False)
+class Genotypes(Result):
+    """The genotypes of one trial, ranked on one trait.
+
+    Attributes:
+        summary: The contents of `summary.json`: the design, the heritability and the concerns.
+        table: `genotypes.csv`, rank 1 first, with each genotype's `blup` and `blue` and their errors.
+        plots: `residuals.csv`, with the value used for each plot.
+
+    Example:
+        >>> geoleaf.genotypes(season).table.head(10)
+    """
+
+    record_file = SUMMARY_RECORD
 
     summary: Summary
     table: pd.DataFrame
     plots: pd.DataFrame
+
+    @property
+    def record(self) -> Summary:
+        """The summary, under the name that other results give theirs."""
+        return self.summary
+
+    def describe(self) -> str:
+        summary = self.summary
+        return (
+            f"{summary.n_genotypes:,} genotypes by {summary.trait}, {summary.order}, "
+            f"with a heritability of {summary.heritability:.2f}."
+        )
+
+    def main_table(self) -> pd.DataFrame:
+        return self.table
+
+
+def read_genotypes(folder: Path) -> Genotypes:
+    """Read the folder that `write_genotypes` wrote."""
+    labels = [PLOT_ID, "genotype", "rep", "block", "flags"]
+    table = read_typed_csv(folder / GENOTYPES_FILE, labels)
+    plots = read_typed_csv(folder / RESIDUALS_FILE, labels)
+    return Genotypes(read_record(folder / SUMMARY_RECORD, Summary).migrated(plots), table, plots)
 
 
 def write_genotypes(result: Genotypes, layout: Layout, folder: Path, map_href: str = "") -> None:

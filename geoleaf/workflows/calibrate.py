@@ -1,7 +1,6 @@
 """`geoleaf calibrate`: scores on a rater's own scale, from a run and some rated plots."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from geoleaf.api.arguments import Made, Table, as_calibration, as_path
+from geoleaf.api.command import command, show
 from geoleaf.breeding.ratings import RatingOptions, read_ratings
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.scoring_scale import (
@@ -18,17 +19,21 @@ from geoleaf.breeding.scoring_scale import (
     open_calibration,
     working_gsd_mm,
 )
-from geoleaf.breeding.table_run import read_run_or_table
+from geoleaf.breeding.sources import PlotResults, Source, open_source, with_meaning
+from geoleaf.breeding.table_run import as_run
 from geoleaf.core.columns import PLOT_ID, free_names, has_flag
-from geoleaf.core.concerns import WEAK_CALIBRATION
+from geoleaf.core.concerns import WEAK_CALIBRATION, Concern
 from geoleaf.core.errors import GeoleafError, counted, listing
-from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.events import Listener, Notice
 from geoleaf.core.journal import Journal
+from geoleaf.core.result import Result
 from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.core.scales import PERCENT, Scale, parse_scale, usual_scale
-from geoleaf.files.atomic import staged_file, staged_folder, written_files
-from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.core.trait_catalogue import SCORE
+from geoleaf.files.atomic import copy_written_files, staged_file, staged_folder, written_files
 from geoleaf.files.records import write_record
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import files_of, kept_in
 from geoleaf.outputs.run_folder import write_run
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import calibration as calibration_report
@@ -43,49 +48,99 @@ _CLEARLY_OPPOSITE = -0.3
 _RATED_SETTING = "rated_plots"
 
 
-@dataclass(frozen=True)
-class Calibrated:
-    """What `calibrate` wrote. With `suggest`, `run` is unchanged; the published equation has no record."""
+@dataclass(frozen=True, repr=False)
+class Calibrated(Result):
+    """A run with scores on a rater's scale. Give it wherever a run, or a calibration, is taken.
+
+    Attributes:
+        run: The run with every plot scored. With `suggest`, it is unchanged.
+        calibration: The fit and its cross-validated error. None with `suggest` or the published equation.
+        to_rate: The ids of the plots that would add the most if they were rated.
+
+    Example:
+        >>> geoleaf.score("later.tif", plots="plots.gpkg", calibration=calibrated)
+    """
+
+    record_file = RUN_FILE
 
     run: Run
     calibration: Calibration | None
     to_rate: list[str]
 
+    @property
+    def concerns(self) -> Sequence[Concern]:
+        return self.run.concerns
 
+    def describe(self) -> str:
+        plots = self.run.plots
+        if self.to_rate and not self.calibration:
+            return f"Rate these {len(self.to_rate)} plots: {listing(self.to_rate)}."
+        summary = f"Scored {plots[SCORE.column].count():,} of {len(plots):,} plots."
+        if fit := self.calibration:
+            summary += (
+                f" On {fit.n_plots:,} rated plots the {fit.method} fit had a cross-validated RMSE of "
+                f"{fit.cv_rmse:.2f}, against {fit.mean_rmse:.2f} for their mean."
+            )
+        return summary
+
+    def main_table(self) -> pd.DataFrame:
+        return self.run.plots
+
+
+@command
 def calibrate(
-    run: str | Path,
-    ratings: str | Path | None = None,
+    run: PlotResults,
+    ratings: Table | None = None,
     output: str | Path | None = None,
     *,
     trait: str | Sequence[str] | None = None,
     scale: str | None = None,
-    apply: str | Path | None = None,
+    apply: Made | Calibration | None = None,
     suggest: bool = False,
     plot_id: str | None = None,
     rater: str | None = None,
     where: str | Sequence[str] | None = None,
     ignore_dates: bool = False,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Calibrated:
-    """Fit scores to `ratings`, `apply` an earlier fit, or `suggest` which plots to rate.
+    """Fit a run's scores to `ratings`, `apply` an earlier fit, or `suggest` which plots to rate.
 
-    `suggest` leaves out the plots that have a rating, in `ratings` or in the fit of a calibrated run.
-    After a fit or `apply`, `output` is the whole run again with every plot scored.
+    Args:
+        run: A run, its folder, or a table of the plots' fractions as a file or a DataFrame.
+        ratings: Visual ratings of some plots, as a file or a DataFrame.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        trait: The column of the ratings, or one column for each rater.
+        scale: The ratings' scale with its healthy end first, such as `"1-9"`, `"9-1"` or `"percent"`.
+        apply: A `calibration.json`, the result of an earlier call, or `peanut-leaf-spot`.
+        suggest: Write only a sheet of the plots to rate.
+        plot_id: The ratings' column that names each plot.
+        rater: The column that names the raters.
+        where: Use only the rows of the ratings that meet each `"COLUMN=VALUE"`.
+        ignore_dates: Use ratings that were made over a week from the images.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The whole run again with every plot scored, and the fit.
+
+    Example:
+        >>> geoleaf.calibrate(run, ratings, trait="rating", scale="1-9").run.plots["score"]
     """
-    if output is None or (ratings is not None or suggest) == (apply is not None):
+    if (ratings is not None or suggest) == (apply is not None):
         raise GeoleafError(
-            "Give -o DIR and one of these: a RATINGS table with --trait COLUMN, to fit; --apply FILE, "
+            "Give one of these: a RATINGS table with --trait COLUMN, to fit; --apply FILE, "
             "to use an earlier fit; or --suggest, to list the plots to rate."
         )
-    source, output = Path(run), Path(output)
+    source = open_source(run, lesions=True)
+    output = output_path(output, "calibrated")
     measured = _run_with_fractions(source)
     journal = Journal(progress)
     by_rater = None
     if ratings is not None:
-        table = ScoreTable.read(Path(ratings)).where(as_list(where))
+        table = ScoreTable.read(as_path(ratings, "ratings")).where(as_list(where))
         if not trait:
-            raise GeoleafError(f"Name the ratings in {ratings} with --trait: {listing(table.cells, 30)}.")
+            raise GeoleafError(f"Name the ratings in {table.path} with --trait: {listing(table.cells, 30)}.")
         chosen = parse_scale(scale) if scale else None
         options = RatingOptions(as_list(trait), chosen, plot_id, rater, ignore_dates)
         by_rater = read_ratings(table, measured.plots, options, journal)
@@ -93,30 +148,29 @@ def calibrate(
         _refuse_to_blank(output / TO_RATE_FILE)
     if suggest:
         return _suggest(measured, by_rater, output, overwrite)
-    refuse_to_replace_inputs([source, *([Path(ratings)] if ratings else [])], output, RUN_FILE)
     with staged_folder(output, RUN_FILE, overwrite=overwrite) as staged:
         if by_rater is None:
             assert apply is not None
-            result = _apply(measured, apply, journal)
+            result = _apply(measured, as_calibration(apply), journal)
             calibration_report.write_applied(result.run, result.calibration, journal.notices, staged)
         else:
             result, evidence = _fit(measured, by_rater, table.path, options, journal)
             calibration_report.write_fitted(result.run, evidence, journal.notices, staged)
-        _write(result, source, staged)
-    return result
+        _write(result, measured, staged)
+    return kept_in(replace(result, run=kept_in(with_meaning(result.run), output)), output)
 
 
-def _run_with_fractions(source: Path) -> Run:
-    run = read_run_or_table(source, lesions=True)
+def _run_with_fractions(source: Source) -> Run:
+    run = as_run(source)
     if run.record.model.finds_objects:
         raise GeoleafError(
-            f"{source} has no shares of diseased leaf to turn into a score: its model finds lesions and does "
-            "not measure the canopy. Use its counts as they are, or score the images with a model such as "
-            "leaf, adding --lesions for counts too."
+            f"{source.path} has no shares of diseased leaf to turn into a score: its model finds lesions "
+            "and does not measure the canopy. Use its counts as they are, or score the images with a "
+            "model such as leaf, adding --lesions for counts too."
         )
     if not Canopies.of(run.plots).has_shares.any():
         raise GeoleafError(
-            f"No plot in {source} has an infected_frac or dead_frac, so there is nothing to calibrate. "
+            f"No plot in {source.path} has an infected_frac or dead_frac, so there is nothing to calibrate. "
             "Check that its plots were imaged, and that its model tells diseased leaves from healthy ones."
         )
     return run
@@ -145,10 +199,10 @@ def _suggest(run: Run, by_rater: pd.DataFrame | None, output: Path, overwrite: b
     sheet.columns = [PLOT_ID, *free_names(run.record.input_columns, [PLOT_ID, "rating", "rater", "date"])]
     with staged_file(output / TO_RATE_FILE, overwrite=overwrite) as staged:
         write_csv(sheet.assign(rating="", rater="", date=""), staged)
-    return Calibrated(run, None, list(sheet[PLOT_ID]))
+    return kept_in(Calibrated(run, None, list(sheet[PLOT_ID])), output / TO_RATE_FILE)
 
 
-def _apply(run: Run, spec: str | Path, progress: Listener) -> Calibrated:
+def _apply(run: Run, spec: str | Path | Calibration, progress: Listener) -> Calibrated:
     opened = open_calibration(spec, run.record.model, run.record.model_sha256, working_gsd_mm(run))
     return Calibrated(_scored(run, opened, progress), opened if isinstance(opened, Calibration) else None, [])
 
@@ -250,12 +304,10 @@ def _scored(run: Run, calibration: ScoringScale, progress: Listener) -> Run:
     return scored
 
 
-def _write(result: Calibrated, source: Path, staged: Path) -> None:
+def _write(result: Calibrated, source: Run, staged: Path) -> None:
     """The run, and a copy of each file of the source that does not depend on scores, such as class maps."""
     write_run(result.run, staged)
     if result.calibration:
         write_record(result.calibration, staged / CALIBRATION_FILE)
-    for name in set(written_files(source, RUN_FILE)) - _OWN_FILES:
-        if (source / name).is_file() and not (staged / name).exists():
-            (staged / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source / name, staged / name)
+    if source.stored:
+        copy_written_files(files_of(source), RUN_FILE, staged, leave_out=_OWN_FILES)

@@ -1,26 +1,30 @@
 """`geoleaf export`: a run or a season as a workbook, or as a file for a breeding database."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from geoleaf.api.command import command, show
 from geoleaf.breeding import lesion_values
 from geoleaf.breeding.score_tables import ScoreTable, as_list
-from geoleaf.breeding.season.folder import SEASON_RECORD, Season, is_season, read_outlines, read_season
-from geoleaf.breeding.table_run import read_run_or_table
+from geoleaf.breeding.season.folder import SEASON_RECORD, Season, read_outlines
+from geoleaf.breeding.sources import PlotResults, Source, open_source
+from geoleaf.breeding.table_run import as_run
 from geoleaf.core.columns import FLAGS, PLOT_ID
 from geoleaf.core.concerns import refuse_unaccepted
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, ignore
-from geoleaf.core.record import table_concerns
+from geoleaf.core.events import Listener, Notice
+from geoleaf.core.result import Result
 from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.core.trait import Trait, find_trait, mapped_traits
 from geoleaf.files import brapi, names, tables
 from geoleaf.files.atomic import staged_file, written_files
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import files_of, kept_in
 from geoleaf.outputs import brapi_upload, breeding_formats
 from geoleaf.outputs.breeding_formats import Upload
 from geoleaf.reports.workbook import write_results_workbook
@@ -36,11 +40,18 @@ _USUAL_UNITS = {
 }
 
 
-@dataclass(frozen=True)
-class Exported:
-    """How many plots the file holds, and the ids of those left out for having no value.
+@dataclass(frozen=True, repr=False)
+class Exported(Result):
+    """What an export holds.
 
-    An upload has no `path`, and `n_sent` is the number of values that it added to the server.
+    Attributes:
+        path: The file, or None for an upload.
+        n_plots: How many plots it holds.
+        left_out: The ids of the plots that were left out for having no value.
+        n_sent: How many values an upload added to the server.
+
+    Example:
+        >>> geoleaf.export(run).save("scores.xlsx")
     """
 
     path: Path | None
@@ -48,9 +59,15 @@ class Exported:
     left_out: list[str]
     n_sent: int = 0
 
+    def describe(self) -> str:
+        rest = f", and left out {len(self.left_out):,} with no value" if self.left_out else ""
+        done = f"Exported {self.n_plots:,} plots" if self.path else f"Sent {self.n_sent:,} values"
+        return f"{done}{rest}."
 
+
+@command
 def export(
-    source: str | Path,
+    source: PlotResults,
     output: str | Path | None = None,
     *,
     format: str = "xlsx",
@@ -61,19 +78,35 @@ def export(
     to: str | None = None,
     confirm: bool | Callable[[str], bool] = False,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Exported:
-    """Write a run or a season as `xlsx`, `breedbase`, `fieldbook` or `brapi`.
+    """Write a run or a season for Excel or a breeding database, or upload it to a BrAPI server.
 
-    Each `trait` is `COLUMN=VARIABLE`. With no column it is total severity, or a season's AUDPC. For a
-    workbook it is one column, that of the heat map.
+    Args:
+        source: A run, a season, its folder, or a table of plots as a file or a DataFrame.
+        output: The file to write. Without it, the file is temporary until `save` is called.
+        format: `xlsx`, `breedbase`, `fieldbook` or `brapi`.
+        trait: Each is `"COLUMN=VARIABLE"`, or an entry of a dictionary. With no column it is total severity,
+            or a season's AUDPC. For a workbook it is one column, that of the heat map.
+        unit: The field book's column of plot names or database ids.
+        round: Give whole scores.
+        accept: The codes of blocking concerns to go on in spite of.
+        to: The address of a BrAPI server, to upload to in place of `output`.
+        confirm: Nothing is uploaded unless this is True, or is a function that returns True when given the
+            summary of what would be sent.
+        overwrite: Replace the file.
+        progress: A function to receive every event, in place of the warnings and progress bars.
 
-    `to` is the address of a BrAPI server, to upload to in place of `output`. Nothing is sent unless
-    `confirm` is True, or is a function that returns True when given the summary of what would be sent.
+    Returns:
+        The file's path, and the plots that were left out.
+
+    Example:
+        >>> geoleaf.export(run, "upload.csv", format="fieldbook", trait="severity_pct")
     """
-    source = Path(source)
+    opened = open_source(source)
+    source = opened.path
     target = _target(source, output, to, format)
-    results = _open(source)
+    results = _with_plots(opened)
     refuse_unaccepted(results.record.concerns, as_list(accept), source)
     for concern in results.record.concerns:
         progress(concern)
@@ -89,8 +122,8 @@ def export(
         if shown:
             tables.numbers(table.cells, shown, source)  # so that text is refused under the source's name
         with staged_file(target, overwrite=overwrite) as staged:
-            write_results_workbook(results, _outlines(results, source), shown, staged, progress)
-        return Exported(target, len(table.cells), [])
+            write_results_workbook(results, _outlines(results), shown, staged, progress)
+        return kept_in(Exported(target, len(table.cells), []), target)
 
     variables = _variables(table, results.record.traits, pairs, format, progress)
     if unit and _became_plot_id(table, unit):
@@ -112,21 +145,22 @@ def export(
         else:
             _report_names_in_brapi_file(upload, are_ids, progress)
             breeding_formats.write_brapi(upload, staged, units_are_ids=are_ids)
-    return Exported(target, len(upload.units), left_out)
+    return kept_in(Exported(target, len(upload.units), left_out), target)
 
 
 def _target(source: Path, output: str | Path | None, to: str | None, format: str) -> Path | brapi.Server:
-    if to is None and output is not None:
-        _refuse_output(source, Path(output), format)
-        return Path(output)
-    if to is None or output is not None or format != "brapi":
+    if format not in SUFFIXES:
+        raise GeoleafError(f"--format: '{format}' is not one of {listing(SUFFIXES)}. Choose one of those.")
+    if to is None:
+        path = output_path(output, f"scores{SUFFIXES[format][0]}")
+        _refuse_output(source, path, format)
+        return path
+    if output is not None or format != "brapi":
         raise GeoleafError("Give -o with the file to write, or else --format brapi and --to with a server.")
     return brapi.Server.at(to)
 
 
 def _refuse_output(source: Path, output: Path, format: str) -> None:
-    if format not in SUFFIXES:
-        raise GeoleafError(f"--format: '{format}' is not one of {listing(SUFFIXES)}. Choose one of those.")
     if output.suffix.lower() not in SUFFIXES[format]:
         raise GeoleafError(
             f"{output} is not a name for --format {format}. End it in {' or '.join(SUFFIXES[format])}."
@@ -138,19 +172,17 @@ def _refuse_output(source: Path, output: Path, format: str) -> None:
         raise GeoleafError(f"{output} is one of the results in {output.parent}. Choose another name for -o.")
 
 
-def _open(source: Path) -> Run | Season:
-    results = read_season(source) if is_season(source) else read_run_or_table(source)
+def _with_plots(source: Source) -> Run | Season:
+    results = source.result or as_run(source)
     if results.plots.empty:
-        raise GeoleafError(f"The run in {source} has no plots. Its images' values are in images.csv.")
-    return (
-        results
-        if source.is_dir()
-        else replace(results, record=results.record.with_concerns(table_concerns(results.plots)))
-    )
+        raise GeoleafError(f"The run in {source.path} has no plots. Its images' values are in images.csv.")
+    return results
 
 
-def _outlines(results: Run | Season, source: Path) -> gpd.GeoSeries | None:
-    return results.plots.geometry if isinstance(results, Run) else read_outlines(source, results.plots)
+def _outlines(results: Run | Season) -> gpd.GeoSeries | None:
+    if isinstance(results, Run):
+        return results.plots.geometry
+    return read_outlines(files_of(results), results.plots) if results.stored else None
 
 
 def _column(table: ScoreTable, trait: str) -> str:

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
+from geoleaf.api.command import command, show
 from geoleaf.breeding import direction, entries, lesion_values, ranking, trial_design
 from geoleaf.breeding.score_tables import as_list
-from geoleaf.breeding.trait_source import TraitSource, open_trait_source
+from geoleaf.breeding.sources import PlotResults, open_source
+from geoleaf.breeding.trait_source import TraitSource
 from geoleaf.breeding.trial_design import DesignColumns
 from geoleaf.core.columns import free_names
 from geoleaf.core.concerns import refuse_unaccepted
@@ -19,7 +21,8 @@ from geoleaf.core.journal import Journal
 from geoleaf.core.scales import Scale, parse_scale
 from geoleaf.core.trait import find_trait
 from geoleaf.files.atomic import staged_folder
-from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.reports.genotypes import SUMMARY_RECORD, Genotypes, Summary, write_genotypes
 from geoleaf.reports.page import map_href
 from geoleaf.traits.design import DesignError, Layout, design_of
@@ -57,17 +60,41 @@ class _Options:
         )
 
 
+class _Arguments(TypedDict, total=False):
+    """The options of `genotypes`, as type checkers see them."""
+
+    scale: str | None
+    genotype: str | None
+    rep: str | None
+    block: str | None
+    row: str | None
+    column: str | None
+    spatial: bool
+    checks: str | Sequence[str] | None
+    best: str | None
+    thin_plots: str
+    where: str | Sequence[str] | None
+    accept: str | Sequence[str] | None
+    overwrite: bool
+    progress: Listener
+
+
 @overload
 def genotypes(
-    source: str | Path, output: str | Path, *, trait: str | None = None, **options: Any
+    source: PlotResults,
+    output: str | Path | None = None,
+    *,
+    trait: str | None = None,
+    **options: Unpack[_Arguments],
 ) -> Genotypes: ...
 @overload
 def genotypes(
-    source: str | Path, output: str | Path, *, trait: list[str], **options: Any
+    source: PlotResults, output: str | Path | None = None, *, trait: list[str], **options: Unpack[_Arguments]
 ) -> dict[str, Genotypes]: ...
+@command
 def genotypes(  # type: ignore[misc]
-    source: str | Path,
-    output: str | Path,
+    source: PlotResults,
+    output: str | Path | None = None,
     *,
     trait: str | list[str] | None = None,
     scale: str | None = None,
@@ -83,12 +110,35 @@ def genotypes(  # type: ignore[misc]
     where: str | Sequence[str] | None = None,
     accept: str | Sequence[str] | None = None,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Genotypes | dict[str, Genotypes]:
-    """Fit a mixed model to a trait of a run, a season or a table. Usual design columns are found unaided.
+    """Rank the genotypes of one trial with a mixed model. Design columns of usual names are found unaided.
 
-    The usual trait is a run's total severity, or a season's AUDPC. A list of traits gives a dictionary of
-    results, each in a folder of its own within `output`.
+    Args:
+        source: A run, a season, its folder, or a table of plots as a file or a DataFrame.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        trait: The column to rank on, or a list of them. The default is a run's total severity, or a season's
+            AUDPC.
+        scale: The trait's scale with its healthy end first, such as `"1-9"`, `"9-1"` or `"percent"`.
+        genotype: The column that names each plot's genotype.
+        rep: The column of replicates.
+        block: The column of blocks within them.
+        row: The column of the plots' rows or ranges.
+        column: The column of their columns.
+        spatial: Fit a smooth trend over the rows and columns.
+        checks: The genotypes with which the others are compared.
+        best: `low` or `high`: which end of the trait is good, if its scale does not say.
+        thin_plots: `diseased` counts missing canopy as disease, and `omit` leaves thin and bare plots out.
+        where: Use only the rows of a table that meet each `"COLUMN=VALUE"`.
+        accept: The codes of blocking concerns to go on in spite of.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The ranking. A list of traits gives a dictionary of rankings, each in its own folder within `output`.
+
+    Example:
+        >>> geoleaf.genotypes(season, trait="audpc", checks=["Bailey"]).table
     """
     options = _Options.parse(
         scale=scale,
@@ -104,25 +154,25 @@ def genotypes(  # type: ignore[misc]
         where=where,
         accept=accept,
     )
-    opened = open_trait_source(Path(source))
-    refuse_unaccepted(opened.concerns, options.accept, source)
+    output = output_path(output, "genotypes")
+    opened = TraitSource.of(open_source(source))
+    path = opened.table.path
+    refuse_unaccepted(opened.concerns, options.accept, path)
     is_single = trait is None or isinstance(trait, str)
     traits = as_list(trait) or [opened.usual_trait()]
-    folders = {traits[0]: Path(output)} if is_single else trait_folders(Path(output), traits)
-    for folder in folders.values():
-        refuse_to_replace_inputs([Path(source)], folder, SUMMARY_RECORD)
-    analyses = {name: _analyse(opened, str(source), name, options, Journal(progress)) for name in folders}
+    folders = {traits[0]: output} if is_single else trait_folders(output, traits)
+    analyses = {name: _analyse(opened, str(path), name, options, Journal(progress)) for name in folders}
     for name, folder in folders.items():
         with staged_folder(folder, SUMMARY_RECORD, overwrite=overwrite) as staged:
-            write_genotypes(*analyses[name], staged, map_href(Path(source), folder))
-    results = {name: result for name, (result, _) in analyses.items()}
+            write_genotypes(*analyses[name], staged, map_href(path, folder))
+    results = {name: kept_in(result, folders[name]) for name, (result, _) in analyses.items()}
     return results[traits[0]] if is_single else results
 
 
 def rank_each(source: Path, traits: Sequence[str], **options: Any) -> Iterator[Genotypes]:
     """Yield what `genotypes` would for each trait that can support the model, and write nothing."""
     parsed = _Options.parse(**options)
-    opened = open_trait_source(source)
+    opened = TraitSource.of(open_source(source))
     refuse_unaccepted(opened.concerns, parsed.accept, source)
     for trait in traits:
         with contextlib.suppress(GeoleafError):

@@ -11,6 +11,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.record import ResultRecord
+from geoleaf.core.result import Result
 from geoleaf.core.scales import Scale
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import season_traits
@@ -46,9 +47,20 @@ class SeasonRecord(ResultRecord):
     model_sha256: str | None = None
 
 
-@dataclass(frozen=True)
-class Season:
-    """`plots` is season.csv, with a row for each plot. `progress` has a row for each plot and date."""
+@dataclass(frozen=True, repr=False)
+class Season(Result):
+    """The progress of disease in each plot over the dates of one trial.
+
+    Attributes:
+        record: The contents of `season.json`: the trait, its scale, the dates and the concerns.
+        plots: `season.csv`, with a row for each plot: `audpc`, `raudpc`, `audps`, `infection_rate` and more.
+        progress: `progress.csv`, with a row for each plot and date.
+
+    Example:
+        >>> geoleaf.season([june, july]).plots.nlargest(10, "audpc")
+    """
+
+    record_file = SEASON_RECORD
 
     record: SeasonRecord
     plots: pd.DataFrame
@@ -62,15 +74,21 @@ class Season:
         followed = Trait(column=record.trait, label=record.trait, scale=record.scale, best=best)
         object.__setattr__(self, "record", record.with_traits(season_traits(followed)))
 
+    def describe(self) -> str:
+        dates = self.record.dates
+        return (
+            f"{self.record.trait} of {len(self.plots):,} plots on {len(dates)} dates, "
+            f"from {dates[0]} to {dates[-1]}."
+        )
+
+    def main_table(self) -> pd.DataFrame:
+        return self.plots
+
 
 def write_season(season: Season, folder: Path) -> None:
     write_csv(season.plots, folder / SEASON_FILE)
     write_csv(season.progress, folder / PROGRESS_FILE)
     write_record(season.record, folder / SEASON_RECORD)
-
-
-def is_season(path: Path) -> bool:
-    return (path / SEASON_RECORD).is_file()
 
 
 def read_season(folder: Path) -> Season:

@@ -78,14 +78,9 @@ def calibrate(
             summary = f"Rate these {len(result.to_rate)} plots, then calibrate with --trait rating."
             console.result(summary, {"table": output / workflow.TO_RATE_FILE}, plots=result.to_rate)
             return
-        summary = f"Scored {result.run.plots['score'].count():,} of {len(result.run.plots):,} plots."
         files = {"table": output / PLOTS_FILE, "map": output / MAP_FILE, "report": output / REPORT_FILE}
         facts = {}
         if fit := result.calibration:
-            summary += (
-                f" On {fit.n_plots:,} rated plots the {fit.method} fit had a cross-validated RMSE of "
-                f"{fit.cv_rmse:.2f}, against {fit.mean_rmse:.2f} for their mean."
-            )
             files["calibration"] = output / workflow.CALIBRATION_FILE
             facts = fit.model_dump(include={"method", "n_plots", "cv_rmse", "mean_rmse"})
-        console.result(summary, files, **facts)
+        console.result(result.describe(), files, **facts)

@@ -53,6 +53,10 @@ def export(
     with running(progress) as console:
         from geoleaf.workflows import export as workflow
 
+        if output is None and to is None:
+            raise GeoleafError(
+                "Give -o with the file to write, or else --format brapi and --to with a server."
+            )
         result = workflow.export(
             source,
             output,
@@ -66,13 +70,10 @@ def export(
             overwrite=overwrite,
             progress=console.listen,
         )
-        rest = f", and left out {len(result.left_out):,} with no value" if result.left_out else ""
         if result.path is None:
-            summary = f"Sent {result.n_sent:,} values{rest}."
-            console.result(summary, {}, n_sent=result.n_sent, left_out=result.left_out)
+            console.result(result.describe(), {}, n_sent=result.n_sent, left_out=result.left_out)
         else:
-            summary = f"Exported {result.n_plots:,} plots{rest}."
-            console.result(summary, {"file": result.path}, left_out=result.left_out)
+            console.result(result.describe(), {"file": result.path}, left_out=result.left_out)
 
 
 def _ask(console: Console, summary: str) -> bool:
