@@ -10,6 +10,7 @@ from .core.version import __version__ as __version__
 from .reports.genotypes import Genotypes as Genotypes
 from .simulation.trial import SimulatedTrial as SimulatedTrial
 from .simulation.trial import simulate_trial as simulate_trial
+from .trial.result import Trial as Trial
 from .workflows.align import Alignment as Alignment
 from .workflows.align import align as align
 from .workflows.calibrate import Calibrated as Calibrated
@@ -21,6 +22,8 @@ from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import Exported as Exported
 from .workflows.export import export as export
 from .workflows.genotypes import genotypes as genotypes
+from .workflows.init import Drafted as Drafted
+from .workflows.init import init as init
 from .workflows.inspect import Inspection as Inspection
 from .workflows.inspect import inspect as inspect
 from .workflows.labels_consensus import Consensus as Consensus
@@ -30,6 +33,7 @@ from .workflows.labels_tasks import labels_tasks as labels_tasks
 from .workflows.layout import LaidOut as LaidOut
 from .workflows.layout import layout as layout
 from .workflows.marker import marker as marker
+from .workflows.run import run as run
 from .workflows.score import score as score
 from .workflows.season import season as season
 from .workflows.train import Trained as Trained

@@ -22,6 +22,7 @@ from geoleaf.core.scales import Scale
 from geoleaf.files import names, tables
 
 MOST_DAYS_APART = 7
+DAYS_AFTER_PLANTING_NAMES = ("day", "days", "dap", "das", "days_after_planting", "days_after_sowing")
 _WEAK_ID_NAMES = ("name", "id")
 
 
@@ -74,6 +75,8 @@ def _entries(
         entries["rater"] = people if len(options.traits) == 1 else people + ": " + trait
     date = table.find(None, "", DATE_NAMES)
     if date is None:
+        table = _of_nearest_day(table, plots, options.ignore_dates)
+        entries = entries.loc[table.cells.index]
         refuse_several_visits(table, entries["id"])
     key = entries[["id", "rater"]].assign(day=table.text(date).str[:10] if date else "")
     structure.refuse_factor(
@@ -88,6 +91,22 @@ def _entries(
         if not options.ignore_dates:
             raise
         return entries.assign(day=float("nan"))
+
+
+def _of_nearest_day(table: ScoreTable, plots: pd.DataFrame, insist: bool) -> ScoreTable:
+    """Keep the rows rated nearest to the images, if both count their time in days after planting."""
+    column = table.find(None, "", DAYS_AFTER_PLANTING_NAMES)
+    imaged = pd.to_numeric(plots["day"], errors="coerce") if "day" in plots else pd.Series()
+    if column is None or imaged.nunique() != 1 or not (days := table.numbers(column)).count():
+        return table
+    nearest = days[(days - imaged.min()).abs().idxmin()]
+    if abs(nearest - imaged.min()) > MOST_DAYS_APART and not insist:
+        raise GeoleafError(
+            f"{table.path}: the nearest ratings are of day {nearest:g}, and the images of day "
+            f"{imaged.min():g}, more than {MOST_DAYS_APART} days apart. Use a nearer run, or insist with "
+            "--ignore-dates."
+        )
+    return table.rows(days == nearest)
 
 
 def _id_columns(table: ScoreTable, plots: pd.DataFrame, chosen: str | None) -> tuple[str, pd.Series]:

@@ -8,12 +8,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from geoleaf.core.run import Run
+    from geoleaf.trial.result import Trial
 
 _FILES = {"table": "plots.csv", "images": "images.csv", "geopackage": "results.gpkg", "map": "map.html"}
 
 
 def run_files(folder: Path) -> dict[str, Path]:
     return {name: folder / file for name, file in _FILES.items() if (folder / file).exists()}
+
+
+def trial_files(trial: Trial) -> dict[str, Path]:
+    assert trial.stored is not None
+    names = {
+        "page": "index.html",
+        "traits": "traits.csv",
+        "genotypes": "genotypes.csv",
+        "workbook": "trial.xlsx",
+    }
+    folder = trial.stored.path
+    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    return {name: shown / file for name, file in names.items()}
 
 
 def run_summary(run: Run) -> str:

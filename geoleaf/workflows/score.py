@@ -9,6 +9,7 @@ import geopandas as gpd
 import pandas as pd
 
 from geoleaf.breeding.scoring_scale import ScoringScale, calibrated, open_calibration
+from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.journal import Journal
@@ -24,7 +25,7 @@ from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
 from geoleaf.outputs.webmap import check_basemap, check_map_columns
 from geoleaf.plots.polygons import PlotSource
-from geoleaf.scenes.dates import parse_date
+from geoleaf.scenes.dates import on_both_clocks, parse_date
 from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice, ModelSpec, choose_models
 from geoleaf.survey.opening import open_survey, open_trial
@@ -48,6 +49,8 @@ def score(
     plots_crs: str | None = None,
     field_book: str | Path | None = None,
     date: str | datetime.date | None = None,
+    day: int | None = None,
+    planted: str | datetime.date | None = None,
     lesions: bool = False,
     min_confidence: float | None = None,
     min_lesion: str | float | None = None,
@@ -55,6 +58,7 @@ def score(
     calibration: str | Path | None = None,
     basemap: str | None = None,
     map_columns: str | Sequence[str] | None = None,
+    concerns: Iterable[Concern] = (),
     device: str = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -69,6 +73,9 @@ def score(
     folder, journal, machines = Path(output), Journal(progress), Machines(device, workers, scheduler)
     given_day, basemap = None if date is None else parse_date(date), check_basemap(basemap)
     parsed = SurveyOptions.parse(options)
+    planted = None if planted is None else parse_date(planted, "--planted")
+    given_day, day = on_both_clocks(given_day, day, planted)
+    journal.inherit(concerns)
     with journal.timing("open"):
         trial = open_trial(plots, plots_crs, field_book, parsed, journal)
         map_columns = check_map_columns(
@@ -76,6 +83,7 @@ def score(
         )
         kind, survey = open_survey(images, trial, parsed, journal)
         found_day = survey.check()  # giving a date does not make two visits one
+        day = on_both_clocks(found_day, None, planted)[1] if day is None else day
         chosen = choose_models(
             model,
             survey.auto_model,
@@ -103,7 +111,7 @@ def score(
             pictures = MapPictures(shapes, chosen.card)
             bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers())
             findings = survey.measure(bench)
-        table, input_columns, image_table = _tables(findings, chosen, found_day, given_day)
+        table, input_columns, image_table = _tables(findings, chosen, found_day, given_day, day)
         journal.inherit(table_concerns(table))
         record = RunRecord(
             title=folder.resolve().name,
@@ -127,6 +135,7 @@ def score(
                 **chosen.settings,
                 **machines.settings(runners[0]),
                 "basemap": basemap,
+                "day": day,
                 "map_columns": map_columns,
             },
             timings_s=journal.timings_s,
@@ -184,12 +193,18 @@ def _measured_sums(findings: Findings, chosen: ModelChoice) -> pd.DataFrame:
 
 
 def _tables(
-    findings: Findings, chosen: ModelChoice, found_day: datetime.date | None, given_day: datetime.date | None
+    findings: Findings,
+    chosen: ModelChoice,
+    found_day: datetime.date | None,
+    given_day: datetime.date | None,
+    after_planting: int | None,
 ) -> tuple[gpd.GeoDataFrame, list[str], gpd.GeoDataFrame | None]:
     """The plot table, the user's columns in it, and the image table, with their dates and scores."""
     rate = published.with_published_score if all(map(published.suits, chosen.cards)) else published.unscored
     day, images = given_day or found_day, findings.images
     measured = findings.measured.assign(date=day and day.isoformat(), model=chosen.card.name)
+    if after_planting is not None:
+        measured = measured.assign(day=after_planting)
     if images is not None:
         images = rate(images.assign(date=given_day.isoformat()) if given_day else images)
     return *plot_table(findings.plots, rate(measured)), images

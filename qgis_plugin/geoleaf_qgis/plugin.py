@@ -46,6 +46,7 @@ class Plugin:
             self._add("Review plots", themed("/mActionZoomToSelected.svg"), lambda: _raise(self.review)),
         ):
             self._iface.addToolBarIcon(action)
+        self._add("Run trial…", leaf_icon(), lambda: open_form("runtrial"))
         self._add("Score a folder of photos…", leaf_icon(), lambda: open_form("scorephotos"))
         self._add("Set up the engine…", themed("/mActionOptions.svg"), self.setup.show)
 

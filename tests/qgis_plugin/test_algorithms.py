@@ -26,7 +26,7 @@ def scoring(field, tmp_path):
 
 def test_every_form_has_help_and_only_options_that_the_engine_has(qgis, cli):
     algorithms = qgis.algorithms()
-    assert len(algorithms) == 9
+    assert len(algorithms) == 10
     for name, algorithm in algorithms.items():
         usage = cli(algorithm["command"], "--help").stdout
         for flag, choices in algorithm["flags"].items():
@@ -182,6 +182,19 @@ def test_a_folder_of_photos(qgis, scoring, tmp_path):
     assert list(table(result["results"]["IMAGES"])["plot_id"]) == ["0102"]
     assert [name for _, name, _ in qgis.tree()] == ["-relevé 1 images", "-relevé 1 plots"]
     assert qgis.column("-relevé 1 plots", "severity_pct") == [None, pytest.approx(25, abs=1), None]
+
+
+def test_run_trial_then_again_while_its_layers_are_open(qgis, field, tmp_path):
+    trial = tmp_path / "geoleaf.toml"
+    top = f"plots = '{field / 'plots.gpkg'}'\nmodel = '{field / 'rule.onnx'}'\nalign = false\n"
+    for date in ("2026-09-01", "2026-09-15"):
+        trial.write_text(f"{top}[[surveys]]\nimages = '{field / 'field.tif'}'\ndate = {date}\n", "utf-8")
+        qgis.open_form("runtrial", {"TRIAL": trial})
+        qgis.press_run()
+        qgis.close_form()
+        assert [name for _, name, _ in qgis.tree()] == ["field plots"]
+        assert qgis.column("field plots", "date") == [date] * 3
+    assert (tmp_path / "results/index.html").is_file()
 
 
 def test_season_and_genotypes_then_two_steps_in_a_model(qgis, visits, tmp_path):

@@ -37,7 +37,8 @@ Runs = dict[Path, Run]
 def open_runs(paths: list[Path]) -> Runs:
     """The runs in order of date, with `defoliation` and total severity taken from each plot's own peak."""
     runs = {path: read_run(path, lesions=False) for path in paths}
-    runs = dict(sorted(runs.items(), key=lambda item: _days(*item).median()))
+    by_day = _counts_in_days(runs)
+    runs = dict(sorted(runs.items(), key=lambda item: _days(*item, by_day=by_day).median()))
     for pair in itertools.combinations(runs.items(), 2):
         _refuse_other_measurement(dict(pair))
     for pair in itertools.pairwise(runs.items()):
@@ -55,15 +56,18 @@ def run_readings(runs: Runs, trait: str, progress: Listener) -> list[Readings]:
     if trait == "score":
         _refuse_other_scores(runs)
     _refuse_other_counts(runs, trait)
+    by_day = _counts_in_days(runs)
     if not runs:
         return []
     readings = []
     emerged = pd.concat([run.plots.set_index(PLOT_ID)["defoliation"] for run in runs.values()]).dropna().index
     for path, run in runs.items():
         values = _values(path, run, trait, run.plots[PLOT_ID].isin(emerged), progress)
-        rows = run.plots[[PLOT_ID, "defoliation", "flags"]].assign(day=_days(path, run), value=values)
+        rows = run.plots[[PLOT_ID, "defoliation", "flags"]].assign(
+            day=_days(path, run, by_day=by_day), value=values
+        )
         details = pd.DataFrame(run.plots).set_index(PLOT_ID)[run.record.input_columns]
-        readings.append(Readings(path, rows, details))
+        readings.append(Readings(path, rows, details, is_dated=not by_day))
     for path, run in list(runs.items())[-1:]:
         lesion_values.report_limits(ScoreTable(path, run.plots), [trait], progress)
         _report_lost_leaves(run.record.trait_of(trait), readings, progress)
@@ -94,10 +98,21 @@ def _report_lost_leaves(trait: Trait, readings: list[Readings], progress: Listen
         progress(Concern(message, lost_canopy.LOST_CANOPY).about(stripped))
 
 
-def _days(path: Path, run: Run) -> pd.Series:
+def _counts_in_days(runs: Runs) -> bool:
+    """Whether every run has a day after planting, and their dates are missing or say otherwise."""
+    days = pd.Series([run.record.settings.get("day") for run in runs.values()], dtype=float)
+    dates = pd.Series([ScoreTable(path, run.plots).day_numbers("date").min() for path, run in runs.items()])
+    return bool(len(days) and days.notna().all() and (dates.isna().any() or (dates - days).nunique() > 1))
+
+
+def _days(path: Path, run: Run, *, by_day: bool) -> pd.Series:
+    if by_day:
+        return pd.Series(float(run.record.settings["day"]), run.plots.index)
     days = ScoreTable(path, run.plots).day_numbers("date")
     if days.isna().all():
-        raise GeoleafError(f"The run in {path} has no date. Score its images again with --date.")
+        raise GeoleafError(
+            f"The run in {path} has no date. Score it again with --date, or every run with --day."
+        )
     return days.fillna(days.median() // 1)
 
 

@@ -24,6 +24,11 @@ def score(
     plots_crs: options.PlotsCrs = None,
     field_book: options.FieldBook = None,
     date: Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The day of the survey.")] = None,
+    day: Annotated[int | None, typer.Option(metavar="N", help="Or its days after planting.")] = None,
+    planted: Annotated[
+        str | None,
+        typer.Option(metavar="YYYY-MM-DD", help="The planting date, which gives either from the other."),
+    ] = None,
     lesions: Annotated[
         bool, typer.Option("--lesions", help="Count lesions: the connected regions of each infected class.")
     ] = False,
@@ -57,12 +62,8 @@ def score(
         ),
     ] = None,
     device: options.Device = options.DeviceChoice.auto,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads; one per core if not given.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the tiles on this Dask scheduler's workers.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     progress: options.Progress = options.ProgressStyle.bar,
     **survey: Any,
@@ -78,6 +79,8 @@ def score(
             plots_crs=plots_crs,
             field_book=field_book,
             date=date,
+            day=day,
+            planted=planted,
             lesions=lesions,
             min_confidence=min_confidence,
             min_lesion=min_lesion,

@@ -8,6 +8,7 @@ from .base import Algorithm
 from .breeding import CALIBRATE, EXPORT, GENOTYPES, SEASON
 from .plots import ALIGN, LAYOUT
 from .scoring import SCORE, SCORE_PHOTOS, TRAIN
+from .trial import TrialAlgorithm
 
 COMMANDS = (LAYOUT, ALIGN, SCORE, SCORE_PHOTOS, TRAIN, CALIBRATE, SEASON, GENOTYPES, EXPORT)
 
@@ -23,5 +24,6 @@ class Provider(QgsProcessingProvider):
         return leaf_icon()
 
     def loadAlgorithms(self) -> None:
+        self.addAlgorithm(TrialAlgorithm())
         for command in COMMANDS:
             self.addAlgorithm(Algorithm(command))

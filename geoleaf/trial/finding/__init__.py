@@ -1,0 +1,1 @@
+"""What `geoleaf init` finds in a folder, and the trial file that it drafts from that."""
