@@ -14,7 +14,7 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID, with_flag
 from geoleaf.core.concerns import OFF_ROWS
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener
+from geoleaf.core.events import Listener, Notice
 from geoleaf.core.scene import COLOURS
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.ground_grid import ground_grid
@@ -27,6 +27,7 @@ from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
 from geoleaf.survey.orthomosaics.heights import Heights
 from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer, stack_layers
 from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
+from geoleaf.survey.placing.edge_check import shift_by_edges
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts, SurveyOptions
 from geoleaf.traits.fractions import combine_orthomosaics
 from geoleaf.traits.spectra import Views
@@ -132,8 +133,13 @@ class OrthoSurvey:
         return buffered(self._trial, self._options.buffer_m), None
 
     def _with_row_check(self, measured: pd.DataFrame, progress: Listener) -> pd.DataFrame:
-        if self._trial is None or not layout_misses_rows(list(self._orthos.values()), self._trial):
+        if self._trial is None:
             return measured
+        orthos = list(self._orthos.values())
+        if not layout_misses_rows(orthos, self._trial):
+            if (move := shift_by_edges(orthos, self._trial, measured["plant_frac"])) is None:
+                return measured
+            progress(Notice(f"The field's edges say that the plots should be moved {move}."))
         progress(OFF_ROWS)
         return measured.assign(flags=with_flag(measured["flags"], "off_rows", measured["n_images"] > 0))
 
