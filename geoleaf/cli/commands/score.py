@@ -61,6 +61,13 @@ def score(
             help="Add an online base map. Opening the map then tells its provider where the trial is.",
         ),
     ] = None,
+    map_columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES|all",
+            help="Field book columns for the map to hold besides the design's, as in Pedigree,Notes.",
+        ),
+    ] = None,
     device: options.Device = options.DeviceChoice.auto,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -87,6 +94,7 @@ def score(
             refine=refine,
             calibration=calibration,
             basemap=basemap,
+            map_columns=map_columns,
             device=device.value,
             workers=workers,
             scheduler=scheduler,
