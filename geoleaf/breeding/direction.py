@@ -121,6 +121,7 @@ def of_a_season(trait: Trait, values: pd.DataFrame, progress: Listener) -> Trait
 
 def _of_a_copied_run(trait: Trait, table: ScoreTable) -> Trait:
     """Return a score or a class's share with the good end that the rest of its plot table shows."""
+    best: Best | None
     if trait.kind == "share":
         role = role_of(trait.column.removesuffix("_frac"))
         best = role and ("high" if role == "healthy" else "low")
@@ -128,7 +129,7 @@ def _of_a_copied_run(trait: Trait, table: ScoreTable) -> Trait:
         return trait.changed(scale=PUBLISHED_SCALE)
     else:
         severity = tables.find_column(table.cells, [TOTAL_SEVERITY.column, SEVERITY.column])
-        best = severity and _best_by_agreement(table, trait.column, severity)
+        best = _best_by_agreement(table, trait.column, severity) if severity else None
     if not best:
         raise GeoleafError(
             f"{table.path} does not show which end of '{trait.column}' is healthy. Give the run's folder, "

@@ -163,11 +163,9 @@ def _scale(calibration: str | Path, chosen: ModelChoice, gsd_mm: float | None) -
 def _advise(chosen: ModelChoice, kind: Kind, gsd_m: float | None, progress: Listener) -> None:
     card = chosen.card
     if card.finds_objects and card.gsd_range_m is None and kind != "photo":
-        progress(
-            Notice(
-                f"The model '{card.name}' has no known scale, so these images are taken to be at that of its "
-                "training pictures. If they are not, its counts are wrong: train it with --gsd."
-            )
+        raise GeoleafError(
+            f"The model '{card.name}' has no known scale, so its counts in these images could be wrong. "
+            "Train it again with --gsd."
         )
     has_least = chosen.min_lesion_m is None and any(map(least_area_m2, chosen.counting))
     if has_least and (gsd_m or 0) < SPECK_M:
@@ -207,4 +205,5 @@ def _tables(
         measured = measured.assign(day=after_planting)
     if images is not None:
         images = rate(images.assign(date=given_day.isoformat()) if given_day else images)
-    return *plot_table(findings.plots, rate(measured)), images
+    is_grid = bool(findings.settings.get("cell_m"))
+    return *plot_table(findings.plots, rate(measured), is_grid=is_grid), images

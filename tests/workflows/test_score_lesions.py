@@ -251,6 +251,11 @@ def test_a_photo_of_unknown_scale_is_framed_and_has_no_sizes(tmp_path, score_pai
     np.testing.assert_allclose(run.lesions.filter(like="_px").iloc[1], [21, 60, 27, 66], atol=1)
 
 
+def test_a_detector_of_unknown_scale_is_refused_for_an_orthomosaic(tmp_path, score_painted):
+    with pytest.raises(GeoleafError, match=r"no known scale.*--gsd"):
+        score_painted(model=blobs.model_folder(tmp_path / "m", gsd_range_m=None))
+
+
 def test_each_photo_goes_to_the_model_for_its_part(tmp_path, cli, rule_model):
     stem_classes = [blobs.CLASSES[0], *({"name": name, "role": "infected"} for name in ("Rust", "canker"))]
     leaf = blobs.model_folder(tmp_path / "leaves", name="leaves", part="leaf")

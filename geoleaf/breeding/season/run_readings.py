@@ -156,7 +156,7 @@ def _refuse_other_measurement(pair: Runs) -> None:
             "them need not be disease. Score every date with the same --roles."
         )
     buffers = [run.record.settings.get("buffer_m") or 0.0 for run in (first, second)]
-    if not np.isclose(*buffers):
+    if not np.isclose(buffers[0], buffers[1]):
         raise GeoleafError(
             f"{first_path} was scored with a buffer of {format_length(buffers[0])} and {second_path} with "
             f"{format_length(buffers[1])}, so cover would seem to change. Score every date with the "
