@@ -33,6 +33,7 @@ from .workflows.labels_tasks import labels_tasks as labels_tasks
 from .workflows.layout import LaidOut as LaidOut
 from .workflows.layout import layout as layout
 from .workflows.marker import marker as marker
+from .workflows.read import read as read
 from .workflows.run import run as run
 from .workflows.score import score as score
 from .workflows.season import season as season

@@ -31,24 +31,10 @@ def trial_files(trial: Trial) -> dict[str, Path]:
 
 
 def run_summary(run: Run) -> str:
-    table, noun = (run.plots, "plots") if len(run.plots) or run.images is None else (run.images, "images")
-    measured = table["n_images"] > 0 if noun == "plots" else table["overlay"].notna()
-    noun = "grid cells" if run.record.settings.get("cell_m") else noun
-    lines = [f"Measured {measured.sum():,} of {len(table):,} {noun} with the {run.record.model.name} model."]
-    if len(values := table["severity_pct"].dropna()):
-        lines.append(
-            f"Severity runs from {values.min():.1f}% to {values.max():.1f}%, median {values.median():.1f}%."
-        )
-    if (
-        "total_severity_pct" in table
-        and (table["total_severity_pct"] > table["severity_pct"].fillna(0)).any()
-    ):
-        total = table["total_severity_pct"]
-        lines.append(
-            f"With missing canopy counted, it reaches {total.max():.1f}%, median {total.median():.1f}%."
-        )
+    table = run.main_table()
+    lines = [run.describe()]
     if run.lesions is not None:
-        counted = run.lesions[run.lesions["plot_id"].notna()] if noun == "plots" else run.lesions
+        counted = run.lesions[run.lesions["plot_id"].notna()] if len(run.plots) else run.lesions
         classes = counted["class"].value_counts()
         found = ", ".join(f"{count:,} {name}" for name, count in classes.items())
         lines.append(f"Counted: {found}." if found else "No lesions were found.")

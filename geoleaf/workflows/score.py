@@ -8,54 +8,71 @@ from typing import Unpack
 import geopandas as gpd
 import pandas as pd
 
+from geoleaf.api.arguments import (
+    Made,
+    Plots,
+    Raster,
+    Table,
+    as_calibration,
+    as_models,
+    as_paths,
+    optional_path,
+    optional_plots,
+    survey_options,
+)
+from geoleaf.api.command import command, show
 from geoleaf.breeding.scoring_scale import ScoringScale, calibrated, open_calibration
+from geoleaf.breeding.sources import with_meaning
 from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.events import Listener, Notice
 from geoleaf.core.journal import Journal
 from geoleaf.core.record import table_concerns
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
-from geoleaf.core.survey_options import SurveyArguments, SurveyOptions, takes_survey_options
+from geoleaf.core.survey_options import SurveyArguments, takes_survey_options
 from geoleaf.core.threads import default_workers
 from geoleaf.core.units import format_length
 from geoleaf.engine.regions import SPECK_M, least_area_m2
 from geoleaf.files.atomic import refuse_to_replace, staged_folder
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
 from geoleaf.outputs.webmap import check_basemap, check_map_columns
-from geoleaf.plots.polygons import PlotSource
 from geoleaf.scenes.dates import on_both_clocks, parse_date
 from geoleaf.survey.map_pictures import MapPictures
-from geoleaf.survey.model_choice import ModelChoice, ModelSpec, choose_models
+from geoleaf.survey.model_choice import ModelChoice, choose_models
 from geoleaf.survey.opening import open_survey, open_trial
 from geoleaf.survey.photos.values import part_lesion_columns
 from geoleaf.survey.protocol import Bench, Findings
 from geoleaf.survey.running import Machines, fingerprint, open_runners
 from geoleaf.traits import published
+from geoleaf.traits.calibration import Calibration
 from geoleaf.traits.fractions import count_columns
 from geoleaf.traits.lesions import lesion_columns
 from geoleaf.traits.plot_table import plot_table
 
 
+@command
 @takes_survey_options
 def score(
-    images: str | Path | Iterable[str | Path],
-    output: str | Path,
+    images: Raster | Iterable[Raster],
+    output: str | Path | None = None,
     *,
-    plots: PlotSource | None = None,
-    model: ModelSpec = "auto",
+    plots: Plots | None = None,
+    model: Made | Sequence[Made] = "auto",
     roles: Mapping[str, str] | None = None,
     plots_crs: str | None = None,
-    field_book: str | Path | None = None,
+    field_book: Table | None = None,
     date: str | datetime.date | None = None,
     day: int | None = None,
     planted: str | datetime.date | None = None,
     lesions: bool = False,
     min_confidence: float | None = None,
     min_lesion: str | float | None = None,
-    refine: str | Path | None = None,
-    calibration: str | Path | None = None,
+    refine: Made | None = None,
+    calibration: Made | Calibration | None = None,
     basemap: str | None = None,
     map_columns: str | Sequence[str] | None = None,
     concerns: Iterable[Concern] = (),
@@ -63,40 +80,79 @@ def score(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
     **options: Unpack[SurveyArguments],
 ) -> Run:
-    """Score one survey of one field, write the run into the folder `output`, and return it.
+    """Measure disease in each plot, from the images of one survey of one field.
 
-    The arguments are the command's options. A length is text with its unit, or a number of metres.
+    A length is text with its unit, such as `"10cm"`, or a number of metres.
+
+    Args:
+        images: Image files, folders of them, or open rasterio datasets.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        plots: Polygons as a file, a GeoDataFrame or a fiona collection; a layout as a file or a dictionary;
+            or the result of `layout` or `align`.
+        model: `auto`, `leaf`, `canopy`, a model folder, an .onnx file or a trained model. Photos may have a
+            list, with one for each plant part.
+        roles: For an .onnx file, the role of each class: `non_plant`, `healthy`, `infected` or `dead`.
+        plots_crs: The CRS of plots that state none, such as `EPSG:32618`.
+        field_book: A table of plot details to join, as a file or a DataFrame.
+        **options: The survey options, which `SurveyArguments` lists.
+        date: The day of the survey, if the images do not say.
+        day: The survey's day of the trial, for a season without dates.
+        planted: The day of planting, from which days are counted.
+        lesions: Count lesions: the connected regions of each infected class.
+        min_confidence: Count a detector's objects from this confidence up, not from its card's.
+        min_lesion: With `lesions`, the least width that counts.
+        refine: Refine class edges with a CRF: `crf`, a file of settings or the result of `tune`.
+        calibration: A `calibration.json`, the result of `calibrate`, or `peanut-leaf-spot`.
+        basemap: `satellite` or `streets`. Opening the map then tells its provider where the trial is.
+        map_columns: Columns of the field book to put on the map, besides those of the design.
+        concerns: Doubts that are known beforehand, to store with the run.
+        device: Where the model runs: `auto`, `cpu`, `cuda` or `mps`.
+        workers: The number of threads. Unless given, one for each core.
+        scheduler: The address of a Dask scheduler, on whose workers to run the tiles.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The run, whose `plots` is a GeoDataFrame with a row for each plot.
+
+    Example:
+        >>> run = geoleaf.score("ortho.tif", plots="plots.gpkg", buffer="10cm")
+        >>> run.plots.nlargest(10, "severity_pct")
     """
-    folder, journal, machines = Path(output), Journal(progress), Machines(device, workers, scheduler)
-    given_day, basemap = None if date is None else parse_date(date), check_basemap(basemap)
-    parsed = SurveyOptions.parse(options)
+    folder = output_path(output, "survey")
+    journal = Journal(progress)
+    machines = Machines(device, workers, scheduler)
+    field_book = optional_path(field_book, "field_book")
+    given_day = None if date is None else parse_date(date)
+    basemap = check_basemap(basemap)
+    parsed = survey_options(options)
     planted = None if planted is None else parse_date(planted, "--planted")
     given_day, day = on_both_clocks(given_day, day, planted)
     journal.inherit(concerns)
     with journal.timing("open"):
-        trial = open_trial(plots, plots_crs, field_book, parsed, journal)
+        trial = open_trial(optional_plots(plots), plots_crs, field_book, parsed, journal)
         map_columns = check_map_columns(
             map_columns, [] if trial is None else trial.columns.drop(trial.geometry.name)
         )
-        kind, survey = open_survey(images, trial, parsed, journal)
+        kind, survey = open_survey(as_paths(images, "images"), trial, parsed, journal)
         found_day = survey.check()  # giving a date does not make two visits one
         day = on_both_clocks(found_day, None, planted)[1] if day is None else day
         chosen = choose_models(
-            model,
+            as_models(model),
             survey.auto_model,
             kind,
             roles,
             lesions=lesions,
             min_confidence=min_confidence,
             min_lesion=min_lesion,
-            refine=refine,
+            refine=optional_path(refine, "refine"),
         )
         gsd_m = survey.working_gsd_m(chosen.card) if len(chosen.models) == 1 else None
         gsd_mm, shapes = gsd_m and 1000 * gsd_m, survey.plots
-        scale = _scale(calibration, chosen, gsd_mm) if calibration else None
+        scale = _scale(as_calibration(calibration), chosen, gsd_mm) if calibration else None
         _advise(chosen, kind, gsd_m, journal)
 
     inputs = fingerprint([*survey.sources, *parsed.files], parsed)
@@ -148,10 +204,10 @@ def score(
         run = calibrated(run, scale) if scale else run
         journal.inherit(each for each in run.record.concerns if each not in record.concerns)
         write_run(run, staged)
-    return run
+    return kept_in(with_meaning(run), folder)
 
 
-def _scale(calibration: str | Path, chosen: ModelChoice, gsd_mm: float | None) -> ScoringScale:
+def _scale(calibration: str | Path | Calibration, chosen: ModelChoice, gsd_mm: float | None) -> ScoringScale:
     if all(card.finds_objects for card in chosen.cards):
         raise GeoleafError(
             f"--calibration rates shares of the canopy, and '{chosen.card.name}' finds objects and measures "

@@ -9,6 +9,10 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from geoleaf.api.arguments import (
+    one_or_more,
+)
+from geoleaf.api.command import command, show
 from geoleaf.breeding import direction, lesion_values
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.season.folder import (
@@ -19,19 +23,21 @@ from geoleaf.breeding.season.folder import (
     write_season,
 )
 from geoleaf.breeding.season.readings import Readings, joined
-from geoleaf.breeding.season.run_readings import Runs, open_runs, run_readings, usual_trait
+from geoleaf.breeding.season.run_readings import Runs, comparable, run_readings, usual_trait
 from geoleaf.breeding.season.table_readings import TableOptions, table_readings
+from geoleaf.breeding.sources import PlotResults, Source, open_source, with_meaning
 from geoleaf.core.columns import PLOT_ID, free_names, has_flag, with_flag
 from geoleaf.core.concerns import BLIND_TO_CANOPY
 from geoleaf.core.errors import GeoleafError, counted, listing
-from geoleaf.core.events import Listener, Notice, ignore
+from geoleaf.core.events import Listener, Notice
 from geoleaf.core.journal import Journal
 from geoleaf.core.run import Run
 from geoleaf.core.scales import Scale, parse_scale
 from geoleaf.core.trait import Trait, mapped_traits
 from geoleaf.core.trait_catalogue import SEASON_COLUMNS, season_traits
 from geoleaf.files.atomic import staged_folder
-from geoleaf.files.own_folder import refuse_to_replace_inputs
+from geoleaf.files.scratch import output_path
+from geoleaf.files.stored import kept_in
 from geoleaf.outputs import palette
 from geoleaf.outputs.geopackage import Style, write_layer, write_styles
 from geoleaf.outputs.qgis_style import trait_style
@@ -45,9 +51,10 @@ MOST_DAYS_BETWEEN_DATES = 180
 MOST_READINGS = 5_000_000
 
 
+@command
 def season(
-    sources: str | Path | Iterable[str | Path],
-    output: str | Path,
+    sources: PlotResults | Iterable[PlotResults],
+    output: str | Path | None = None,
     *,
     trait: str | None = None,
     scale: str | None = None,
@@ -55,21 +62,37 @@ def season(
     date: str | None = None,
     where: str | Sequence[str] | None = None,
     overwrite: bool = False,
-    progress: Listener = ignore,
+    progress: Listener = show,
 ) -> Season:
-    """Follow a trait over runs or tables of scores. For runs, the default is total severity.
+    """Follow a trait over the dates of one trial, and give each plot its area under the progress curve.
 
-    A detector's runs have none, and are followed by their lesions per square metre or their counts.
+    Args:
+        sources: Runs, their folders, or tables of scores as files or DataFrames.
+        output: The folder to write. Without it, the files are temporary until `save` is called.
+        trait: The column to follow. For runs the default is total severity, or a detector's lesions.
+        scale: The trait's scale with its healthy end first, such as `"1-9"`, `"9-1"` or `"percent"`.
+        plot_id: A table's column that names each plot.
+        date: A table's column of dates or days.
+        where: Use only the rows of a table that meet each `"COLUMN=VALUE"`.
+        overwrite: Replace geoleaf's earlier results there.
+        progress: A function to receive every event, in place of the warnings and progress bars.
+
+    Returns:
+        The season, with a row for each plot and one for each plot and date.
+
+    Example:
+        >>> geoleaf.season([june, july, august]).plots["audpc"]
     """
-    paths = [Path(each) for each in ([sources] if isinstance(sources, str | Path) else sources)]
+    journal = Journal(progress)
+    opened = [open_source(each) for each in one_or_more(sources)]
+    paths = [each.path for each in opened]
     if not paths:
         raise GeoleafError("Give the runs of a season, or a table of scores.")
-    output, journal = Path(output), Journal(progress)
-    refuse_to_replace_inputs(paths, output, SEASON_RECORD)
+    output = output_path(output, "season")
     options = TableOptions(trait, parse_scale(scale) if scale else None, plot_id, date)
-    runs = open_runs([path for path in paths if path.is_dir()])
-    journal.inherit(concern for run in runs.values() for concern in run.record.concerns)
-    readings, trait = _read(paths, runs, options, as_list(where), journal)
+    runs = comparable({each.path: each.result for each in opened if isinstance(each.result, Run)})
+    journal.inherit(concern for each in opened for concern in each.record.concerns)
+    readings, trait = _read(opened, runs, options, as_list(where), journal)
     rows, details = joined(readings)
     rows = _on_every_date(
         _latest_of_each_survey(rows, journal), details.index, paths, readings[0].is_dated, journal
@@ -88,7 +111,7 @@ def season(
         dates=_date_labels(rows),
         inputs=[str(path) for path in paths],
         input_columns=[name for name in plots.columns[1:] if name not in SEASON_COLUMNS],
-        simulated=any(run.record.simulated for run in runs.values()),
+        simulated=any(each.record.simulated for each in opened),
         model=first.model.name if first else None,
         model_sha256=first.model_sha256 if first else None,
         concerns=journal.concerns,
@@ -101,15 +124,13 @@ def season(
             write_season_map(_as_followed(runs, readings, trait), plots, staged / MAP_FILE, trait)
             _write_geopackage(result, runs, followed, staged / SEASON_GEOPACKAGE)
         write_season_report(result, staged / REPORT_FILE)  # last, since it links to the map if there is one
-    return result
+    return kept_in(with_meaning(result), output)
 
 
 def _read(
-    paths: list[Path], runs: Runs, options: TableOptions, where: list[str], progress: Listener
+    opened: list[Source], runs: Runs, options: TableOptions, where: list[str], progress: Listener
 ) -> tuple[list[Readings], str]:
-    files = [path for path in paths if path not in runs]
-    if absent := [path for path in files if not path.exists()]:
-        raise GeoleafError(f"There is no run or table at {listing(absent)}. Check the path.")
+    files = [each.table for each in opened if each.path not in runs]
     if not files and (where or options.plot_id or options.date):
         raise GeoleafError("--where, --plot-id and --date choose within tables. Leave them out for runs.")
     if files and runs and not options.trait:
@@ -119,8 +140,8 @@ def _read(
         lesion_values.refuse_unmeasured(ScoreTable(path, run.plots), trait)
         trait = ScoreTable(path, run.plots).column(trait, "--trait")
     readings = run_readings(runs, trait, progress)
-    for path in files:
-        more, trait = table_readings(ScoreTable.read(path).where(where), options, progress)
+    for table in files:
+        more, trait = table_readings(table.where(where), options, progress)
         readings.append(more)
     return readings, trait
 
@@ -245,7 +266,8 @@ def _as_followed(runs: Runs, readings: list[Readings], trait: str) -> Iterator[R
     Their lesions are read one run at a time, as there may be millions.
     """
     for each in readings:
-        run = read_run(each.path) if runs[each.path].record.lesion_columns else runs[each.path]
+        has_unread_lesions = runs[each.path].record.lesion_columns and each.path.is_dir()
+        run = read_run(each.path) if has_unread_lesions else runs[each.path]
         followed = runs[each.path].plots.assign(**{trait: each.rows["value"]})
         if not each.is_dated:
             followed["date"] = f"day {each.rows['day'].iloc[0]:g}"

@@ -23,7 +23,6 @@ from geoleaf.core.total_severity import SLIVER_BELOW, total_severity_pct
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
 from geoleaf.core.units import format_length
-from geoleaf.outputs.run_folder import read_run
 from geoleaf.traits import lost_canopy
 from geoleaf.traits.calibration import MOST_GSD_RATIO
 
@@ -34,9 +33,8 @@ _ADDED_COLUMNS = ["defoliation", TOTAL_SEVERITY.column]
 Runs = dict[Path, Run]
 
 
-def open_runs(paths: list[Path]) -> Runs:
+def comparable(runs: Runs) -> Runs:
     """The runs in order of date, with `defoliation` and total severity taken from each plot's own peak."""
-    runs = {path: read_run(path, lesions=False) for path in paths}
     by_day = _counts_in_days(runs)
     runs = dict(sorted(runs.items(), key=lambda item: _days(*item, by_day=by_day).median()))
     for pair in itertools.combinations(runs.items(), 2):
