@@ -36,7 +36,7 @@ _GLARE = 1.4
 """Leaves burn out before the shaded gaps between them, so their neighbours understate their cover."""
 _BYTES = np.arange(256)
 _CLARITY_WITHIN = np.rint(255 * np.clip((_BYTES / 255 - 0.65) * 3, 0.1, 1)).astype(np.uint8)
-_BROWNED_WITHIN = np.rint(255 * np.clip((_BYTES / 255 - 0.45) * 5, 0, 1)).astype(np.uint8)
+_SICK_WITHIN = np.rint(255 * np.clip((_BYTES / 255 - 0.45) * 5, 0, 1)).astype(np.uint8)
 """How much of each a pixel keeps, by the share of plants among the nine pixels round it."""
 
 
@@ -76,12 +76,13 @@ class FieldClassifier:
         # Sharpening, compression and bounced light give plants brown rims, and soil brown specks.
         within = cv2.blur((np.maximum(leafy, shares.browned) > 64) * np.uint8(255), (3, 3))
         discoloured = _pooled(shares.discoloured, _times(clarity, cv2.LUT(within, _CLARITY_WITHIN)))
-        browned = _times(shares.browned, cv2.LUT(within, _BROWNED_WITHIN))
-        plant = np.maximum(leafy, _times(browned, cv2.add(discoloured, discoloured)))
-        healthy = _times(cv2.divide(leafy, plant, scale=255), ~discoloured)
+        healthy = _times(leafy, ~discoloured)
+        sick = np.maximum(leafy, _times(shares.browned, cv2.add(discoloured, discoloured))) - healthy
+        sick = _times(sick, cv2.LUT(within, _SICK_WITHIN))
+        plant = healthy + sick
         return [
             (plant, _threshold(shares.leaf_order)),
-            (~healthy, _threshold(shares.sick_order, (plant > 127).view(np.uint8))),
+            (cv2.divide(sick, plant, scale=255), _threshold(shares.sick_order, (plant > 127).view(np.uint8))),
             (shares.dead, np.full_like(plant, 127)),
         ]
 

@@ -84,7 +84,7 @@ def could_be_ground(tone: Tone, most_leafiness: float = 0.6) -> np.ndarray:
 
 def plainly_healthy(tone: Tone) -> np.ndarray:
     """From 0 to 1, how surely a colour is a healthy leaf's, however much greener its neighbours are."""
-    return ramp(tone.green - 0.05 * tone.yellow, 0.3, 0.47)
+    return ramp(tone.green - 0.05 * tone.yellow, 0.35, 0.47)
 
 
 def to_bytes(light: np.ndarray) -> np.ndarray:

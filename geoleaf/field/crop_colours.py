@@ -6,10 +6,11 @@ Brown canopy on one farm is the colour of soil on another, so only the layout ca
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter
 
-from geoleaf.core.field import Ground
+from geoleaf.core.field import Green, Ground
 from geoleaf.field.colour import Tone, could_be_ground, ramp
 from geoleaf.field.colour_grid import ColourGrid, packed, unpacked
 from geoleaf.field.references import dark_floor
@@ -23,7 +24,8 @@ _CROP_FROM, _CROP_BY = 0.55, 0.75
 """A colour's density in the crop zone over its sum in both. Twice as common there as elsewhere is 0.67."""
 _DOUBT_PX = 0.05
 """Pixels in a cell, below which the layout says little about its colour."""
-_LEAST_GREEN_PLOT = 0.65
+_MOST_SHADOW = (1.0, 2.0)
+"""The dark area that green leaves probably cannot, and surely cannot, cast on their rows, over their own."""
 
 
 class CropColours(NamedTuple):
@@ -36,24 +38,37 @@ class CropColours(NamedTuple):
     beside_green: np.ndarray
     """It is as common in the greenest plots as in the others, as the shadows of leaves are."""
     replaces_green: np.ndarray
-    """It is common in the other plots, and rare in the greenest."""
+    """It takes the place of green in the poorest plots, which are too dark for their few leaves."""
 
 
-def learn_crop_colours(sample: FieldSample, zones: Zones, ground: Ground) -> str:
-    """The tables of `CropColours`, packed as text."""
+def learn_crop_colours(sample: FieldSample, zones: Zones, ground: Ground, green: Green) -> str:
+    """Return the tables of `CropColours`, packed as text."""
     tone = Tone.of(sample.light + dark_floor(ground))
-    offset = tone.minus(Tone.of(ground.colour))
-    is_green = ~could_be_ground(tone, 0.8)
+    soil = Tone.of(ground.colour)
+    offset = tone.minus(soil)
+    greenness = ramp(offset.leafiness, 0, max(Tone.of(green.colour).minus(soil).leafiness, 0.3))
     # Weeds in an alley hide its soil, and must not make that soil's colours seem rare there.
-    bare_px = max((zones.bare & ~is_green).sum(), 1)
+    bare_px = max((zones.bare & could_be_ground(tone, 0.8)).sum(), 1)
     leaning, sureness = _compare(offset, zones.crop, zones.bare, bare_px)
-    tables = [ramp(leaning, _CROP_FROM, _CROP_BY) * sureness, ramp(leaning, _CROP_FROM, 0.4) * sureness]
-    inside = sample.in_plots
-    is_crop = inside & ((tables[0][_GRID.cells(offset)] > 0.5) | is_green)
-    greenest = inside & _in_greenest_plots(sample.plot, is_crop, is_green)
-    leaning, sureness = _compare(offset, inside & ~greenest, greenest, greenest.sum())
-    sureness *= greenest.any()
-    tables += [ramp(leaning, 0.75, 0.6) * sureness, ramp(leaning, 0.7, 0.85) * sureness]
+    crop = ramp(leaning, _CROP_FROM, _CROP_BY) * sureness
+    tables = [crop, ramp(leaning, _CROP_FROM, 0.4) * sureness, 0 * crop, 0 * crop]
+
+    of_plot = pd.Series(greenness[zones.crop]).groupby(sample.plot[zones.crop]).mean()
+    greenest, poorest = (
+        sample.in_plots & np.isin(sample.plot, of_plot.index[chosen])
+        for chosen in (of_plot >= of_plot.quantile(0.8), of_plot <= of_plot.quantile(0.3))
+    )
+    leaning, sureness = _compare(offset, poorest, greenest, greenest.sum())
+    is_green = (greenness > 0.5) & (tone.green > 0)
+    tables[2] = ramp(leaning, 0.75, 0.6) * sureness * ramp(is_green[greenest & zones.crop].mean(), 0.45, 0.65)
+    is_dark = (offset.level < -0.3) & (greenness < 0.3)
+    best, worst = (
+        is_dark[each & zones.crop].mean() / (greenness[each & zones.crop].mean() + 0.02)
+        for each in (greenest, poorest)
+    )
+    # Dark ground in a thin plot may be the shadow of its leaves, but not where there are too few to cast it.
+    has_dead = ramp(worst, *_MOST_SHADOW) * ramp(worst / (best + 0.01), 1.5, 2.5)
+    tables[3] = ramp(leaning, 0.55, 0.7) * sureness * has_dead * (green.source != "standard")
     return packed(np.rint(np.array(tables) * _STEPS))
 
 
@@ -76,12 +91,3 @@ def _compare(offset: Tone, first: np.ndarray, second: np.ndarray, second_px: int
     ours /= max(first.sum(), 1)
     theirs /= max(second_px, 1)
     return ours / (ours + theirs + 1e-12), seen_px / (seen_px + _DOUBT_PX)
-
-
-def _in_greenest_plots(plot: np.ndarray, is_crop: np.ndarray, is_green: np.ndarray) -> np.ndarray:
-    """The pixels of the fifth of the plots whose crop is greenest, if it is mostly green."""
-    if not is_crop.any():
-        return is_crop
-    sizes = np.bincount(plot[is_crop], minlength=plot.max() + 1)
-    shares = (np.bincount(plot[is_crop], is_green[is_crop], len(sizes)) / (sizes + 1))[plot]
-    return shares >= max(_LEAST_GREEN_PLOT, np.quantile(shares[is_crop], 0.8))

@@ -21,13 +21,14 @@ def learn_field(sample: FieldSample) -> FieldReading:
     light = _find_light(sample, zones)
     sample = _relit(sample, light)
     ground = find_ground(sample, zones)
+    green = find_green(sample, ground)
     has_alleys = zones is not None and ground.source == "layout"
     return FieldReading(
         shade=shade,
         light=light,
         ground=ground,
-        green=find_green(sample, ground),
-        crop_colours=learn_crop_colours(sample, zones, ground) if zones and has_alleys else None,
+        green=green,
+        crop_colours=learn_crop_colours(sample, zones, ground, green) if zones and has_alleys else None,
     )
 
 

@@ -14,7 +14,7 @@ _ONSET = 0.2
 _NATURAL_SPREADS = 1.35
 _LATEST_ONSET = 0.4
 _BROWN_SPAN = 0.48
-_YELLOW_SPAN = 0.22
+_YELLOW_SPAN = 0.16
 """From the onset to a pixel whose leaves are all discoloured. Yellow lies nearer to green than brown does."""
 
 
@@ -45,7 +45,7 @@ def shares_of(offset: Tone, reading: FieldReading) -> Shares:
     layout = crop_colours_at(reading.crop_colours, offset)
     onset = np.clip(_NATURAL_SPREADS * reading.green.spread, _ONSET, _LATEST_ONSET)
     cover = _leaf_cover(tone, mixture, reading)
-    yellowing = ramp(tone.yellow - Tone.of(reading.green.colour).yellow, -0.5, 0.4)
+    yellowing = ramp(tone.yellow - Tone.of(reading.green.colour).yellow, -0.4, 0.5)
     span = _BROWN_SPAN + yellowing * (_YELLOW_SPAN - _BROWN_SPAN)
     discoloured = ramp(mixture.discolouration, onset, onset + span) * (1 - plainly_healthy(tone))
     leafy = cover * _is_leafy(tone, mixture, layout, reading)
@@ -54,7 +54,9 @@ def shares_of(offset: Tone, reading: FieldReading) -> Shares:
     # On a red soil, brown lies on the way to green. A pixel that is mostly leaf and still red is brown.
     reddened = ramp(tone.green, 0.0, -0.2) * ramp(mixture.leaf_light, 0.4, 0.65) * (1 - layout.beside_green)
     reddened = reddened * (reading.green.source != "thin")
-    discoloured = np.maximum(np.maximum(discoloured, reddened), ramp(withered - leafy, 0, 0.5))
+    discoloured = np.maximum(
+        np.maximum(discoloured, reddened), withered * ramp(mixture.leaf_light, 0.85, 0.2)
+    )
     plant = np.maximum(leafy, browned * discoloured)
     brightness = tone.light[..., :2].sum(axis=-1) / sum(reading.green.colour[:2])
     lit = ramp(np.log(brightness), np.log(0.15), np.log(0.5))
@@ -76,7 +78,8 @@ def _leaf_cover(tone: Tone, mixture: Mixture, reading: FieldReading) -> np.ndarr
     leaf_level = reading.green.colour[1]
     # Leaves darker than the ground cover more of a pixel than their share of its light, unless it is shadow.
     area = light / (light + (1 - light) * leaf_level / reading.ground.colour[1])
-    area = np.minimum(area, np.maximum(light, light * np.exp(tone.level) / leaf_level))
+    by_brightness = light * np.exp(tone.level) / leaf_level
+    area = np.clip(by_brightness, np.minimum(area, light), np.maximum(area, light))
     # A waxy leaf is paler than its neighbours, but far greener than any mixture that is mostly ground.
     return np.maximum(ramp(area, 0.15, 0.75), ramp(tone.green, 0.45, 0.75))
 
@@ -84,9 +87,9 @@ def _leaf_cover(tone: Tone, mixture: Mixture, reading: FieldReading) -> np.ndarr
 def _is_leafy(tone: Tone, mixture: Mixture, layout: CropColours, reading: FieldReading) -> np.ndarray:
     """Whether a colour on the way to green holds leaves. On a red soil, grey stones lie that way too."""
     ground = reading.ground
-    least = max(0.3 + ground.spread, float(Tone.of(ground.colour).leafiness) + 3 * ground.spread)
+    noise = np.clip(ground.spread, 0.04, 0.15)
+    least = max(0.3 + ground.spread, float(Tone.of(ground.colour).leafiness) + 3 * noise)
     by_colour = ramp(tone.leafiness, least, least + 0.25) * ramp(tone.yellow, -0.25, -0.05)
-    noise = max(ground.spread, 0.04)
     by_place = layout.crop * ramp(mixture.distance, 2 * noise, 4 * noise)
     return np.maximum(by_colour, by_place * (mixture.discolouration > -0.5))
 
@@ -105,8 +108,8 @@ def _pigment_cover(tone: Tone, offset: Tone, layout: CropColours, reading: Field
 
 def _withered_cover(tone: Tone, offset: Tone, layout: CropColours) -> np.ndarray:
     """The cover of dead plants of the ground's own hue. They are darker, and stand in green's place."""
-    is_brownish = ramp(tone.warmth, 0.05, 0.2) * ramp(tone.leafiness, 0.5, 0.3)
-    return layout.crop * layout.replaces_green * is_brownish * ramp(offset.level, -0.2, -0.5)
+    is_warm = ramp(tone.warmth, -0.05, 0.1)
+    return layout.crop * layout.replaces_green * is_warm * ramp(offset.level, -0.15, -0.4)
 
 
 def _is_brown(tone: Tone) -> np.ndarray:

@@ -31,6 +31,7 @@ SYMPTOMS = {
     "yellow": ("orthos/soybean/ortho.tif", np.s_[122:130, 210:310]),
     "brown": (_LESIONS + "00196.jpg", 1),
     "tan": (_LESIONS + "00093.jpg", 1),
+    "earthy": SOILS["brown"],  # dead vines on one farm have the colour of the soil on another
 }
 FINE_M = 0.0175
 ROWS, COLUMNS = 4, 8

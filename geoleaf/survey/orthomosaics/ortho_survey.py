@@ -24,6 +24,7 @@ from geoleaf.scenes.dates import survey_date
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
 from geoleaf.scenes.overlap import refuse_repeat_flights
 from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
+from geoleaf.survey.orthomosaics.field_checks import FieldChecks
 from geoleaf.survey.orthomosaics.heights import Heights
 from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer, stack_layers
 from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
@@ -88,6 +89,8 @@ class OrthoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         plots, cell_m = self._plots_and_cell_m
+        checks = FieldChecks(self._layers, self._trial, self._options.bands)
+        bench = checks.with_field(bench)
         is_bare = functools.partial(bare_spots, self._layers, bench)
         heights = self._heights.measure(is_bare, bench.progress) if self._heights else None
         results = [
@@ -103,6 +106,7 @@ class OrthoSurvey:
         if self._trial is None:
             plots = plots[plots[PLOT_ID].isin(observations[PLOT_ID])]
         measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.card)
+        measured = checks.flagged(measured, plots, bench)
         lesions = None
         if rasters := [each.lesions for each in results if each.lesions]:
             placed = across_rasters(rasters, plots.crs, bench.card)
@@ -123,6 +127,7 @@ class OrthoSurvey:
             settings={"cell_m": cell_m},
             simulated=any(ortho.simulated for ortho in self._orthos.values()),
             lesions=lesions,
+            field_reading=bench.field,
         )
 
     @functools.cached_property
