@@ -2,13 +2,14 @@
 
 import contextlib
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from geoleaf.breeding.season.folder import Season, write_season
 from geoleaf.core.result import Result
 from geoleaf.core.run import Run
-from geoleaf.files.atomic import copy_written_files, staged_file, staged_folder
+from geoleaf.files.atomic import WORK_FOLDER, copy_written_files, staged_file, staged_folder, written_files
 from geoleaf.files.stored import files_of, kept_in
 from geoleaf.outputs.plot_files import staged_plots
 from geoleaf.outputs.run_folder import write_run
@@ -26,7 +27,17 @@ def save(result: Result, target: Path, *, overwrite: bool) -> Path:
             copy_written_files(source, result.record_file, staged)
     if source and source.samefile(target):  # its files are new, and still its own
         object.__setattr__(result, "stored", kept_in(result, target).stored)
+    elif source:
+        _copy_inner_results(source, result.inner_records, target, overwrite)
     return target
+
+
+def _copy_inner_results(source: Path, records: Sequence[str], target: Path, overwrite: bool) -> None:
+    for path in [path for record in records for path in source.rglob(record)]:
+        place = path.parent.relative_to(source)
+        if WORK_FOLDER not in place.parts and written_files(path.parent, path.name):
+            with staged_folder(target / place, path.name, overwrite=overwrite) as staged:
+                copy_written_files(path.parent, path.name, staged)
 
 
 def _write_tables(result: Result, title: str, folder: Path) -> None:

@@ -40,6 +40,9 @@ class Result:
     record_file: ClassVar[str] = ""
     """The JSON file that lists the files of a folder of this kind. Empty if the result is a single file."""
 
+    inner_records: ClassVar[tuple[str, ...]] = ()
+    """The record files of the results that lie in folders within its own, and are saved with it."""
+
     stored: Stored | None = field(default=None, kw_only=True, compare=False)
 
     def describe(self) -> str:

@@ -8,6 +8,7 @@ import geopandas as gpd
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
 from geoleaf.core.scene import Kind
+from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.plots.polygons import PlotSource
 from geoleaf.plots.trial import load_trial
 from geoleaf.scenes.discovery import find_images
@@ -15,7 +16,7 @@ from geoleaf.scenes.sorting import sort_images
 from geoleaf.survey.frames.frame_survey import FrameSurvey
 from geoleaf.survey.orthomosaics.ortho_survey import OrthoSurvey
 from geoleaf.survey.photos.photo_survey import PhotoSurvey
-from geoleaf.survey.protocol import Survey, SurveyOptions
+from geoleaf.survey.protocol import Survey
 
 
 def open_trial(

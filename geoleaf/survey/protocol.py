@@ -15,7 +15,6 @@ from geoleaf.core.events import Listener
 from geoleaf.core.field import FieldReading
 from geoleaf.core.meter import Meter
 from geoleaf.core.scene import Kind
-from geoleaf.core.survey_options import SurveyOptions as SurveyOptions
 from geoleaf.engine.measure import LesionFinder
 from geoleaf.engine.objects import Detections
 from geoleaf.engine.regions import Regions, least_area_m2

@@ -8,13 +8,16 @@ from typing import Literal
 import pandas as pd
 from pydantic import BaseModel
 
+from geoleaf.breeding.season.folder import SEASON_RECORD
 from geoleaf.core.errors import counted
 from geoleaf.core.record import ResultRecord
 from geoleaf.core.result import Result
+from geoleaf.core.run import RUN_FILE
 from geoleaf.core.scene import Kind
 from geoleaf.files.own_csv import read_csv
 from geoleaf.files.records import read_record
 from geoleaf.files.stored import kept_in
+from geoleaf.reports.genotypes import SUMMARY_RECORD
 from geoleaf.trial.rankings import RANKINGS_FILE, read_rankings
 
 TRIAL_FORMAT = 1
@@ -83,6 +86,7 @@ class Trial(Result):
     """
 
     record_file = TRIAL_RECORD
+    inner_records = (RUN_FILE, SEASON_RECORD, SUMMARY_RECORD)
 
     record: TrialRecord
     traits: pd.DataFrame

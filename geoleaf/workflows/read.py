@@ -22,6 +22,7 @@ from geoleaf.training import history
 from geoleaf.training.evaluation import Evaluation
 from geoleaf.training.objects.evaluation import ObjectEvaluation
 from geoleaf.training.objects.settings import ObjectRecord
+from geoleaf.trial.result import Trial, read_trial
 from geoleaf.workflows.evaluate import Evaluated
 from geoleaf.workflows.labels_consensus import Consensus
 from geoleaf.workflows.labels_tasks import Tasks
@@ -35,7 +36,7 @@ def read(folder: str | Path) -> Any:
         folder: The command's `output`.
 
     Returns:
-        A `Run`, `Season`, `Genotypes`, `Trained`, `Evaluated`, `Tasks` or `Consensus`, as the folder holds.
+        A `Run`, `Season`, `Genotypes`, `Trial`, `Trained`, `Evaluated`, `Tasks` or `Consensus`.
         The folder that `calibrate` writes is a `Run`.
 
     Example:
@@ -86,6 +87,7 @@ def _read_consensus(folder: Path) -> Consensus:
 
 
 _READERS: dict[str, Callable[[Path], Result]] = {
+    Trial.record_file: read_trial,
     SEASON_RECORD: _read_plots,
     RUN_FILE: _read_plots,
     Genotypes.record_file: read_genotypes,

@@ -99,8 +99,8 @@ def score(
         field_book: A table of plot details to join, as a file or a DataFrame.
         **options: The survey options, which `SurveyArguments` lists.
         date: The day of the survey, if the images do not say.
-        day: The survey's day of the trial, for a season without dates.
-        planted: The day of planting, from which days are counted.
+        day: The survey's days after planting.
+        planted: The planting date, which gives `date` or `day` from the other.
         lesions: Count lesions: the connected regions of each infected class.
         min_confidence: Count a detector's objects from this confidence up, not from its card's.
         min_lesion: With `lesions`, the least width that counts.

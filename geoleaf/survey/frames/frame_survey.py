@@ -19,6 +19,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
 from geoleaf.core.grid import Grid
 from geoleaf.core.scene import COLOURS
+from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.placement import refuse_if_apart
@@ -35,7 +36,7 @@ from geoleaf.survey.ground_lesions import count_in_plots, lesion_layer
 from geoleaf.survey.pictures import tables
 from geoleaf.survey.pictures.decoding_ahead import decoded_ahead
 from geoleaf.survey.pictures.reading import ImageRow, overlay_file, read_picture
-from geoleaf.survey.protocol import Bench, Findings, ImageFacts, SurveyOptions
+from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 from geoleaf.traits.views import combine_frames
 
 _USUAL_PLOT_WIDTH_M = 2.0

@@ -16,6 +16,7 @@ from geoleaf.core.concerns import OFF_ROWS
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.scene import COLOURS
+from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.ground_grid import ground_grid
 from geoleaf.plots.placement import refuse_if_apart
@@ -29,7 +30,7 @@ from geoleaf.survey.orthomosaics.heights import Heights
 from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer, stack_layers
 from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
 from geoleaf.survey.placing.edge_check import shift_by_edges
-from geoleaf.survey.protocol import Bench, Findings, ImageFacts, SurveyOptions
+from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 from geoleaf.traits.fractions import combine_orthomosaics
 from geoleaf.traits.spectra import Views
 

@@ -19,6 +19,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.observation import Observations
 from geoleaf.core.scene import COLOURS
+from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
 from geoleaf.plots.manifest import ManifestRow, read_manifest
@@ -32,7 +33,7 @@ from geoleaf.survey.photos import values
 from geoleaf.survey.pictures import tables
 from geoleaf.survey.pictures.decoding_ahead import decoded_ahead
 from geoleaf.survey.pictures.reading import NO_SHAPES, ImageRow, overlay_file, read_picture
-from geoleaf.survey.protocol import Bench, Findings, ImageFacts, SurveyOptions
+from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 
 MANIFEST_ERROR_M = 0.05
 """Of a manifest's position that states none: it is taken to be RTK."""
