@@ -23,6 +23,7 @@ from geoleaf.breeding.season.folder import (
     write_season,
 )
 from geoleaf.breeding.season.readings import Readings, joined
+from geoleaf.breeding.season.recovery import recovery_concerns
 from geoleaf.breeding.season.run_readings import Runs, comparable, run_readings, usual_trait
 from geoleaf.breeding.season.table_readings import TableOptions, table_readings
 from geoleaf.breeding.sources import PlotResults, Source, open_source, with_meaning
@@ -101,6 +102,7 @@ def season(
     followed = first.trait_of(trait) if first else direction.trait_by_name(trait)
     followed = _with_scale_and_direction(followed, options.scale, rows, journal)
     _report_thin_at_first(rows, followed, journal)
+    journal.inherit(recovery_concerns(rows, followed))
     plots = _plot_table(rows, details, followed, journal)
     record = SeasonRecord(
         title=output.resolve().name,
