@@ -37,6 +37,8 @@ from .workflows.read import read as read
 from .workflows.run import run as run
 from .workflows.score import score as score
 from .workflows.season import season as season
+from .workflows.teach import Taught as Taught
+from .workflows.teach import teach as teach
 from .workflows.train import Trained as Trained
 from .workflows.train import train as train
 from .workflows.tune import Tuned as Tuned

@@ -34,7 +34,8 @@ def staged_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
             yield new / path.name
             refuse_to_replace_inputs([path])  # the block may have read it
             try:
-                for name in _with_sidecars(path.parent, [path.name]):
+                # The file itself is replaced in one step, so that a reader or a kill never finds it missing.
+                for name in set(_with_sidecars(path.parent, [path.name])) - {path.name}:
                     _move(path.parent / name, old / name)
                 (new / path.name).replace(path)
             except BaseException:

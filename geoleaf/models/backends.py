@@ -16,6 +16,10 @@ def open_segmenter(model: Model, device: str = "auto", progress: Listener = igno
         raise GeoleafError(
             f"'{model.card.name}' finds objects, and this needs a model that classifies pixels."
         )
+    if model.base and model.lesson:
+        from geoleaf.models.taught.segmenter import TaughtSegmenter
+
+        return TaughtSegmenter(open_segmenter(model.base, device, progress), model.lesson, model.card)
     if model.card.reads_field:
         from geoleaf.models.field_segmenter import FieldSegmenter
 

@@ -9,6 +9,7 @@ import numpy as np
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.segmenter import TileShape
+from geoleaf.models.most_likely import most_likely
 from geoleaf.models.onnx_sides import free_sides
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
@@ -77,7 +78,7 @@ class OnnxSegmenter:
         scores = self._finite_scores(rgb)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
             return (scores[0] >= (self._threshold or 0.5)).view(np.uint8)
-        classes = _argmax(scores)
+        classes = most_likely(scores)
         if self._threshold:  # as in Deepness, a pixel where no score reaches it goes to the first class
             classes[scores.max(axis=0) < self._threshold] = 0
         return classes
@@ -124,13 +125,3 @@ class OnnxSegmenter:
                 f"It must give one score per pixel for each of its {n_classes} classes."
             )
         return np.asarray(scores[0])
-
-
-def _argmax(scores: np.ndarray) -> np.ndarray:
-    """Compute `scores.argmax(0)` plane by plane, which is several times faster."""
-    best = scores[0]
-    classes = np.zeros(scores.shape[1:], np.uint8)
-    for number, plane in enumerate(scores[1:], 1):
-        np.maximum(classes, (plane > best) * np.uint8(number), out=classes)
-        np.maximum(best, plane, out=best)
-    return classes

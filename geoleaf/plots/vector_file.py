@@ -25,8 +25,11 @@ _KML_FURNITURE = ["id", "timestamp", "begin", "end", "altitudeMode", "tessellate
 _KML_FURNITURE += ["drawOrder", "icon", "snippet"]
 
 
-def read_polygon_layer(path: Path) -> gpd.GeoDataFrame:
-    """The layer as stored, in two dimensions. `path` may end in `|layername=NAME`, as in QGIS."""
+def read_polygon_layer(path: Path, *, any_shape: bool = False) -> gpd.GeoDataFrame:
+    """Read the layer as stored, in two dimensions. `path` may end in `|layername=NAME`, as in QGIS.
+
+    With `any_shape`, a layer of points or lines will do too.
+    """
     file, _, wanted = str(path).partition("|layername=")
     path = Path(file)
     note_inputs([path])
@@ -36,7 +39,7 @@ def read_polygon_layer(path: Path) -> gpd.GeoDataFrame:
         raise GeoleafError(f"{path} is not a polygon file. Give one of {', '.join(POLYGON_SUFFIXES)}.")
     try:
         with warnings.catch_warnings(action="ignore"):  # the drivers' remarks on what we check ourselves
-            layers = _choose_layers(path, wanted)
+            layers = _choose_layers(path, wanted, any_shape)
             frames = [_read(path, source, name) for source, name in layers]
             return frames[0] if len(frames) == 1 else _joined(path, frames, [name for _, name in layers])
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, ValueError) as error:
@@ -61,13 +64,13 @@ def _sources(path: Path) -> list[str]:
     return [f"/vsizip/{{{path.absolute().as_posix()}}}/{name.as_posix()}" for name in vectors]
 
 
-def _choose_layers(path: Path, wanted: str) -> list[tuple[str, str]]:
+def _choose_layers(path: Path, wanted: str, any_shape: bool) -> list[tuple[str, str]]:
     """Return the source and name of each layer to read. GDAL makes a layer of each KML folder."""
     layers = [
         (source, str(name))
         for source in _sources(path)
         for name, kind in pyogrio.list_layers(source)
-        if kind and _holds_polygons(source, name, kind)
+        if kind and (any_shape or _holds_polygons(source, name, kind))
     ]
     names = [name for _, name in layers]
     if not layers:

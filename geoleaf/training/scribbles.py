@@ -1,12 +1,11 @@
 """Polygons drawn on an orthomosaic, as a data set that a model can be taught from."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import shapely
 
 from geoleaf.core import ground
@@ -14,17 +13,16 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore, tracked
 from geoleaf.core.grid import Window
-from geoleaf.core.sample import MAX_LABEL_CLASSES, Dataset, Sample
+from geoleaf.core.sample import Dataset, Sample
 from geoleaf.engine.plan import Tile, plan_tiles
 from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.engine.spans import spans_of
 from geoleaf.files.names import find_column
 from geoleaf.labels import classes as class_maps
-from geoleaf.labels.entries import Label
 from geoleaf.plots.vector_file import read_polygon_layer
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaic
+from geoleaf.training.teaching.scribbles import CLASS_COLUMNS, allowed_values, uncovered
 
-CLASS_COLUMNS = ("class", "class_name", "label", "name")
 MAX_CHIP_PIXELS = 400_000_000
 _CORE_PX = 512
 _LEAST_CONTEXT_PX = 96
@@ -45,7 +43,7 @@ def scribble_dataset(
     smaller one wins.
     """
     scribbles = _read_scribbles(labels)
-    values = _allowed_values(scribbles["class"], card, classes, labels, progress)
+    values = allowed_values(scribbles["class"], card, classes, labels, progress)
     scene = open_orthomosaic(ortho, bands, near=scribbles)
     image = at_model_scale(scene, scene.pixel_size_m, card, str(ortho))
     shapes = shapely.make_valid(
@@ -59,7 +57,7 @@ def scribble_dataset(
     names = [f"polygon {number} ({text})" for number, text in scribbles["class"].items()]
     samples: list[Sample] = []
     with scene.reading():
-        polygons = zip(names, _uncovered(shapes), values, strict=True)
+        polygons = zip(names, uncovered(list(shapes), [""] * len(shapes)), values, strict=True)
         for name, shape, value in tracked(polygons, "Cutting chips", len(names), progress):
             samples += _chips(image, shape, value, name, context_px)
     used = {sample.group for sample in samples}
@@ -102,39 +100,6 @@ def _read_scribbles(path: str | Path) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame({"class": texts}, geometry=shapes, crs=layer.crs)
 
 
-def _allowed_values(
-    texts: pd.Series,
-    card: ModelCard,
-    classes: class_maps.ClassText | None,
-    path: str | Path,
-    progress: Listener,
-) -> list[int]:
-    if len(card.classes) > MAX_LABEL_CLASSES:
-        raise GeoleafError(f"{card.name} has over {MAX_LABEL_CLASSES} classes, the most that can be taught.")
-    # Someone who outlines a patch of background means the ground.
-    own = {"background": class_maps.NON_PLANT} | {each.name: each for each in card.classes}
-    given = {class_maps.plain(name): frozenset([each]) for name, each in own.items()}
-    given |= class_maps.parse_class_map(classes or {}, "--classes")
-    meanings = class_maps.settle([Label(text) for text in texts.unique()], given)
-    if unknown := [text for text in texts.unique() if Label(text) not in meanings]:
-        example = ",".join(f"{text}=CLASS" for text in unknown[:8])
-        raise GeoleafError(
-            f"{path}: nothing says which class {listing(unknown)} is. Correct the polygons, or add "
-            f'--classes "{example}". {class_maps.CHOICES}'
-        )
-    value_of = {
-        str(label.name): class_maps.bits(meaning, card.classes) for label, meaning in meanings.items()
-    }
-    if lacking := [text for text, value in value_of.items() if meanings[Label(text)] and not value]:
-        raise GeoleafError(
-            f"{path}: {card.name} has no class like {listing(lacking)}. Use {listing(card.class_names)}."
-        )
-    if implied := [label for label in meanings if class_maps.plain(label.name) not in given]:
-        pairs = ", ".join(f"{label.name}={class_maps.describe(meanings[label])}" for label in implied)
-        progress(Notice(f"{Path(path).name}: read as {pairs}. --classes changes that."))
-    return [value_of[text] for text in texts]
-
-
 def _no_overlap(scene: Orthomosaic, scribbles: gpd.GeoDataFrame, path: str | Path) -> str:
     def extent(bounds: Sequence[float]) -> str:
         return "x {0:.8g} to {2:.8g}, y {1:.8g} to {3:.8g}".format(*bounds)
@@ -155,14 +120,6 @@ def _refuse_too_much(shapes: np.ndarray, context_px: int, path: str | Path) -> N
             f"The polygons of {path} need {pixels / 1e6:,.0f} megapixels of imagery, and the limit is "
             f"{MAX_CHIP_PIXELS / 1e6:.0f}. Draw fewer or smaller ones: each need only be a few plants wide."
         )
-
-
-def _uncovered(shapes: np.ndarray) -> Iterator[shapely.Geometry]:
-    """Yield each shape without the smaller ones that lie on it. Of two as large, the later is on top."""
-    tree = shapely.STRtree(shapes)
-    for k, shape in enumerate(shapes):
-        above = [shapes[j] for j in tree.query(shape) if (shapes[j].area, -j) < (shape.area, -k)]
-        yield shape.difference(shapely.union_all(above)) if above else shape
 
 
 def _chips(image: Resampled, shape: shapely.Geometry, value: int, name: str, context_px: int) -> list[Sample]:

@@ -201,6 +201,8 @@ def _require_torch() -> None:
 
 def _open_base(start_from: str | Path) -> Model:
     base = open_model(start_from)
+    if base.lesson:
+        raise GeoleafError(f"{start_from} was taught with `geoleaf teach`, so only that can go on from it.")
     if not base.runs_on_torch:
         raise GeoleafError(f"{start_from} has no {WEIGHTS_FILE} to start from. Give a model folder.")
     return base

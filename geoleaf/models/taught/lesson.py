@@ -1,0 +1,111 @@
+"""A lesson: a small network that proposes corrections, and a table of those that scribbles vouch for."""
+
+import hashlib
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from geoleaf.core.errors import GeoleafError
+from geoleaf.models.most_likely import most_likely
+from geoleaf.models.taught.features import ANSWER_START, Features, count_features
+
+LESSON_FORMAT = 1
+BASE_LEAD = 2.0
+"""The logit by which the base model's answer leads before the network adds to it."""
+COLOUR_STEPS = (8, 2, 2)
+"""The size of a cell of colours, in 8-bit CIELAB."""
+COLOUR_CELLS = (32, 128, 128)
+_PIXELS_AT_ONCE = 4096
+"""So that the hidden layer stays in the processor's cache."""
+
+
+def colour_cells(planes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Give the cell of each flat pixel's colour, along each axis of `COLOUR_CELLS`."""
+    return tuple(planes[band] // step for band, step in enumerate(COLOUR_STEPS))
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What was learned from scribbles.
+
+    Attributes:
+        hidden: Weights of the features for each hidden unit, with its bias last.
+        output: Weights of the hidden units for each class.
+        vouched: By the base model's class and the cell of a colour, a bit for each class that such a pixel
+            may be changed to: those for which a scribble showed that mistake on such a colour.
+        base_sha256: The hash of the model whose answers it corrects.
+    """
+
+    hidden: np.ndarray
+    output: np.ndarray
+    vouched: np.ndarray
+    base_sha256: str = ""
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that decides the taught model's answers."""
+        arrays = (each.tobytes() for each in (self.hidden, self.output, self.vouched))
+        return hashlib.sha256(b"".join([self.base_sha256.encode(), *arrays])).hexdigest()
+
+    def classes(self, pixels: Features) -> np.ndarray:
+        """Give the class of each flat pixel."""
+        classes = most_likely(self.logits(pixels.planes))
+        kept = self._unvouched(pixels, classes)
+        classes[kept] = pixels.base[kept]
+        return classes
+
+    def probabilities(self, pixels: Features) -> np.ndarray:
+        """Give float32 (classes, pixels), whose most likely class is the one that `classes` gives."""
+        logits = self.logits(pixels.planes)
+        kept = self._unvouched(pixels, most_likely(logits))
+        chances = np.exp(logits - logits.max(axis=0))
+        chances[:, kept] = pixels.planes[ANSWER_START : ANSWER_START + len(logits), kept]
+        chances[pixels.base[kept], kept] += 0.5  # rounding may have made a tie
+        return chances / chances.sum(axis=0)
+
+    def logits(self, planes: np.ndarray) -> np.ndarray:
+        n_classes, n_hidden = self.output.shape
+        logits = np.empty((n_classes, planes.shape[1]), np.float32)
+        inputs = np.ones((len(planes) + 1, _PIXELS_AT_ONCE), np.float32)
+        units = np.empty((n_hidden + n_classes, _PIXELS_AT_ONCE), np.float32)
+        output = np.hstack([self.output, np.eye(n_classes, dtype=np.float32) * (BASE_LEAD / 255)])
+        zeros = np.zeros(_PIXELS_AT_ONCE, np.float32)
+        for start in range(0, planes.shape[1], _PIXELS_AT_ONCE):
+            part = planes[:, start : start + _PIXELS_AT_ONCE]
+            size = part.shape[1]
+            inputs[:-1, :size] = part
+            np.matmul(self.hidden, inputs, out=units[:n_hidden])
+            np.maximum(units[:n_hidden], zeros, out=units[:n_hidden])
+            units[n_hidden:] = inputs[ANSWER_START : ANSWER_START + n_classes]
+            logits[:, start : start + size] = (output @ units)[:, :size]
+        return logits
+
+    def write(self, path: Path) -> None:
+        np.savez_compressed(path, format_version=LESSON_FORMAT, **vars(self))
+
+    @classmethod
+    def read(cls, path: Path, n_classes: int) -> Self:
+        try:
+            with np.load(path, allow_pickle=False) as stored:
+                if (version := int(stored["format_version"])) > LESSON_FORMAT:
+                    raise GeoleafError(
+                        f"{path} has format {version}, from a newer geoleaf. Upgrade geoleaf to open it."
+                    )
+                lesson = cls(
+                    stored["hidden"], stored["output"], stored["vouched"], str(stored["base_sha256"])
+                )
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise GeoleafError(f"{path} could not be read: {error}. Restore it, or teach again.") from error
+        fits = lesson.hidden.shape[1:] == (count_features(n_classes) + 1,)
+        if not fits or lesson.vouched.shape != (n_classes, *COLOUR_CELLS):
+            raise GeoleafError(f"{path} is not for the {n_classes} classes of its card. Teach again.")
+        return lesson
+
+    def _unvouched(self, pixels: Features, proposed: np.ndarray) -> np.ndarray:
+        """List the pixels whose proposed correction is like none that was scribbled."""
+        changed = np.flatnonzero(proposed != pixels.base)
+        bits = self.vouched[pixels.base[changed], *colour_cells(pixels.planes[:3, changed])]
+        return changed[bits >> proposed[changed] & 1 == 0]

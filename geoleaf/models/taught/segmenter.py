@@ -1,0 +1,39 @@
+"""A segmenter whose answer is another's, corrected by a lesson."""
+
+from typing import cast
+
+import numpy as np
+
+from geoleaf.core.card import ModelCard
+from geoleaf.core.field import FieldReading
+from geoleaf.core.segmenter import FieldReader, Segmenter, TileShape
+from geoleaf.models.taught.features import REACH_PX, describe_pixels
+from geoleaf.models.taught.lesson import Lesson
+
+_CORE_PX = 768
+
+
+class TaughtSegmenter:
+    """The base model runs on its own device, and the lesson on the CPU."""
+
+    def __init__(self, base: Segmenter, lesson: Lesson, card: ModelCard) -> None:
+        self._base = base
+        self._lesson = lesson
+        self.device = base.device
+        self.card = card.model_copy(update={"halo_px": base.card.halo_px + REACH_PX})
+        side = _CORE_PX + 2 * self.card.margin_px
+        is_cramped = base.tile_shape.fixed or min(base.tile_shape[:2]) < 4 * self.card.margin_px
+        self.tile_shape = TileShape(side, side) if is_cramped else base.tile_shape
+
+    def in_field(self, field: FieldReading) -> Segmenter:
+        return TaughtSegmenter(cast(FieldReader, self._base).in_field(field), self._lesson, self.card)
+
+    def segment(self, rgb: np.ndarray) -> np.ndarray:
+        return self._lesson.classes(describe_pixels(rgb, self._base).flat()).reshape(rgb.shape[:2])
+
+    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+        chances = self._lesson.probabilities(describe_pixels(rgb, self._base).flat())
+        return chances.reshape(-1, *rgb.shape[:2])
+
+    def rest(self) -> None:
+        self._base.rest()

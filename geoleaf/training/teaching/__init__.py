@@ -1,0 +1,1 @@
+"""Teaching a model from scribbles, in seconds and with no torch."""

@@ -1,0 +1,119 @@
+"""The pixels that a scribble teaches from: some under it, and some of its surroundings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from geoleaf.core.card import ModelCard
+from geoleaf.core.grid import Window
+from geoleaf.core.scene import Image
+from geoleaf.core.segmenter import Segmenter
+from geoleaf.models.taught.features import REACH_PX, Features, describe_pixels
+
+_MOST_PIXELS = 300
+"""Taken from under one scribble, and as many again from round it."""
+_MOST_TILES = 6
+"""Read for one scribble, however large."""
+_TILE_PX = 512
+_SURROUNDINGS_PX = 32
+_TRIES = 20
+
+
+class Example(NamedTuple):
+    """What one scribble shows."""
+
+    marked: Features
+    around: Features
+    """Pixels near it, of which nothing is known but the base model's answer."""
+    allowed: int
+    """A bit for each class that the marked pixels may be."""
+    group: str
+    """Its plot or photo. The scribbles of one group are held out together."""
+
+
+def read_with_halo(
+    image: Image, window: Window, card: ModelCard
+) -> tuple[np.ndarray, tuple[slice, slice], np.ndarray]:
+    """Read a window as scoring shows it to a taught model. Also give its place in that, and its mask."""
+    padded = window.grown(card.halo_px + REACH_PX).snapped(card.stride_px)
+    real = padded.clipped(image.window)
+    rgb, valid = image.read(real)
+    rows = (real.y0 - padded.y0, padded.y1 - real.y1)
+    columns = (real.x0 - padded.x0, padded.x1 - real.x1)
+    rgb = np.pad(rgb, (rows, columns, (0, 0)), mode="symmetric")
+    return rgb, window.slices(padded), valid[window.slices(real)]
+
+
+def describe_window(image: Image, window: Window, base: Segmenter) -> tuple[Features, np.ndarray]:
+    """Give a window's features, and which of its pixels are valid."""
+    rgb, part, valid = read_with_halo(image, window, base.card)
+    planes, classes = describe_pixels(rgb, base)
+    return Features(planes[:, *part].copy(), classes[part].copy()), valid
+
+
+def sample_shapes(
+    image: Image, shapes: Sequence[shapely.Geometry], base: Segmenter
+) -> list[tuple[Features, Features] | None]:
+    """Give the pixels under and round each point, line or polygon, or None if it marks no valid pixel."""
+    wanted = [_chosen_pixels(shape, image.window) for shape in shapes]
+    by_tile: dict[tuple[int, ...], list[tuple[int, np.ndarray]]] = defaultdict(list)
+    for number, xy in enumerate(wanted):
+        tiles, of_pixel = np.unique(xy // _TILE_PX, axis=0, return_inverse=True)
+        for place in np.random.default_rng(0).permutation(len(tiles))[:_MOST_TILES]:
+            by_tile[tuple(tiles[place])].append((number, xy[of_pixel.ravel() == place]))
+    found: dict[int, list[tuple[Features, Features]]] = defaultdict(list)
+    for _, parts in sorted(by_tile.items()):
+        window = _surroundings(np.concatenate([xy for _, xy in parts]), image.window)
+        features, valid = describe_window(image, window, base)
+        for number, xy in parts:
+            near = _surroundings(xy, image.window)
+            around = np.random.default_rng(0).integers(near[:2], near[2:], (_MOST_PIXELS, 2))
+            marked, unmarked = (_valid_at(each - window[:2], features, valid) for each in (xy, around))
+            if len(marked.base):
+                found[number].append((marked, unmarked))
+    return [_both_joined(found[number]) if number in found else None for number in range(len(shapes))]
+
+
+def joined(parts: Sequence[Features]) -> Features:
+    """Put flat pixels end to end."""
+    return Features(np.hstack([each.planes for each in parts]), np.hstack([each.base for each in parts]))
+
+
+def _both_joined(pairs: list[tuple[Features, Features]]) -> tuple[Features, Features]:
+    return joined([marked for marked, _ in pairs]), joined([around for _, around in pairs])
+
+
+def _valid_at(xy: np.ndarray, features: Features, valid: np.ndarray) -> Features:
+    x, y = xy[valid[xy[:, 1], xy[:, 0]]].T
+    return Features(features.planes[:, y, x], features.base[y, x])
+
+
+def _surroundings(xy: np.ndarray, whole: Window) -> Window:
+    corners = [*xy.min(axis=0).tolist(), *(xy.max(axis=0) + 1).tolist()]
+    return Window(*corners).grown(_SURROUNDINGS_PX).clipped(whole)
+
+
+def _chosen_pixels(shape: shapely.Geometry, whole: Window) -> np.ndarray:
+    """Give the columns and rows of a seeded choice of the pixels that a shape marks."""
+    rng = np.random.default_rng(0)
+    shape = shapely.intersection(shape, shapely.box(*whole))
+    if shape.is_empty:
+        return np.empty((0, 2), np.int64)
+    if shape.area:
+        xy = _centres_within(shape, rng)
+    else:
+        xy = shapely.get_coordinates(shapely.segmentize(shape, max(1, shape.length / _MOST_PIXELS)))
+    pixels = np.unique(np.floor(xy).astype(np.int64).clip(0, np.subtract(whole[2:], 1)), axis=0)
+    return rng.permutation(pixels)[:_MOST_PIXELS]
+
+
+def _centres_within(shape: shapely.Geometry, rng: np.random.Generator) -> np.ndarray:
+    """Draw pixel centres in a polygon. One that is smaller than a pixel marks the pixel that it lies in."""
+    shapely.prepare(shape)
+    low, high = np.reshape(shape.bounds, (2, 2))
+    centres = np.floor(rng.uniform(low, high, (_TRIES * _MOST_PIXELS, 2))) + 0.5
+    inside = centres[shapely.contains_xy(shape, *centres.T)]
+    return inside if len(inside) else shapely.get_coordinates(shape.representative_point())
