@@ -21,6 +21,8 @@ from geoleaf.core.grid import Grid
 from geoleaf.core.scene import Kind, Scene
 from geoleaf.core.segmenter import FieldReader, Segmenter
 from geoleaf.core.survey_options import SurveyOptions
+from geoleaf.engine.closer_look import closer_look
+from geoleaf.engine.measure import classify
 from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.field.learning import learn_field
 from geoleaf.field.sampling import MOST_PIXELS, pooled
@@ -57,19 +59,28 @@ class Canvas:
     field: FieldReading | None = None
 
     @contextlib.contextmanager
-    def seen_by(self, card: ModelCard) -> Iterator[Resampled]:
-        """Yield the image at a model's scale."""
+    def opened(self) -> Iterator[Scene]:
+        """Yield its pixels, and give back their memory afterwards."""
         scene = self.open()
         with scene.reading() if isinstance(scene, Orthomosaic) else contextlib.nullcontext():
-            yield self.scaled(scene, card)
+            yield scene
 
     def scaled(self, scene: Scene, card: ModelCard) -> Resampled:
+        """Return its pixels at the size at which a model first sees them."""
         return at_model_scale(scene, scene.pixel_size_m, card, str(self.path), is_photo=self.kind == "photo")
+
+    def as_scored(self, scene: Scene, model: Segmenter) -> Resampled:
+        """Return its pixels at the size at which they are counted. Small leaves get a closer look."""
+        image = self.scaled(scene, model.card)
+        if image.gsd_m or not model.card.working_px:
+            return image
+        return closer_look(image, classify(image, self.reader(model)), model.card) or image
 
     def reader(self, model: Segmenter) -> Segmenter:
         """Return a model as it reads this image."""
-        is_placed = self.field is not None and model.card.reads_field
-        return cast(FieldReader, model).in_field(cast(FieldReading, self.field)) if is_placed else model
+        if self.field is None or not model.card.reads_field:
+            return model
+        return cast(FieldReader, model).in_field(self.field)
 
     def plot_shapes(self) -> np.ndarray:
         """Return the plots in an orthomosaic's pixels. A picture has none."""
@@ -114,7 +125,8 @@ def usual_gsd_m(canvases: Sequence[Canvas]) -> float | None:
     known = [each.gsd_m for each in canvases if each.gsd_m]
     if canvases[0].kind == "photo" and 2 * len(known) <= len(canvases):
         return None
-    return statistics.median(known) if known else np.inf
+    usual = max if canvases[0].grid else statistics.median
+    return usual(known) if known else np.inf
 
 
 def with_field(survey: Sequence[Canvas], card: ModelCard, progress: Listener) -> list[Canvas]:
@@ -126,7 +138,8 @@ def with_field(survey: Sequence[Canvas], card: ModelCard, progress: Listener) ->
     for number in tracked(chosen, "Reading the field", len(chosen), progress):
         canvas = survey[number]
         # An image that cannot be read is reported if it has scribbles.
-        with contextlib.suppress(GeoleafError), canvas.seen_by(card) as image:
+        with contextlib.suppress(GeoleafError), canvas.opened() as scene:
+            image = canvas.scaled(scene, card)
             samples.append(sample_scaled(image, canvas.plot_shapes(), MOST_PIXELS // len(chosen)))
     field = learn_field(pooled(samples)) if samples else None
     return [replace(each, field=field) for each in survey]

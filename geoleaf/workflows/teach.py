@@ -145,8 +145,8 @@ def _examples(
     for canvas in tracked(used, "Reading the scribbles", len(used), progress):
         own = drawn[canvas.name]
         marks = list(zip(visible_shapes(canvas, own), [each.allowed for each in own], strict=True))
-        with canvas.seen_by(base.card) as image:
-            found = examples_on(canvas, image, marks, base)
+        with canvas.opened() as scene:
+            found = examples_on(canvas, canvas.as_scored(scene, base), marks, base)
         examples += filter(None, found)
         lost += [each for each, example in zip(own, found, strict=True) if each.allowed and not example]
     names = [
