@@ -31,6 +31,7 @@ from geoleaf.core.run import RUN_FILE, Run
 from geoleaf.core.scales import PERCENT, Scale, parse_scale, usual_scale
 from geoleaf.core.trait_catalogue import SCORE
 from geoleaf.files.atomic import copy_written_files, staged_file, staged_folder, written_files
+from geoleaf.files.own_csv import read_csv
 from geoleaf.files.records import write_record
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import files_of, kept_in
@@ -180,7 +181,7 @@ def _refuse_to_blank(path: Path) -> None:
     """Stop if a sheet to rate is there, and is not still blank. Ratings cannot be made again."""
     if not path.is_file():
         return
-    sheet = ScoreTable.read(path).cells
+    sheet = read_csv(path)
     if "rating" not in sheet or (sheet.loc[:, "rating":] != "").any(axis=None):
         raise GeoleafError(
             f"{path} has been filled in, and would be replaced. Move it, or choose another -o."
