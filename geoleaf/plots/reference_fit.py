@@ -14,6 +14,7 @@ from geoleaf.plots.rigid import RigidFit, Search, Unsettled
 
 _FINEST_PX, _COARSEST_PX, _FADE_PX = 1.2, 30.0, 10.0
 _PEAK_RADIUS_PX = 7
+_NEARBY_PX = 40
 _LEAST_LEAD = 1.6
 """How many times better than any other place the best must match."""
 _LEAST_DEVIATIONS = 7.0
@@ -26,9 +27,12 @@ def fit_to_reference(reference: Pixels, flight: Pixels, window: Window, reach: t
     scores = search.scores(move.turn_rad)
     shift = search.best_shift(scores)
     y, x = np.indices(scores.shape)
-    elsewhere = scores[np.hypot(x - reach[0] - shift[0], y - reach[1] - shift[1]) > _PEAK_RADIUS_PX]
+    distances = np.hypot(x - reach[0] - shift[0], y - reach[1] - shift[1])
+    elsewhere = scores[distances > _PEAK_RADIUS_PX]
+    # Far shifts overlap less and so vary less. Only the peak's neighbours show what chance can do there.
+    nearby = scores[(distances > _PEAK_RADIUS_PX) & (distances <= _NEARBY_PX)]
     best = float(scores.max())
-    if best <= _LEAST_DEVIATIONS * elsewhere.std() or (np.abs(shift) >= reach).any():
+    if best - nearby.mean() <= _LEAST_DEVIATIONS * nearby.std() or (np.abs(shift) >= reach).any():
         raise Unsettled("the two flights have too little in common")
     lead = best / max(float(elsewhere.max()), 1e-9)
     if lead < _LEAST_LEAD:
