@@ -1,4 +1,4 @@
-"""What goes into the workbook of a run or a season."""
+"""What goes into the workbook of a run, a season or a ranking."""
 
 import json
 from collections.abc import Mapping
@@ -21,12 +21,14 @@ from geoleaf.core.lesion_measures import (
     part_column,
     plant_parts,
 )
+from geoleaf.core.record import ResultRecord
 from geoleaf.core.run import Run
 from geoleaf.core.trait import Trait, mapped_traits
 from geoleaf.core.trait_catalogue import SEASON_COLUMNS
 from geoleaf.files import tables
 from geoleaf.outputs import palette
 from geoleaf.outputs.excel import HeatMap, write_workbook
+from geoleaf.reports.genotypes import Genotypes
 
 _MOST_HEAT_MAP_CELLS, _MOST_HEAT_MAP_COLUMNS = 200_000, 2_000
 
@@ -37,9 +39,7 @@ def write_results_workbook(
     """`outlines` has the plots' index. `trait` is that of the heat map."""
     plots = pd.DataFrame(results.plots).drop(columns="geometry", errors="ignore")
     sheets: dict[str, pd.DataFrame | HeatMap] = {"plots": plots}
-    if concerns := results.record.concerns:
-        rows = [(each.level, each.code, each.message, listing(each.plots, 200)) for each in concerns]
-        sheets["concerns"] = pd.DataFrame(rows, columns=["level", "code", "message", "plots"])
+    sheets |= concerns_sheet(results.record)
     traits = results.record.traits
     shown = results.record.trait_of(trait) if trait else (mapped_traits(traits, [plots]) or traits)[0]
     if heat := _heat_map(results, ScoreTable(path, plots), outlines, shown):
@@ -51,9 +51,30 @@ def write_results_workbook(
     elif results.images is not None:
         sheets["images"] = pd.DataFrame(results.images).drop(columns="geometry")
     sheets["data dictionary"] = _dictionary(results, plots)
-    record = results.record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns", "traits"})
-    sheets["provenance"] = pd.DataFrame(_flattened(record), columns=["item", "value"])
-    write_workbook(sheets, path, opens_on="concerns" if concerns else None)
+    _write(sheets, results.record, path)
+
+
+def write_plotless_workbook(results: Genotypes | Run, path: Path) -> None:
+    """Write genotype means, or the images of a run that has no plots."""
+    if isinstance(results, Genotypes):
+        sheets = {"genotypes": results.table, "residuals": results.plots}
+    else:
+        sheets = {"images": pd.DataFrame(results.images).drop(columns="geometry")}
+    _write(sheets | concerns_sheet(results.record), results.record, path)
+
+
+def concerns_sheet(record: ResultRecord) -> dict[str, pd.DataFrame]:
+    """Return the sheet of a result's concerns by its name, or nothing if it has none."""
+    rows = [(each.level, each.code, each.message, listing(each.plots, 200)) for each in record.concerns]
+    return {"concerns": pd.DataFrame(rows, columns=["level", "code", "message", "plots"])} if rows else {}
+
+
+def _write(sheets: Mapping[str, pd.DataFrame | HeatMap], record: ResultRecord, path: Path) -> None:
+    facts = record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns", "traits"})
+    provenance = pd.DataFrame(_flattened(facts), columns=["item", "value"])
+    write_workbook(
+        {**sheets, "provenance": provenance}, path, opens_on="concerns" if record.concerns else None
+    )
 
 
 def _heat_map(

@@ -18,6 +18,7 @@ from geoleaf.files.own_csv import write_csv
 from geoleaf.files.records import write_record
 from geoleaf.outputs.excel import MOST_ROWS, write_workbook
 from geoleaf.outputs.run_folder import read_run
+from geoleaf.reports.workbook import concerns_sheet
 from geoleaf.trial.file import TrialFile
 from geoleaf.trial.keys import in_keys
 from geoleaf.trial.page import write_index
@@ -123,9 +124,7 @@ def _all_rankings(outcome: Outcome, folder: Path) -> pd.DataFrame:
 
 def _sheets(trial: Trial, season: Season | None) -> dict[str, pd.DataFrame]:
     record = trial.record
-    doubts = [(each.level, each.code, each.message) for each in record.concerns]
-    sheets = {
-        "concerns": pd.DataFrame(doubts, columns=["level", "code", "message"]),
+    sheets = concerns_sheet(record) | {
         "genotypes": _side_by_side(trial),
         "season": season.plots if season else pd.DataFrame(),
         "traits": trial.traits,

@@ -1,6 +1,7 @@
 """A trial's joined results as a folder of files, and back again."""
 
 import datetime
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -9,14 +10,14 @@ import pandas as pd
 from pydantic import BaseModel
 
 from geoleaf.breeding.season.folder import SEASON_RECORD
-from geoleaf.core.errors import counted
+from geoleaf.core.errors import GeoleafError, counted
 from geoleaf.core.record import ResultRecord
 from geoleaf.core.result import Result
 from geoleaf.core.run import RUN_FILE
 from geoleaf.core.scene import Kind
 from geoleaf.files.own_csv import read_csv
 from geoleaf.files.records import read_record
-from geoleaf.files.stored import kept_in
+from geoleaf.files.stored import files_of, kept_in
 from geoleaf.reports.genotypes import SUMMARY_RECORD
 from geoleaf.trial.rankings import RANKINGS_FILE, read_rankings
 
@@ -103,6 +104,16 @@ class Trial(Result):
             n_traits = self.genotypes["trait"].nunique()
             text += f" {counted(n_genotypes, 'genotype')} ranked on {counted(n_traits, 'trait')}."
         return text
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        """Copy the results, with the folders that their page links to, into a new or an empty folder.
+
+        Nothing is ever replaced. To keep results current in another folder, give that to `run` as `output`.
+        """
+        target = Path(folder)
+        if target.exists() and (target.is_file() or any(target.iterdir())):
+            raise GeoleafError(f"{target} is not empty. Save a trial's results in a new folder.")
+        return Path(shutil.copytree(files_of(self), target, dirs_exist_ok=True))
 
     def main_table(self) -> pd.DataFrame:
         return self.traits

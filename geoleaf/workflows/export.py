@@ -12,7 +12,7 @@ from geoleaf.api.command import command, show
 from geoleaf.breeding import lesion_values
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.season.folder import SEASON_RECORD, Season, read_outlines
-from geoleaf.breeding.sources import PlotResults, Source, open_source
+from geoleaf.breeding.sources import PlotResults, open_source
 from geoleaf.breeding.table_run import as_run
 from geoleaf.core.columns import FLAGS, PLOT_ID
 from geoleaf.core.concerns import refuse_unaccepted
@@ -27,7 +27,8 @@ from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import files_of, kept_in
 from geoleaf.outputs import brapi_upload, breeding_formats
 from geoleaf.outputs.breeding_formats import Upload
-from geoleaf.reports.workbook import write_results_workbook
+from geoleaf.reports.genotypes import SUMMARY_RECORD, Genotypes, read_genotypes
+from geoleaf.reports.workbook import write_plotless_workbook, write_results_workbook
 from geoleaf.traits import lost_canopy
 
 SUFFIXES = {"xlsx": (".xlsx",), "breedbase": (".xlsx", ".csv"), "fieldbook": (".csv",), "brapi": (".json",)}
@@ -60,6 +61,8 @@ class Exported(Result):
     n_sent: int = 0
 
     def describe(self) -> str:
+        if not (self.n_plots or self.left_out):
+            return "Exported the workbook."
         rest = f", and left out {len(self.left_out):,} with no value" if self.left_out else ""
         done = f"Exported {self.n_plots:,} plots" if self.path else f"Sent {self.n_sent:,} values"
         return f"{done}{rest}."
@@ -67,7 +70,7 @@ class Exported(Result):
 
 @command
 def export(
-    source: PlotResults,
+    source: PlotResults | Genotypes,
     output: str | Path | None = None,
     *,
     format: str = "xlsx",
@@ -83,7 +86,8 @@ def export(
     """Write a run or a season for Excel or a breeding database, or upload it to a BrAPI server.
 
     Args:
-        source: A run, a season, its folder, or a table of plots as a file or a DataFrame.
+        source: A run, a season, its folder, or a table of plots as a file or a DataFrame. Genotype
+            means, and a run of photos with no plots, can be written as `xlsx` only.
         output: The file to write. Without it, the file is temporary until `save` is called.
         format: `xlsx`, `breedbase`, `fieldbook` or `brapi`.
         trait: Each is `"COLUMN=VARIABLE"`, or an entry of a dictionary. With no column it is total severity,
@@ -103,10 +107,17 @@ def export(
     Example:
         >>> geoleaf.export(run, "upload.csv", format="fieldbook", trait="severity_pct")
     """
+    if isinstance(source, str | Path) and (Path(source) / SUMMARY_RECORD).is_file():
+        source = read_genotypes(Path(source))
+    is_plain = format == "xlsx" and not (trait or unit or round or to)
+    if isinstance(source, Genotypes):
+        return _export_plotless(source, output, is_plain, as_list(accept), overwrite, progress)
     opened = open_source(source)
     source = opened.path
+    results = opened.result or as_run(opened)
+    if isinstance(results, Run) and results.plots.empty and results.images is not None:
+        return _export_plotless(results, output, is_plain, as_list(accept), overwrite, progress)
     target = _target(source, output, to, format)
-    results = _with_plots(opened)
     refuse_unaccepted(results.record.concerns, as_list(accept), source)
     for concern in results.record.concerns:
         progress(concern)
@@ -172,11 +183,29 @@ def _refuse_output(source: Path, output: Path, format: str) -> None:
         raise GeoleafError(f"{output} is one of the results in {output.parent}. Choose another name for -o.")
 
 
-def _with_plots(source: Source) -> Run | Season:
-    results = source.result or as_run(source)
-    if results.plots.empty:
-        raise GeoleafError(f"The run in {source.path} has no plots. Its images' values are in images.csv.")
-    return results
+def _export_plotless(
+    results: Genotypes | Run,
+    output: str | Path | None,
+    is_plain: bool,
+    accept: list[str],
+    overwrite: bool,
+    progress: Listener,
+) -> Exported:
+    """Write the workbook of genotype means, or of photos that belong to no plots."""
+    if not is_plain:
+        what = "Genotype means have" if isinstance(results, Genotypes) else "This run has"
+        raise GeoleafError(
+            f"{what} no plots, and databases file values by plot. Export a workbook, with no --format, "
+            "--trait, --unit, --round or --to."
+        )
+    path = output_path(output, "scores.xlsx")
+    _refuse_output(Path(), path, "xlsx")
+    refuse_unaccepted(results.record.concerns, accept, "The result")
+    for concern in results.record.concerns:
+        progress(concern)
+    with staged_file(path, overwrite=overwrite) as staged:
+        write_plotless_workbook(results, staged)
+    return kept_in(Exported(path, 0, []), path)
 
 
 def _outlines(results: Run | Season) -> gpd.GeoSeries | None:

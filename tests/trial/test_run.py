@@ -70,6 +70,8 @@ def test_rankings_are_those_of_the_single_command(finished, tmp_path):
     assert list(ours["genotype"]) == list(alone["genotype"])
     assert ours["blup"].to_numpy() == pytest.approx(alone["blup"].to_numpy())
     main = read_csv(folder / "results/genotypes/genotypes.csv")
+    book = geoleaf.export(folder / "results/genotypes", tmp_path / "means.xlsx").path
+    assert list(pd.read_excel(book, "genotypes")["blup"]) == pytest.approx(list(main["blup"]))
     assert list(trial.genotypes.query("trait == 'audpc'")["genotype"]) == list(main["genotype"])
 
 

@@ -11,6 +11,7 @@ import geoleaf
 from geoleaf import GeoleafError
 from geoleaf.outputs.palette import RAMP, UNMEASURED
 from geoleaf.plots.photo_matching import Clues, PlotFinder
+from tests.support import cameras
 from tests.support.brapi_server import read_schemas
 from tests.support.runs import make_run, measured, read_csv, save
 
@@ -133,3 +134,16 @@ def test_the_column_that_became_plot_id_can_be_the_unit(tmp_path, column, name, 
     (tmp_path / "t.csv").write_text(f"{column},score\n{name},3.5\n")
     geoleaf.export(tmp_path / "t.csv", tmp_path / "o.json", format="brapi", trait="score=7", unit=column)
     assert json.loads((tmp_path / "o.json").read_text())[0][key] == name
+
+
+def test_photos_with_no_plots_make_a_workbook_and_no_upload(tmp_path, rule_model):
+    photo = tmp_path / "leaves/IMG_1.jpg"
+    cameras.save(photo, cameras.plot_photo("0102"))
+    run = geoleaf.score(photo, tmp_path / "run", model=rule_model, gsd="1cm")
+    sheet = openpyxl.load_workbook(geoleaf.export(tmp_path / "run", tmp_path / "a.xlsx").path)["images"]
+    row = dict(zip(*sheet.values, strict=True))
+    assert (
+        row["severity_pct"] == pytest.approx(run.images["severity_pct"].iloc[0]) and row["severity_pct"] > 0
+    )
+    with pytest.raises(GeoleafError, match="has no plots"):
+        geoleaf.export(run, tmp_path / "a.csv", format="fieldbook")

@@ -24,7 +24,7 @@ def register(app: typer.Typer) -> None:
 
 
 def export(
-    source: Annotated[Path, typer.Argument(metavar="DIR", help="A run, a season, or a table of plots.")],
+    source: Annotated[Path, typer.Argument(metavar="DIR", help="A run, a season, a ranking or a table.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
     ] = None,
