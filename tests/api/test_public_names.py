@@ -25,11 +25,8 @@ def test_a_function_documents_its_parameters_and_result_with_an_example(name):
 @pytest.mark.parametrize("name", [name for name, each in PUBLIC.items() if dataclasses.is_dataclass(each)])
 def test_a_type_documents_its_fields_with_an_example(name):
     text = inspect.getdoc(PUBLIC[name])
-    assert not [
-        field
-        for field in inspect.get_annotations(PUBLIC[name])
-        if f"{field}:" not in text and field != "record_file"
-    ]
+    fields = {field.name for field in dataclasses.fields(PUBLIC[name])} & set(PUBLIC[name].__annotations__)
+    assert not [field for field in fields if f"{field}:" not in text]
     assert ">>> " in text
 
 

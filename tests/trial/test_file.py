@@ -75,6 +75,9 @@ def test_days_alone_make_a_season_from_a_file_as_windows_saves_it(folder):
     season = read_csv(folder / "results/season/season.csv")
     assert list(season["audpc"]) == pytest.approx(list(14 * season["final_value"]), abs=1e-3)
     assert [each.code for each in trial.concerns] == ["ranking_failed"]
+    saved = trial.save(folder / "saved")
+    assert geoleaf.read(saved).record == trial.record
+    assert len(geoleaf.read(saved / "season").plots) == 3
 
 
 def test_an_option_at_the_top_is_for_the_surveys_that_it_suits(folder):
