@@ -15,7 +15,7 @@ from geoleaf.core.record import ResultRecord
 from geoleaf.core.result import Result
 from geoleaf.core.run import RUN_FILE
 from geoleaf.core.scene import Kind
-from geoleaf.files.own_csv import read_csv
+from geoleaf.files.own_csv import read_typed_csv
 from geoleaf.files.records import read_record
 from geoleaf.files.stored import files_of, kept_in
 from geoleaf.reports.genotypes import SUMMARY_RECORD
@@ -121,7 +121,6 @@ class Trial(Result):
 
 def read_trial(folder: Path) -> Trial:
     record = read_record(folder / TRIAL_RECORD, TrialRecord)
-    traits = read_csv(folder / TRAITS_FILE).reset_index(drop=True)
-    numeric = [name for name in ("day", *(trait.column for trait in record.traits)) if name in traits]
-    traits = traits.assign(**{name: pd.to_numeric(traits[name], errors="coerce") for name in numeric})
+    labels = ["plot_id", "survey", "date", "model", "score_basis", "flags", *record.input_columns]
+    traits = read_typed_csv(folder / TRAITS_FILE, labels)
     return kept_in(Trial(record, traits, read_rankings(folder / RANKINGS_FILE)), folder)
