@@ -21,7 +21,7 @@ from geoleaf.outputs.run_folder import EDITED_TABLE, PLOTS_FILE, read_run
 _MEANING = "geoleaf"
 """The key in a DataFrame's `attrs` under which its traits and concerns travel with it."""
 
-Plotted = TypeVar("Plotted", Run, Season)
+Plotted = TypeVar("Plotted", bound=Run | Season)
 
 
 class HoldsRun(Protocol):

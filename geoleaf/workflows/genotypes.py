@@ -92,7 +92,7 @@ def genotypes(
     source: PlotResults, output: str | Path | None = None, *, trait: list[str], **options: Unpack[_Arguments]
 ) -> dict[str, Genotypes]: ...
 @command
-def genotypes(  # type: ignore[misc]
+def genotypes(
     source: PlotResults,
     output: str | Path | None = None,
     *,
