@@ -94,6 +94,16 @@ class SurveyArguments(TypedDict, total=False):
             is_setting=False,
         ),
     ]
+    index: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "NAME[=FORMULA]",
+            'A further vegetation index, such as osavi or "ratio=nir/red". May be repeated.',
+            parse=lambda texts, flag: (texts,) if isinstance(texts, str) else tuple(texts),
+            typed=list[str],
+            is_setting=False,
+        ),
+    ]
     manifest: Annotated[File, _file("Photos: a table of each one's plot, position, scale or part.", "photo")]
     gsd: Annotated[Length, _size("gsd_m", "Photos: ground size of a pixel, as in 0.27mm.", "photo")]
     object_size: Annotated[
@@ -108,7 +118,17 @@ class SurveyArguments(TypedDict, total=False):
     poses: Annotated[
         File, _file("Frames: cameras solved by OpenDroneMap, OpenSfM, Metashape or Pix4D.", "frame")
     ]
-    dsm: Annotated[File, _file("Frames: a surface model, for uneven ground.", "frame")]
+    dsm: Annotated[
+        File,
+        _file(
+            "The flight's surface model: for an orthomosaic's canopy heights, or uneven ground under frames.",
+            "orthomosaic",
+            "frame",
+        ),
+    ]
+    ground: Annotated[
+        File, _file("With --dsm: a model of the bare ground, for a flight that shows none.", "orthomosaic")
+    ]
     canopy_height: Annotated[
         Length,
         _offset("canopy_height_m", "Frames: height of the canopy's top above the take-off point.", "frame"),

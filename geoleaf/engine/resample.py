@@ -9,7 +9,7 @@ from scipy import sparse
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window, scaled_window
-from geoleaf.core.scene import Bands, Image, Pixels
+from geoleaf.core.scene import Image, Pixels
 from geoleaf.core.units import format_length
 
 MAX_ENLARGEMENT = 2.0
@@ -100,23 +100,6 @@ class Resampled:
             rgb[part.slices(window)], valid[part.slices(window)] = self._read_chunk(part)
         return Pixels(rgb, valid)
 
-    def read_bands(self, window: Window) -> Bands:
-        """The values of the native pixel at the centre of each of ours.
-
-        An index of averaged bands is not the average of that index, so these are a sample, not a blend.
-        """
-        if self.step == (1, 1):
-            return self.native.read_bands(window)
-        bands: Bands = {}
-        for part in window.split(max(1, int(_NATIVE_CHUNK_PX / max(self.step)))):
-            columns = _centres(part.x0, part.x1, self.step[0], self.native.window.width)
-            rows = _centres(part.y0, part.y1, self.step[1], self.native.window.height)
-            source = Window(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
-            for name, values in self.native.read_bands(source).items():
-                plane = bands.setdefault(name, np.empty((window.height, window.width), np.float32))
-                plane[part.slices(window)] = values[rows - source.y0][:, columns - source.x0]
-        return bands
-
     def _read_chunk(self, window: Window) -> Pixels:
         across, x0 = _weights(window.x0, window.x1, self.step[0], self.native.window.width)
         down, y0 = _weights(window.y0, window.y1, self.step[1], self.native.window.height)
@@ -126,11 +109,6 @@ class Resampled:
         valid = share >= 0.5
         gain = np.divide(1, share, out=np.zeros_like(share), where=valid)
         return Pixels((_blend(source.rgb, across, down) * gain + 0.5).astype(np.uint8), valid[..., 0])
-
-
-def _centres(start: int, stop: int, step: float, native_size: int) -> np.ndarray:
-    """The native pixel that holds the centre of each of ours, along one axis."""
-    return ((np.arange(start, stop) + 0.5) * step).astype(np.int64).clip(0, native_size - 1)
 
 
 def _weights(start: int, stop: int, step: float, native_size: int) -> tuple[sparse.csr_array, int]:

@@ -35,7 +35,7 @@ class Bench:
     folder: Path
     progress: Listener
     workers: int
-    meter: Meter = field(default_factory=lambda: Meter.of(("red", "green")))
+    meter: Meter
     in_use: int = 0
     """The position of the model that the image at hand goes to."""
     field: FieldReading | None = None

@@ -10,6 +10,7 @@ import pandas as pd
 
 from geoleaf.api.arguments import Made, Table, as_calibration, as_path
 from geoleaf.api.command import command, show
+from geoleaf.breeding.predictors import predictors_of, usual_columns
 from geoleaf.breeding.ratings import RatingOptions, read_ratings
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.scoring_scale import (
@@ -25,6 +26,7 @@ from geoleaf.core.columns import PLOT_ID, free_names, has_flag
 from geoleaf.core.concerns import WEAK_CALIBRATION, Concern
 from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice
+from geoleaf.core.indices import STANDARD
 from geoleaf.core.journal import Journal
 from geoleaf.core.result import Result
 from geoleaf.core.run import RUN_FILE, Run
@@ -96,6 +98,7 @@ def calibrate(
     *,
     trait: str | Sequence[str] | None = None,
     scale: str | None = None,
+    predictor: str | Sequence[str] | None = None,
     apply: Made | Calibration | None = None,
     suggest: bool = False,
     plot_id: str | None = None,
@@ -108,11 +111,12 @@ def calibrate(
     """Fit a run's scores to `ratings`, `apply` an earlier fit, or `suggest` which plots to rate.
 
     Args:
-        run: A run, its folder, or a table of the plots' fractions as a file or a DataFrame.
+        run: A run, its folder, or a table of the plots' fractions or predictors as a file or a DataFrame.
         ratings: Visual ratings of some plots, as a file or a DataFrame.
         output: The folder to write. Without it, the files are temporary until `save` is called.
         trait: The column of the ratings, or one column for each rater.
         scale: The ratings' scale with its healthy end first, such as `"1-9"`, `"9-1"` or `"percent"`.
+        predictor: The columns of a plain table, or of the field book, that the fit may learn from.
         apply: A `calibration.json`, the result of an earlier call, or `peanut-leaf-spot`.
         suggest: Write only a sheet of the plots to rate.
         plot_id: The ratings' column that names each plot.
@@ -135,8 +139,9 @@ def calibrate(
         )
     source = open_source(run, lesions=True)
     output = output_path(output, "calibrated")
-    measured = _run_with_fractions(source)
+    measured = as_run(source)
     journal = Journal(progress)
+    canopies = _canopies(measured, source, as_list(predictor), as_list(trait), journal)
     by_rater = None
     if ratings is not None:
         table = ScoreTable.read(as_path(ratings, "ratings")).where(as_list(where))
@@ -148,33 +153,43 @@ def calibrate(
     if suggest or TO_RATE_FILE in written_files(output, RUN_FILE):
         _refuse_to_blank(output / TO_RATE_FILE)
     if suggest:
-        return _suggest(measured, by_rater, output, overwrite)
+        return _suggest(measured, canopies, by_rater, output, overwrite)
     with staged_folder(output, RUN_FILE, overwrite=overwrite) as staged:
         if by_rater is None:
             assert apply is not None
             result = _apply(measured, as_calibration(apply), journal)
             calibration_report.write_applied(result.run, result.calibration, journal.notices, staged)
         else:
-            result, evidence = _fit(measured, by_rater, table.path, options, journal)
+            result, evidence = _fit(measured, canopies, by_rater, table.path, options, journal)
             calibration_report.write_fitted(result.run, evidence, journal.notices, staged)
         _write(result, measured, staged)
     return kept_in(replace(result, run=kept_in(with_meaning(result.run), output)), output)
 
 
-def _run_with_fractions(source: Source) -> Run:
-    run = as_run(source)
+def _canopies(
+    run: Run, source: Source, named: Sequence[str], traits: Sequence[str], progress: Listener
+) -> Canopies:
+    """Gather what a fit can learn from, and refuse a run or table that has nothing."""
     if run.record.model.finds_objects:
         raise GeoleafError(
             f"{source.path} has no shares of diseased leaf to turn into a score: its model finds lesions "
             "and does not measure the canopy. Use its counts as they are, or score the images with a "
             "model such as leaf, adding --lesions for counts too."
         )
-    if not Canopies.of(run.plots).has_shares.any():
+    if leaked := set(named) & set(traits):
+        raise GeoleafError(f"{listing(leaked)} cannot be both the --trait and a --predictor of it.")
+    columns = named or usual_columns(run, traits)
+    canopies = Canopies.of(run.plots, predictors_of(run, columns))
+    if columns and not named:
+        progress(
+            Notice(f"Learning from the columns {listing(columns, 30)}. To choose others, give --predictor.")
+        )
+    if not canopies.measured.any():
         raise GeoleafError(
-            f"No plot in {source.path} has an infected_frac or dead_frac, so there is nothing to calibrate. "
+            f"No plot in {source.path} has an infected_frac, a dead_frac or other numbers to calibrate. "
             "Check that its plots were imaged, and that its model tells diseased leaves from healthy ones."
         )
-    return run
+    return canopies
 
 
 def _refuse_to_blank(path: Path) -> None:
@@ -188,12 +203,14 @@ def _refuse_to_blank(path: Path) -> None:
         )
 
 
-def _suggest(run: Run, by_rater: pd.DataFrame | None, output: Path, overwrite: bool) -> Calibrated:
+def _suggest(
+    run: Run, canopies: Canopies, by_rater: pd.DataFrame | None, output: Path, overwrite: bool
+) -> Calibrated:
     """A sheet to take to the field. It shows no measurement, which would sway the rater."""
     is_rated = run.plots[PLOT_ID].isin(run.record.settings.get(_RATED_SETTING, ())).to_numpy()
     if by_rater is not None:
         is_rated = is_rated | by_rater.notna().any(axis=1).to_numpy()
-    chosen = np.sort(plots_to_rate(Canopies.of(run.plots), is_rated))
+    chosen = np.sort(plots_to_rate(canopies, is_rated))
     if not len(chosen):
         raise GeoleafError("Every measured plot is rated already. Leave out --suggest.")
     sheet = pd.DataFrame(run.plots.iloc[chosen][[PLOT_ID, *run.record.input_columns]])
@@ -205,13 +222,20 @@ def _suggest(run: Run, by_rater: pd.DataFrame | None, output: Path, overwrite: b
 
 def _apply(run: Run, spec: str | Path | Calibration, progress: Listener) -> Calibrated:
     opened = open_calibration(spec, run.record.model, run.record.model_sha256, working_gsd_mm(run))
-    return Calibrated(_scored(run, opened, progress), opened if isinstance(opened, Calibration) else None, [])
+    scored = _scored(run, opened, progress)
+    used = scored.record.calibration
+    return Calibrated(scored, Calibration.model_validate(used) if used else None, [])
 
 
 def _fit(
-    run: Run, by_rater: pd.DataFrame, path: Path, options: RatingOptions, progress: Listener
+    run: Run,
+    canopies: Canopies,
+    by_rater: pd.DataFrame,
+    path: Path,
+    options: RatingOptions,
+    progress: Listener,
 ) -> tuple[Calibrated, calibration_report.Evidence]:
-    canopies, is_rated = Canopies.of(run.plots), by_rater.notna().any(axis=1).to_numpy()
+    is_rated = by_rater.notna().any(axis=1).to_numpy()
     used = is_rated & canopies.measured
     if (unseen := is_rated & ~used).any():
         progress(
@@ -221,7 +245,7 @@ def _fit(
     _refuse_too_few(canopies[used], ratings, path)
     scale = _scale(canopies[used], by_rater[used], options, path, progress)
     comparison = compare(canopies[used], ratings, scale, progress)
-    calibration = _record(run, comparison, ", ".join(options.traits))
+    calibration = _record(run, comparison, ", ".join(options.traits), canopies.predictors)
     to_rate = list(run.plots[PLOT_ID].iloc[plots_to_rate(canopies, is_rated)])
     evidence = calibration_report.Evidence(calibration, comparison, by_rater[used], to_rate)
     settings = run.record.settings | {_RATED_SETTING: list(run.plots[PLOT_ID][is_rated])}
@@ -247,7 +271,10 @@ def _scale(
     severity = np.where(canopies.thin, 1, canopies.features[:, :2].sum(axis=1))
     ratings = by_rater.mean(axis=1)
     # Ratings may follow the symptoms or the loss of leaves, so take whichever they follow more closely.
-    signs = [agreement(ratings, each).spearman or 0.0 for each in (severity, -canopies.features[:, 2])]
+    symptoms = [severity, -canopies.features[:, 2]]
+    if not canopies.needs_shares:
+        symptoms += [-canopies.predictors[each.name] for each in STANDARD if each.name in canopies.predictors]
+    signs = [agreement(ratings, each).spearman or 0.0 for each in symptoms]
     trend = max(signs, key=abs)
     if (given := options.scale) is None:
         every = by_rater.to_numpy(float)
@@ -270,8 +297,10 @@ def _scale(
     return given
 
 
-def _record(run: Run, comparison: Comparison, trait: str) -> Calibration:
+def _record(run: Run, comparison: Comparison, trait: str, predictors: pd.DataFrame) -> Calibration:
     kept = comparison.kept
+    of_fractions = comparison.of_fractions()
+    ridge = kept.scorer.ridge
     return Calibration(
         **dict(kept.scorer),
         trait=trait,
@@ -279,7 +308,7 @@ def _record(run: Run, comparison: Comparison, trait: str) -> Calibration:
         model_sha256=run.record.model_sha256,
         gsd_mm=working_gsd_mm(run),
         method=kept.method.name,
-        linear=comparison.trials[0].scorer.fit.line,
+        linear=of_fractions.trials[0].scorer.fit.line if of_fractions else None,
         n_plots=len(comparison.ratings),
         cv_rmse=kept.rmse,
         mean_rmse=agreement(comparison.left_out_means, comparison.ratings).rmse or 0.0,
@@ -288,6 +317,8 @@ def _record(run: Run, comparison: Comparison, trait: str) -> Calibration:
         concerns=[
             each for each in run.record.concerns if each.level == "blocking" and each.code != WEAK_CALIBRATION
         ],
+        flight=predictors.mean().to_dict() if ridge else {},
+        other_flights=_record(run, of_fractions, trait, predictors) if ridge and of_fractions else None,
     )
 
 

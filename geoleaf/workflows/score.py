@@ -27,6 +27,7 @@ from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.journal import Journal
+from geoleaf.core.meter import Meter
 from geoleaf.core.record import table_concerns
 from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.scene import Kind
@@ -41,6 +42,7 @@ from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
 from geoleaf.outputs.webmap import check_basemap, check_map_columns
 from geoleaf.scenes.dates import on_both_clocks, parse_date
+from geoleaf.survey.flight_columns import FlightColumns, flight_columns
 from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice, choose_models
 from geoleaf.survey.opening import open_survey, open_trial
@@ -149,7 +151,9 @@ def score(
             min_confidence=min_confidence,
             min_lesion=min_lesion,
             refine=optional_path(refine, "refine"),
+            cover_only="blue" not in survey.bands,
         )
+        meter = Meter.of(survey.bands, parsed.index, len(survey.plots))
         gsd_m = survey.working_gsd_m(chosen.card) if len(chosen.models) == 1 else None
         gsd_mm, shapes = gsd_m and 1000 * gsd_m, survey.plots
         scale = _scale(as_calibration(calibration), chosen, gsd_mm) if calibration else None
@@ -165,9 +169,10 @@ def score(
         )
         with journal.timing("measure"):
             pictures = MapPictures(shapes, chosen.card)
-            bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers())
+            bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers(), meter)
             findings = survey.measure(bench)
-        table, input_columns, image_table = _tables(findings, chosen, found_day, given_day, day)
+        flight = flight_columns(findings, meter, chosen.card)
+        table, input_columns, image_table = _tables(findings, flight, chosen, found_day, given_day, day)
         journal.inherit(table_concerns(table))
         record = RunRecord(
             title=folder.resolve().name,
@@ -197,9 +202,16 @@ def score(
             timings_s=journal.timings_s,
             concerns=journal.concerns,
             notices=journal.notices,
+            traits=flight.traits,
         )
         run = Run(
-            record, table, _measured_sums(findings, chosen), image_table, pictures.finish(), findings.lesions
+            record,
+            table,
+            _measured_sums(findings, chosen),
+            image_table,
+            pictures.finish(),
+            findings.lesions,
+            flight.histograms,
         )
         run = calibrated(run, scale) if scale else run
         journal.inherit(each for each in run.record.concerns if each not in record.concerns)
@@ -248,6 +260,7 @@ def _measured_sums(findings: Findings, chosen: ModelChoice) -> pd.DataFrame:
 
 def _tables(
     findings: Findings,
+    flight: FlightColumns,
     chosen: ModelChoice,
     found_day: datetime.date | None,
     given_day: datetime.date | None,
@@ -261,5 +274,6 @@ def _tables(
         measured = measured.assign(day=after_planting)
     if images is not None:
         images = rate(images.assign(date=given_day.isoformat()) if given_day else images)
+        images = images.join(flight.of_images)
     is_grid = bool(findings.settings.get("cell_m"))
-    return *plot_table(findings.plots, rate(measured), is_grid=is_grid), images
+    return *plot_table(findings.plots, rate(measured), flight.of_plots, is_grid=is_grid), images

@@ -54,6 +54,7 @@ def run_readings(runs: Runs, trait: str, progress: Listener) -> list[Readings]:
     if trait == "score":
         _refuse_other_scores(runs)
     _refuse_other_counts(runs, trait)
+    _refuse_other_reflectance(runs)
     by_day = _counts_in_days(runs)
     if not runs:
         return []
@@ -166,6 +167,22 @@ def _refuse_other_measurement(pair: Runs) -> None:
             f"{first_path} was measured at a GSD of {one:.3g} mm and {second_path} at {other:.3g} mm, more "
             f"than {MOST_GSD_RATIO} times apart, so a change between them need not be disease. Leave one "
             "out, or export its images at the other's resolution and score them again."
+        )
+
+
+def _refuse_other_reflectance(runs: Runs) -> None:
+    """Refuse dates whose files were guessed to store a reflectance of 1 as different numbers."""
+    guesses = {
+        image["encoding"]["full_scale"]: path
+        for path, run in runs.items()
+        for image in run.record.inputs.get("images", [])
+        if image.get("encoding", {}).get("scale_is_guessed")
+    }
+    if len(guesses) > 1:
+        each = " and ".join(f"{scale:,.0f} in {path}" for scale, path in guesses.items())
+        raise GeoleafError(
+            f"A reflectance of 1 was guessed to be {each}, so a change between them need not be real. "
+            "Export the flights as floats, or set their scale with gdal_translate -a_scale, and score again."
         )
 
 

@@ -28,7 +28,9 @@ def register(app: typer.Typer) -> None:
 
 
 def calibrate(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run, or a table of plots' fractions.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run, or a table of plots' fractions or predictors.")
+    ],
     output: OutputFolder,
     ratings: Annotated[
         Path | None, typer.Argument(metavar="[RATINGS]", help="Ratings of some or all plots: CSV or Excel.")
@@ -40,6 +42,12 @@ def calibrate(
         ),
     ] = None,
     scale: Scale = None,
+    predictor: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="A column of the table or field book to learn from. May be repeated."
+        ),
+    ] = None,
     apply: Annotated[
         str | None, typer.Option(metavar="FILE", help="Use this calibration.json, or peanut-leaf-spot.")
     ] = None,
@@ -65,6 +73,7 @@ def calibrate(
             output,
             trait=trait,
             scale=scale,
+            predictor=predictor,
             apply=apply,
             suggest=suggest,
             plot_id=plot_id,

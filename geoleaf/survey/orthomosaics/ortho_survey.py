@@ -80,8 +80,6 @@ class OrthoSurvey:
         return day
 
     def working_gsd_m(self, card: ModelCard) -> float | None:
-        if "blue" not in self.bands:
-            raise GeoleafError(f"{', '.join(self._orthos)} has no single blue band. Check --bands.")
         self._layers = stack_layers(self._orthos, card)
         return max(layer.image.gsd_m or 0 for layer in self._layers)
 
