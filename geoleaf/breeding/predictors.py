@@ -33,7 +33,8 @@ def predictors_of(run: Run, own_columns: Sequence[str] = ()) -> pd.DataFrame:
     the user's `own_columns`.
     """
     plots = pd.DataFrame(run.plots)
-    measures = [each.column for each in run.record.traits if each.kind == "measure" and each.column in plots]
+    ours = set(plots) - set(run.record.input_columns)
+    measures = [each.column for each in run.record.traits if each.kind == "measure" and each.column in ours]
     if missing := [name for name in own_columns if name not in [*run.record.input_columns, *measures]]:
         raise GeoleafError(
             f"{run.record.title} has no column {listing(missing)} to predict from. "
@@ -64,7 +65,7 @@ def usual_columns(run: Run, ratings: Sequence[str]) -> list[str]:
     Beside fractions, they are those named as geoleaf's own indices and heights are. With no fractions, they
     are all that hold a number for most plots, except the `ratings` and the trial's design.
     """
-    if "table" not in run.record.inputs:
+    if run.record.kind != "table":
         return []
     theirs = pd.DataFrame(run.plots[run.record.input_columns])
     theirs = theirs.drop(columns=names.find_columns(theirs, [*_DESIGN_NAMES, *ratings]))
