@@ -19,5 +19,14 @@ def test_the_demo_follows_the_simulated_truth_from_images_to_a_ranking(tmp_path,
     assert ranks["Resistant check"] <= 8 and ranks["Susceptible check"] >= 33
     assert (tmp_path / "exports/scores.xlsx").is_file()
 
+    assert "simulated" in (tmp_path / "results/index.html").read_text()
+    assert "No survey needed scoring again" in cli("run", tmp_path, "--progress", "none").output
+
     again = cli("demo", "-o", tmp_path)
     assert again.exit_code == 2 and "--overwrite" in again.output
+
+
+def test_the_demo_never_replaces_a_trial_of_the_users(tmp_path, cli):
+    (tmp_path / "geoleaf.toml").write_text("mine")
+    assert cli("demo", "-o", tmp_path, "--overwrite").exit_code == 2
+    assert (tmp_path / "geoleaf.toml").read_text() == "mine"
