@@ -5,8 +5,8 @@ run that is killed loses only the step at hand. Losing the ledger costs time and
 """
 
 import contextlib
-import glob
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from geoleaf.core.version import __version__
 from geoleaf.files.atomic import staged_file, written_files
 from geoleaf.files.records import write_record
 from geoleaf.survey.placing.field import Place
+from geoleaf.trial.file import TRIAL_FILE
 
 STATE_FOLDER = ".geoleaf"
 _HASHED_BELOW_BYTES = 200_000
@@ -133,25 +134,30 @@ def _state_of(thing: object) -> object:
     if not isinstance(thing, Path):
         return thing
     if thing.is_dir():
-        below = {file.relative_to(thing).as_posix(): file for file in thing.rglob("[!.]*") if file.is_file()}
-        return sorted(
-            (name, _file_state(file)) for name, file in below.items() if not name.endswith(".aux.xml")
-        )
+        return [(file.relative_to(thing).as_posix(), _file_state(file)) for file in _inputs_below(thing)]
     if not thing.is_file():  # in object storage, where only its address is known
         return str(thing)
     return [(file.name, _file_state(file)) for file in _with_companions(thing)]
 
 
+def _inputs_below(folder: Path) -> Iterator[Path]:
+    """Yield a folder's files in order, without the results and the trial file, which may lie in it."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and not Path(parent, name, STATE_FOLDER).is_dir()
+        )
+        for name in sorted(names):
+            # QGIS writes an .aux.xml file beside any raster that it shows.
+            is_aside = name.startswith((".", TRIAL_FILE)) or name.endswith(".aux.xml")
+            if not is_aside and Path(parent, name).is_file():
+                yield Path(parent, name)
+
+
 def _with_companions(path: Path) -> list[Path]:
     """List a file, those beside it that place it on the ground, and those that a virtual raster draws on."""
-    files = [
-        path,
-        *(
-            each
-            for each in path.parent.glob(f"{glob.escape(path.stem)}.*")
-            if each.suffix.lower() in _SIDECARS
-        ),
-    ]
+    files = [path, *filter(Path.is_file, map(path.with_suffix, _SIDECARS))]
     if path.suffix.lower() == ".vrt":
         with contextlib.suppress(RasterioError), rasterio.open(path) as dataset:
             files += filter(Path.is_file, map(Path, dataset.files))

@@ -16,6 +16,7 @@ from geoleaf.reports import genotype_figures, season_figures
 from geoleaf.reports.genotypes import GENOTYPES_FILE, SUMMARY_RECORD, Summary
 from geoleaf.reports.page import REPORT_FILE, Link, Report
 from geoleaf.trial.correlations import correlations
+from geoleaf.trial.keys import in_keys
 from geoleaf.trial.placing import CHECK_FOLDER
 from geoleaf.trial.rankings import RANKINGS_FILE
 from geoleaf.trial.result import (
@@ -103,9 +104,8 @@ def _add_lines(report: Report, trial: Trial, season: Season | None, folder: Path
         f"Ranked on {basis}, {summary.order}. Its heritability is {summary.heritability:.2f}. Two lines "
         f"whose means are less than about {2 * summary.mean_difference_se:.3g} apart may differ by chance."
     )
-    for concern in summary.concerns:
-        if not trial.record.has_concern(concern.code):
-            report.warning(str(concern))
+    for notice in summary.notices:
+        report.warning(in_keys(notice))
     if is_disease:
         report.text("Ripening and drought discolour a crop too, so compare lines of like maturity.")
     shown = pd.DataFrame(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from geoleaf.breeding.season.folder import SEASON_RECORD, read_season
+from geoleaf.breeding.season.folder import SEASON_RECORD, SeasonRecord, read_season
 from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError, Interrupted
 from geoleaf.core.events import Event, Listener, Notice, Progress, tracked
@@ -15,7 +15,7 @@ from geoleaf.core.trait import mapped_traits
 from geoleaf.core.trait_catalogue import SCORE
 from geoleaf.files.records import read_record
 from geoleaf.outputs.run_folder import read_run
-from geoleaf.reports.genotypes import SUMMARY_RECORD
+from geoleaf.reports.genotypes import SUMMARY_RECORD, Summary
 from geoleaf.trial.file import Commands, TrialFile
 from geoleaf.trial.keys import in_keys
 from geoleaf.trial.ledger import Ledger, key_of
@@ -86,6 +86,7 @@ class Steps:
                 sources.items(), "Ranking on every trait", len(sources), self._progress
             ):
                 self._rank_all(name, source)
+        self._take_on_later_concerns()
         self._ledger.remove_unwanted(spare=SURVEYS_FOLDER)
         return replace(self._outcome, folders=dict(self._ledger.current))
 
@@ -224,6 +225,16 @@ class Steps:
         for concern in concerns:
             self._doubt(concern, name)
         return all(each.level != "blocking" or each.code in self._trial.accept for each in concerns)
+
+    def _take_on_later_concerns(self) -> None:
+        """Add the concerns that the season and the main ranking have beyond those of the surveys."""
+        records = {SEASON_FOLDER: (SEASON_RECORD, SeasonRecord), GENOTYPES_FOLDER: (SUMMARY_RECORD, Summary)}
+        for folder, (name, schema) in records.items():
+            if folder in self._ledger.current:
+                known = {each.code for each in self._outcome.concerns}
+                for concern in read_record(self._ledger.results / folder / name, schema).concerns:
+                    if concern.code not in known:
+                        self._doubt(concern, "")
 
     def _doubt(self, concern: Concern, name: str) -> None:
         names = self._outcome.concerns.setdefault(concern, [])

@@ -89,3 +89,11 @@ def test_an_option_at_the_top_is_for_the_surveys_that_it_suits(folder):
         ("orthomosaic", "used"),
         ("photo", "used"),
     ]
+
+
+def test_photos_in_the_trials_own_folder_are_not_scored_twice(tmp_path):
+    cameras.save(tmp_path / "IMG_0001.jpg", cameras.plot_photo("0102"))
+    painted.colour_model(tmp_path / "rule.onnx")
+    text = 'model = "rule.onnx"\ngsd = "1cm"\n[[surveys]]\nname = "leaves"\nimages = "."\n'
+    assert run(tmp_path, text).scored == ["leaves"]
+    assert run(tmp_path, f"# a remark\n{text}").scored == []
