@@ -15,7 +15,7 @@ def cover_card(card: ModelCard) -> ModelCard:
             f"These images have no blue band, which the model '{card.name}' needs. Leave out --model to get "
             "cover and indices, or score the camera's colour orthomosaic."
         )
-    measures = "Plant cover alone. With no blue band, discolouration cannot be measured: use the indices."
+    measures = "With no blue band, cover is rough and discolouration cannot be measured: use the indices."
     return card.model_copy(
         update={"name": f"{card.name}, cover only", "classes": _CLASSES, "measures": measures}
     )

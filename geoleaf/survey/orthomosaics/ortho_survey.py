@@ -31,7 +31,7 @@ from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer,
 from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
 from geoleaf.survey.placing.edge_check import shift_by_edges
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts
-from geoleaf.traits.fractions import combine_orthomosaics
+from geoleaf.traits.fractions import class_columns, combine_orthomosaics
 from geoleaf.traits.spectra import Views
 
 
@@ -105,6 +105,8 @@ class OrthoSurvey:
         if self._trial is None:
             plots = plots[plots[PLOT_ID].isin(observations[PLOT_ID])]
         measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.card)
+        if bench.choice.cover_only:  # its one class is always the whole canopy
+            measured = measured.drop(columns=list(class_columns(bench.card)))
         measured = checks.flagged(measured, plots, bench)
         lesions = None
         if rasters := [each.lesions for each in results if each.lesions]:
