@@ -51,7 +51,7 @@ def as_run(source: Source) -> Run:
         input_columns=input_columns,
         simulated=source.record.simulated,
         concerns=source.record.concerns,
-        traits=source.record.traits,
+        traits=[trait for trait in source.record.traits if trait.column not in input_columns],
     )
     return Run(record, plots, pd.DataFrame({PLOT_ID: [], "image": []}, dtype=str))
 

@@ -15,6 +15,8 @@ from geoleaf.traits.rating_fits import FEATURES, Fit, Line, MethodName
 from geoleaf.traits.ridge import Ridge
 
 CALIBRATION_FORMAT = 2
+FORMAT_WITHOUT_RIDGE = 1
+"""Earlier releases can apply a fit to fractions, and must refuse a ridge."""
 OUTSIDE = "outside_calibration"
 MOST_GSD_RATIO = 1.5
 # A plot is outside a rated range when it passes it by a twentieth of its width, and by at least 0.01.

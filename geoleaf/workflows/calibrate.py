@@ -41,7 +41,13 @@ from geoleaf.outputs.run_folder import write_run
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import calibration as calibration_report
 from geoleaf.traits.agreement import agreement
-from geoleaf.traits.calibration import OUTSIDE, Calibration, Canopies
+from geoleaf.traits.calibration import (
+    CALIBRATION_FORMAT,
+    FORMAT_WITHOUT_RIDGE,
+    OUTSIDE,
+    Calibration,
+    Canopies,
+)
 from geoleaf.traits.cross_validation import LEAST_PLOTS, Comparison, compare
 from geoleaf.traits.plots_to_rate import plots_to_rate
 
@@ -303,6 +309,7 @@ def _record(run: Run, comparison: Comparison, trait: str, predictors: pd.DataFra
     ridge = kept.scorer.ridge
     return Calibration(
         **dict(kept.scorer),
+        format_version=CALIBRATION_FORMAT if ridge else FORMAT_WITHOUT_RIDGE,
         trait=trait,
         model=run.record.model.name,
         model_sha256=run.record.model_sha256,
