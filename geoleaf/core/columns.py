@@ -27,6 +27,9 @@ MEASURED = {
     "flags": "Reasons for caution, separated by semicolons",
 }
 
+EXCLUSION = "exclusion"
+"""The column that says why a plot, or part of it, was left out. Only a run with `--exclude` has it."""
+
 LESION_COUNT, LESION_DENSITY, LESION_SIZE = "lesion_count", "lesions_per_m2", "lesion_median_mm2"
 LESIONS = {
     LESION_COUNT: "Number of lesions; from photos, the mean number in a photo",
@@ -36,6 +39,7 @@ LESIONS = {
 
 FLAGS = {
     "not_imaged": "No image covers this plot.",
+    "excluded": "Left out by the user. The column exclusion, or an image's note, gives the reason.",
     "partial": "Part of this plot is missing from the images.",
     "no_canopy": "Almost no plants are visible: the plot is defoliated, dead or never emerged.",
     "low_cover": "Under half the plant cover of the better plots. Leaves may have dropped, "

@@ -70,6 +70,10 @@ def _file(help: str, *kinds: "Kind") -> Option:
     return Option("FILE", help, kinds, lambda path, flag: Path(path), typed=Path)
 
 
+def _paths(given: str | Path | Sequence[str | Path], flag: str) -> tuple[Path, ...]:
+    return tuple(map(Path, [given] if isinstance(given, str | Path) else given))
+
+
 Length = str | float | None
 File: TypeAlias = "str | Path | DataFrame | DatasetReader | None"
 
@@ -91,7 +95,15 @@ class SurveyArguments(TypedDict, total=False):
             "Each band's name in file order, as in blue,green,red,rededge,nir, with - to skip one. "
             "Or the numbers of the red, green and blue bands, as in 3,2,1.",
             ("orthomosaic", "frame"),
-            is_setting=False,
+        ),
+    ]
+    exclude: Annotated[
+        str | Path | Sequence[str | Path] | None,
+        Option(
+            "FILE",
+            "Plots, pictures or polygons to leave out, each with a reason. It may be repeated.",
+            parse=_paths,
+            typed=list[Path],
         ),
     ]
     index: Annotated[
@@ -149,6 +161,7 @@ class SurveyOptions:
     cell_m: float | None = None
     bands: str | Sequence[int | str] | None = None
     index: tuple[str, ...] = ()
+    exclude: tuple[Path, ...] = ()
     manifest: Path | None = None
     gsd_m: float | None = None
     object_size_m: float | None = None
@@ -172,7 +185,7 @@ class SurveyOptions:
 
     @property
     def files(self) -> list[Path]:
-        return [value for value in vars(self).values() if isinstance(value, Path)]
+        return [*(value for value in vars(self).values() if isinstance(value, Path)), *self.exclude]
 
     @property
     def expected_kind(self) -> "Kind | None":
@@ -195,6 +208,7 @@ class SurveyOptions:
             each.field or name for name, each in OPTIONS.items() if each.is_setting and kind in each.kinds
         ]
         values = {field: getattr(self, field) for field in fields}
+        values["exclude"] = list(map(str, self.exclude))
         return {field: str(value) if isinstance(value, Path) else value for field, value in values.items()}
 
     def _given(self) -> dict[str, Option]:

@@ -50,6 +50,7 @@ class Orthomosaic:
         self._file = RasterFile(source)
         self.path = path = self._file.path
         self.files = self._file.files
+        self.band_files = [file for file in self.files if file.is_file()] if isinstance(source, Stack) else []
         with self._file.in_use(), self._file.borrow() as dataset:
             self.grid = grid_of(dataset, path)
             self.window = self.grid.window
@@ -63,7 +64,7 @@ class Orthomosaic:
             if not isinstance(bands, Encoding):
                 bands = settle_encoding(dataset, path, name_bands(dataset, path, bands), self._centres(near))
             self.encoding = bands
-            self._has_overviews = bool(dataset.overviews(bands.bands[0]))
+            self.has_overviews = bool(dataset.overviews(bands.bands[0]))
             self._stored_block = stored_block(dataset)
         self.blocks = BlockCache(self._read_declared, self.window, self._stored_block)
         self._value_blocks = BlockCache(
@@ -120,7 +121,7 @@ class Orthomosaic:
     def preview(self, window: Window, step: float) -> Pixels:
         """A window reduced `step` times, for looking at and never for measuring: it may use overviews."""
         shape = (math.ceil(window.height / step), math.ceil(window.width / step))
-        if self._has_overviews or step < 1:
+        if self.has_overviews or step < 1:
             with self._file.borrow() as dataset:
                 pixels = self.encoding.read(dataset, window, out_shape=shape, resampling=Resampling.average)
         else:

@@ -2,11 +2,12 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import shapely
 
@@ -20,6 +21,7 @@ from geoleaf.engine.objects import Detections
 from geoleaf.engine.regions import Regions, least_area_m2
 from geoleaf.engine.resample import Resampled
 from geoleaf.engine.runner import Runner
+from geoleaf.survey.exclusions import NO_EXCLUSIONS, Exclusions
 from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice
 from geoleaf.traits.spectra import Views
@@ -40,6 +42,7 @@ class Bench:
     """The position of the model that the image at hand goes to."""
     field: FieldReading | None = None
     """What the first pass learned, once it has been made."""
+    exclusions: Exclusions = NO_EXCLUSIONS
 
     @property
     def runner(self) -> Runner:
@@ -79,6 +82,18 @@ class Findings:
     simulated: bool = False
     lesions: gpd.GeoDataFrame | None = None
     field_reading: FieldReading | None = None
+
+    def without(self, exclusions: Exclusions) -> "Findings":
+        """Return these with nothing known of the excluded plots, and with the reasons."""
+        out = list(exclusions.plots)
+        return replace(
+            self,
+            measured=exclusions.plot_values(self.plots, self.measured, self.images),
+            observations=exclusions.kept_rows(self.observations),
+            spectra=Views(*(each[~np.isin(self.spectra.plot_ids, out)] for each in self.spectra)),
+            heights=None if self.heights is None else self.heights.drop(out, errors="ignore"),
+            lesions=None if self.lesions is None else exclusions.kept_rows(self.lesions),
+        )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -23,6 +24,7 @@ from geoleaf.api.arguments import (
 from geoleaf.api.command import command, show
 from geoleaf.breeding.scoring_scale import ScoringScale, calibrated, open_calibration
 from geoleaf.breeding.sources import with_meaning
+from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener, Notice
@@ -42,6 +44,7 @@ from geoleaf.models.store import built_in_for
 from geoleaf.outputs.run_folder import IMAGES_FILE, RUN_FILES, write_run
 from geoleaf.outputs.webmap import check_basemap, check_map_columns
 from geoleaf.scenes.dates import on_both_clocks, parse_date
+from geoleaf.survey.exclusions import read_exclusions
 from geoleaf.survey.flight_columns import FlightColumns, flight_columns
 from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice, choose_models
@@ -139,7 +142,8 @@ def score(
         map_columns = check_map_columns(
             map_columns, [] if trial is None else trial.columns.drop(trial.geometry.name)
         )
-        kind, survey = open_survey(as_paths(images, "images"), trial, parsed, journal)
+        paths = as_paths(images, "images")
+        kind, survey = open_survey(paths, trial, parsed, journal)
         found_day = survey.check()  # giving a date does not make two visits one
         day = on_both_clocks(found_day, None, planted)[1] if day is None else day
         chosen = choose_models(
@@ -158,6 +162,7 @@ def score(
         gsd_mm, shapes = gsd_m and 1000 * gsd_m, survey.plots
         scale = _scale(as_calibration(calibration), chosen, gsd_mm) if calibration else None
         _advise(chosen, kind, gsd_m, journal)
+        exclusions = read_exclusions(parsed.exclude, kind, shapes[PLOT_ID], paths)
 
     inputs = fingerprint([*survey.sources, *parsed.files], parsed)
     with (
@@ -170,7 +175,7 @@ def score(
         with journal.timing("measure"):
             pictures = MapPictures(shapes, chosen.card)
             bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers(), meter)
-            findings = survey.measure(bench)
+            findings = survey.measure(replace(bench, exclusions=exclusions)).without(exclusions)
         flight = flight_columns(findings, meter, chosen.card)
         table, input_columns, image_table = _tables(findings, flight, chosen, found_day, given_day, day)
         journal.inherit(table_concerns(table))

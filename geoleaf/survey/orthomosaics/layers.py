@@ -53,6 +53,7 @@ class Layer:
         return {
             "image": self.name,
             "path": str(self.ortho.path),
+            "band_files": [file.name for file in self.ortho.band_files],
             "crs": self.ortho.grid.crs.to_string(),
             "size_px": list(self.ortho.window[2:]),
             "pixel_size_m": [round(size, 7) for size in self.ortho.pixel_size_m],

@@ -3,6 +3,7 @@
 import datetime
 import functools
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -88,6 +89,10 @@ class OrthoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         plots, cell_m = self._plots_and_cell_m
+        self._layers = [
+            replace(layer, image=bench.exclusions.masked(layer.image, layer.name, layer.ortho.grid))
+            for layer in self._layers
+        ]
         checks = FieldChecks(self._layers, self._trial, self._options.bands)
         bench = checks.with_field(bench)
         is_bare = functools.partial(bare_spots, self._layers, bench)

@@ -20,6 +20,7 @@ from geoleaf.scenes.camera.picture import DecodedPicture
 from geoleaf.scenes.camera.quality import Quality, judge_quality
 from geoleaf.scenes.discovery import OVERLAY_ENDING
 from geoleaf.scenes.sorting import reason_from
+from geoleaf.survey.exclusions import EXCLUDED
 from geoleaf.survey.protocol import Bench
 from geoleaf.traits.lesions import lesion_rows, tally
 
@@ -98,6 +99,9 @@ def overlay_file(image: str) -> str:
 def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench: Bench) -> Reading | None:
     """Measure the whole picture, and these shapes in its pixels. If it cannot be, `row` says why."""
     row.gsd_m, row.quality = scene.pixel_size_m and scene.pixel_size_m[0], judge_quality(scene.pixels)
+    if reason := bench.exclusions.pictures.get(row.image):
+        row.flag(EXCLUDED, reason)
+        return None
     if row.quality.is_false_colour and scene.kind == "frame":  # a close-up of a purple leaf is as pink
         row.flag("false_colour", "its colours are those of a near-infrared camera, a heat map or an index")
         return None
@@ -108,6 +112,8 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     except GeoleafError as error:
         row.flag("too_coarse", reason_from(error, scene.path))
         return None
+    image = bench.exclusions.masked(image, row.image)
+    row.notes += filter(None, [bench.exclusions.note_on(row.image)])
     classes = np.full((image.window.height, image.window.width), NOT_MEASURED, np.uint8)
 
     def paste(window: Window, part: np.ndarray) -> None:
