@@ -8,6 +8,7 @@ from .core.survey_options import SurveyArguments as SurveyArguments
 from .core.trait import Trait as Trait
 from .core.version import __version__ as __version__
 from .reports.genotypes import Genotypes as Genotypes
+from .review_app.server import Review as Review
 from .simulation.trial import SimulatedTrial as SimulatedTrial
 from .simulation.trial import simulate_trial as simulate_trial
 from .trial.result import Trial as Trial
@@ -34,6 +35,7 @@ from .workflows.layout import LaidOut as LaidOut
 from .workflows.layout import layout as layout
 from .workflows.marker import marker as marker
 from .workflows.read import read as read
+from .workflows.review import review as review
 from .workflows.run import run as run
 from .workflows.score import score as score
 from .workflows.season import season as season

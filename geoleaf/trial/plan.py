@@ -14,10 +14,12 @@ import pandas as pd
 from geoleaf.breeding.ratings import DAYS_AFTER_PLANTING_NAMES, MOST_DAYS_APART
 from geoleaf.breeding.score_tables import DATE_NAMES, ScoreTable, as_list
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, ignore
+from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.scene import Kind
 from geoleaf.core.survey_options import OPTIONS, SurveyOptions
 from geoleaf.files import names
+from geoleaf.files.review_folder import REVIEW_FOLDER, ReviewFolder
+from geoleaf.models.store import CARD_FILE, open_model
 from geoleaf.plots.trial import load_trial
 from geoleaf.scenes.dates import capture_date, on_both_clocks, survey_date
 from geoleaf.scenes.discovery import find_images
@@ -101,7 +103,39 @@ def plan_trial(trial: TrialFile, ledger: Ledger, progress: Listener) -> Plan:
                     f"'{surveys[number].name}'. Keep one, or give trait a list of one table's raters.",
                 )
             surveys[number] = replace(surveys[number], ratings=ratings)
-    return Plan(surveys, failures, shared)
+    return Plan([_reviewed(each, trial, progress) for each in surveys], failures, shared)
+
+
+def _reviewed(survey: PlannedSurvey, trial: TrialFile, progress: Listener) -> PlannedSurvey:
+    """Add what `geoleaf review` has saved: the taught model, the exclusions and the ratings."""
+    review = ReviewFolder(trial.folder / REVIEW_FOLDER)
+    options = dict(survey.options)
+    if ((taught := review.model(survey.kind)) / CARD_FILE).exists():
+        _refuse_other_base(taught, survey)
+        options.pop("roles", None)
+        options["model"] = taught
+    if (exclusions := review.exclusions(survey.name)).exists():
+        options["exclude"] = [*OPTIONS["exclude"].parse(options.get("exclude", ()), "exclude"), exclusions]
+    ratings = survey.ratings
+    if (rated := review.ratings(survey.name)).exists():
+        if ratings:
+            progress(Notice(f"{survey.name} is calibrated to {ratings.file.name}, and not to {rated}."))
+        else:
+            ratings = RatingsEntry(survey.entry.section, rated, None, None, review.calibration_options())
+    return replace(survey, options=options, ratings=ratings)
+
+
+def _refuse_other_base(taught: Path, survey: PlannedSurvey) -> None:
+    """Stop if the trial file names another model than the one that the review's model corrects."""
+    base = open_model(taught).base
+    named = survey.options.get("model", "auto")
+    specs = [each for each in (named if isinstance(named, list) else [named]) if each != "auto"]
+    if base and any(open_model(each, survey.options.get("roles")).sha256 != base.sha256 for each in specs):
+        raise survey.entry.section.fault(
+            "model",
+            f"{taught} was taught from '{base.card.name}', and not from this survey's model. Move that "
+            "folder away, or name the model that it was taught from.",
+        )
 
 
 def describe_images(images: Sequence[Path], options: SurveyOptions) -> tuple[Kind, datetime.date | None]:

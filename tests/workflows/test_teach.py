@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import geopandas as gpd
 import numpy as np
@@ -22,6 +21,7 @@ from geoleaf.models import store
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
 from tests.support import painted
+from tests.support.base_install import GEOLEAF
 
 SOIL, GREEN, YELLOW, BROWN = painted.COLOURS
 PALE = np.array([160, 185, 75], np.uint8)
@@ -80,8 +80,7 @@ def test_single_points_correct_one_colour_and_leave_the_others(photos, rule):
 def test_the_command_runs_without_torch_and_its_model_without_the_base_file(photos, rule, tmp_path):
     clicks().assign(y=-30).to_csv(tmp_path / "clicks.csv", index=False)  # as QGIS counts rows
     words = [photos, "--labels", tmp_path / "clicks.csv", "--from", rule, "-o", tmp_path / "mine"]
-    code = "import sys; sys.modules.update(torch=None, onnx=None); from geoleaf.cli.app import main; main()"
-    said = subprocess.run([sys.executable, "-c", code, "teach", *words], capture_output=True, text=True)
+    said = subprocess.run([*GEOLEAF, "teach", *words], capture_output=True, text=True)
     assert "right on 100% of the pixels, against 0% before" in said.stdout, said.stderr
     rule.unlink()
     assert read_stripes(shutil.move(tmp_path / "mine", tmp_path / "moved")) == CORRECTED

@@ -57,7 +57,7 @@ def _write(content: Content, path: Path) -> None:
     own_code = _MODULE_SYNTAX.sub("", _own_files("js"))
     start = f"start({leaflet.map_name}, {leaflet.basemap_name});"
     own_code = f'(() => {{\n"use strict";\n{own_code}{start}\n}})();'
-    script = "\n".join([_leaflet_file("leaflet.js"), leaflet.script, own_code])
+    script = "\n".join([leaflet_file("leaflet.js"), leaflet.script, own_code])
     # With no "<" in it, nothing that a user wrote can end the element that holds the data.
     data = json.dumps(payload(content), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     source = resources.files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
@@ -67,7 +67,7 @@ def _write(content: Content, path: Path) -> None:
         version=__version__,
         map_id=leaflet.map_name,
         basemap_origin=leaflet.basemap_origin,
-        style=_leaflet_file("leaflet.css") + _own_files("css"),
+        style=leaflet_file("leaflet.css") + _own_files("css"),
         script=script,
         script_sha256=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=data,
@@ -95,7 +95,7 @@ def _leaflet(basemap: str | None) -> _Leaflet:
     return _Leaflet(figure.script.render(), *names)
 
 
-def _leaflet_file(name: str) -> str:
+def leaflet_file(name: str) -> str:
     text = resources.files("js_lib_leaflet").joinpath(f"static/js_lib_leaflet/{name}").read_text("utf-8")
     return re.sub(r"//# sourceMappingURL=\S+", "", text)
 

@@ -11,6 +11,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.run import RUN_FILE
 from geoleaf.files import names
 from geoleaf.files.atomic import written_files
+from geoleaf.files.review_folder import REVIEW_RECORD
 from geoleaf.models.store import CARD_FILE
 from geoleaf.reports.genotypes import SUMMARY_RECORD
 from geoleaf.scenes.discovery import find_images
@@ -67,7 +68,7 @@ def _users_files(folder: Path) -> Iterator[Path]:
     """Yield the files below a folder, but for hidden ones and geoleaf's own results and models."""
     for parent, folders, files in os.walk(folder):
         here = Path(parent)
-        is_ours = here != folder and (STATE_FOLDER in folders or CARD_FILE in files)
+        is_ours = here != folder and (STATE_FOLDER in folders or CARD_FILE in files or REVIEW_RECORD in files)
         written = {
             name
             for record in (RUN_FILE, SEASON_RECORD, SUMMARY_RECORD)

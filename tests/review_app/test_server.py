@@ -1,0 +1,164 @@
+"""`geoleaf review`, through the requests that its page makes."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+
+import geoleaf
+from geoleaf.core.errors import GeoleafError
+from geoleaf.core.events import ignore
+from tests.support import painted, reviewed
+from tests.support.reviewed import PALE_PLOTS, SEVERITY, Client
+
+IMAGE = "july.tif"
+
+
+@pytest.fixture
+def client(scored):
+    with geoleaf.review(scored / "run", model=scored / "rule.onnx", browser=False) as page:
+        yield Client(page.url)
+
+
+def refusal(call, *args, **values):
+    with pytest.raises(HTTPError) as caught:
+        call(*args, **values)
+    return caught.value.code, caught.value.read().decode()
+
+
+def test_only_its_own_page_gets_in(client, scored):
+    address = urlsplit(client.url)
+    assert address.hostname == "127.0.0.1"
+    assert "default-src 'none'" in client.fetch("").headers["content-security-policy"]
+    assert client.fetch("api/status", b"{}", Origin=f"http://{address.netloc}").status == 200
+    for path in ("/", "/wrong/", "/api/status", f"{address.path[:-2]}/"):
+        assert refusal(client.fetch, path)[0] == 403
+    assert refusal(client.fetch, "", Host=f"rebound.example:{address.port}")[0] == 403
+    for origin in ("http://other.example", "null", f"http://127.0.0.1:{address.port + 1}"):
+        assert refusal(client.fetch, "api/apply", b"{}", Origin=origin)[0] == 403
+    for path in ("run.json", "review_app/js/..%2Fserver.py", "review_app/server.py"):
+        assert refusal(client.fetch, path)[0] == 404
+    assert refusal(client.tile, "imagery", str(scored / IMAGE))[0] == 400
+    assert refusal(client.tile, "imagery", IMAGE, x=9)[0] == 400
+    assert refusal(client, "scribble", image=IMAGE, points=[], radius=1, label="healthy")[0] == 400
+    assert not (scored / "run" / "review").exists()
+
+
+def test_tiles_hold_the_images_own_pixels_and_the_runs_classes(client, tmp_path):
+    rgb = reviewed.write_flight(tmp_path / "same.tif")
+    tile = np.asarray(client.tile("imagery", IMAGE, x=1))
+    assert (tile[:, :144, :3] == rgb[:256, 256:]).all()
+    assert not tile[:, 144:, 3].any()
+    x, y = reviewed.corner("P07")  # its upper half is yellow
+    for kind in ("stored", "live"):
+        assert np.asarray(client.tile(kind, IMAGE, z=-1))[
+            [y // 2 + 20, y // 2 + 30], x // 2 + 9
+        ].tolist() == [2, 1]
+    from_map = np.asarray(client.tile("imagery", IMAGE, z=-3))[(y + 75) // 8, (x + 20) // 8]
+    assert np.abs(from_map - [*reviewed.GREEN.tolist(), 255]).max() < 25
+
+
+def test_a_stroke_changes_the_classes_until_it_is_removed(client, scored):
+    def class_of_other_pale_plot():
+        x, y = reviewed.corner(PALE_PLOTS[1])
+        return client.tile("live", IMAGE).getpixel((x + 20, y + 50))
+
+    assert class_of_other_pale_plot() == 2
+    client.stroke("scribble", IMAGE, PALE_PLOTS[0], label="healthy")
+    assert class_of_other_pale_plot() == 1
+    assert client("doubts")["places"][0]["image"] == IMAGE
+    saved = gpd.read_file(scored / "run/review/scribbles/survey.gpkg")
+    assert saved.within(reviewed.plots().geometry[0]).all()
+    client("remove", layer="scribbles", id=client("marks", image=IMAGE)["scribbles"][0]["id"])
+    assert class_of_other_pale_plot() == 2
+
+
+def test_two_servers_on_one_folder_lose_nothing(client, scored):
+    with geoleaf.review(scored / "run", model=scored / "rule.onnx", browser=False) as page:
+        clients = [client, Client(page.url)] * 2
+        with ThreadPoolExecutor(4) as pool:
+            list(
+                pool.map(
+                    lambda each, plot: each.stroke("scribble", IMAGE, plot, label="healthy"),
+                    clients,
+                    SEVERITY,
+                )
+            )
+    assert len(client("marks", image=IMAGE)["scribbles"]) == 4
+
+
+def test_exclusions_reach_the_table_and_the_earlier_run_is_kept(client, scored):
+    assert "reason" in refusal(client, "exclude_whole", plot="P05", reason=" ")[1]
+    client("exclude_whole", plot="P05", reason="=flooded")
+    x, y = reviewed.corner("P07")
+    client(
+        "exclude_area", image=IMAGE, points=[[x, y + 20], [x + 40, y + 20]], radius=15, reason="wheel track"
+    )
+    before = geoleaf.read(scored / "run").plots.set_index("plot_id")
+    client.apply()
+    after = geoleaf.read(scored / "run").plots.set_index("plot_id")
+    assert after.loc["P05", ["flags", "exclusion"]].tolist() == ["excluded", "=flooded"]
+    assert after.loc["P05", ["severity_pct", "total_severity_pct", "plant_frac"]].isna().all()
+    assert after.at["P07", "exclusion"] == "area left out: wheel track"
+    assert after.at["P07", "severity_pct"] == pytest.approx(100 * 18 / 66, abs=1)
+    same = ["genotype", "severity_pct", "area_m2"]
+    pd.testing.assert_frame_equal(*(each.drop(["P05", "P07"])[same] for each in (before, after)), atol=1e-3)
+    assert {row["id"] for row in client("changes")["rows"]} == {"P05", "P07"}
+    kept = geoleaf.read(scored / "run/review/earlier/1").plots
+    assert kept["severity_pct"].tolist() == before["severity_pct"].tolist()
+
+
+def test_an_exclusion_that_matches_nothing_is_refused(scored):
+    (scored / "out.csv").write_text("Plot,Reason\nP5,flooded\n")
+    with pytest.raises(GeoleafError, match="row 1: there is no plot 'P5'"):
+        geoleaf.score(scored / IMAGE, plots=reviewed.plots(), exclude=scored / "out.csv")
+
+
+def test_it_asks_where_moved_images_are(scored, tmp_path):
+    (tmp_path / "disk").mkdir()
+    (scored / IMAGE).rename(tmp_path / "disk" / IMAGE)
+    painted.write_raster(tmp_path / "other" / IMAGE, *painted.paint(pixel_m=(0.1, 0.1)))
+    with geoleaf.review(scored / "run", browser=False) as page:
+        client = Client(page.url)
+        (survey,) = client("overview")["surveys"]
+        assert survey["missing"] == [IMAGE]
+        assert "--model" in survey["not_taught"]
+        assert (
+            "not the image that was scored"
+            in refusal(client, "locate_images", folder=str(tmp_path / "other"))[1]
+        )
+        client("locate_images", folder=str(tmp_path / "disk"))
+        assert client("sheet", image=IMAGE)["size"] == [400, 290]
+
+
+def test_a_trial_picks_up_the_model_the_ratings_and_the_exclusions(scored):
+    reviewed.write_flight(scored / "june.tif")
+    reviewed.plots().drop(columns="genotype").to_file(scored / "plots.gpkg")
+    surveys = "".join(
+        f'[[surveys]]\nimages = "{name}.tif"\nday = {day}\n' for name, day in (("june", 40), ("july", 70))
+    )
+    (scored / "geoleaf.toml").write_text(
+        f'plots = "plots.gpkg"\nmodel = "rule.onnx"\nalign = false\n{surveys}'
+    )
+    geoleaf.run(scored, progress=ignore)
+    with geoleaf.review(scored / "results/surveys/june", browser=False) as page:
+        client = Client(page.url, "july")
+        client.stroke("scribble", IMAGE, PALE_PLOTS[0], label="healthy")
+        client("exclude_whole", plot="P05", reason="flooded", on_all_dates=True)
+        client("choose_scale", scale="percent")
+        for plot, severity in SEVERITY.items():
+            client("rate", id=plot, value=severity)
+        assert "another scale" in refusal(client, "choose_scale", scale="1-9")[1]
+        client.apply()
+    trial = geoleaf.run(scored, progress=ignore)
+    assert trial.scored == []
+    traits = trial.traits.set_index(["plot_id", "day"])
+    assert (traits.loc[PALE_PLOTS, "severity_pct"] < 1).all()
+    assert traits.loc["P05", "exclusion"].tolist() == ["flooded"] * 2
+    assert traits.loc[("P07", 70), "score"] == pytest.approx(50, abs=3)
+    assert json.loads((scored / "review/earlier/1/trial.json").read_text())["surveys"]
