@@ -171,7 +171,7 @@ def _open(trial: TrialFile, entry: SurveyEntry, plots: Plots | None, ledger: Led
     key = key_of(images_key, own.expected_kind, [file.name for file in own.files])
     if key not in ledger.state.facts:
         found_kind, found_date = describe_images(entry.images, own)
-        ledger.state.facts[key] = (found_kind, found_date and found_date.isoformat())
+        ledger.state.facts[key] = (found_kind, found_date.isoformat() if found_date else None)
     kind, stated = ledger.state.facts[key]
     # An option at the top is for the surveys that it suits, so that flights and photos can share a file.
     shared = {

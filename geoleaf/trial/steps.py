@@ -10,6 +10,7 @@ from geoleaf.breeding.season.folder import SEASON_RECORD, SeasonRecord, read_sea
 from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError, Interrupted
 from geoleaf.core.events import Event, Listener, Notice, Progress, tracked
+from geoleaf.core.record import ResultRecord
 from geoleaf.core.run import RUN_FILE, RunRecord
 from geoleaf.core.trait import mapped_traits
 from geoleaf.core.trait_catalogue import SCORE
@@ -228,7 +229,10 @@ class Steps:
 
     def _take_on_later_concerns(self) -> None:
         """Add the concerns that the season and the main ranking have beyond those of the surveys."""
-        records = {SEASON_FOLDER: (SEASON_RECORD, SeasonRecord), GENOTYPES_FOLDER: (SUMMARY_RECORD, Summary)}
+        records: dict[str, tuple[str, type[ResultRecord]]] = {
+            SEASON_FOLDER: (SEASON_RECORD, SeasonRecord),
+            GENOTYPES_FOLDER: (SUMMARY_RECORD, Summary),
+        }
         for folder, (name, schema) in records.items():
             if folder in self._ledger.current:
                 known = {each.code for each in self._outcome.concerns}

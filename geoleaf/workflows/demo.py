@@ -116,7 +116,7 @@ def demo(
     copies[f"{CALIBRATED_FOLDER}/{trial.dates[-1]}"] = folder / CALIBRATED
     copies |= {name: folder / name for name in (SEASON, GENOTYPES)}
     for name, place in copies.items():
-        record = {SEASON: Season, GENOTYPES: Genotypes}.get(name, Run).record_file
+        record = {SEASON: Season.record_file, GENOTYPES: Genotypes.record_file}.get(name, RUN_FILE)
         with staged_folder(place, record, overwrite=overwrite) as staged:
             copy_written_files(folder / RESULTS_FOLDER / name, record, staged)
     calibration = read_record(folder / CALIBRATED / CALIBRATION_FILE, Calibration)

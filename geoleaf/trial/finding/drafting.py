@@ -86,7 +86,8 @@ def _add_plots(
     draft: Draft, files: list[Path], found_tables: dict[Path, pd.DataFrame], *, needs_plots: bool
 ) -> pd.DataFrame | None:
     """Add the plots and the field book, and return them joined."""
-    plots, *others = [*tables.find_plots(files), None]
+    candidates = tables.find_plots(files)
+    plots = candidates[0] if candidates else None
     if plots is None:
         if needs_plots:
             draft.check("no plots were found. Draw them in QGIS, or describe them in a layout file.")
@@ -94,10 +95,10 @@ def _add_plots(
     else:
         if plots.fault:
             draft.check(in_keys(plots.fault).replace(str(plots.path), draft.name(plots.path)))
-        elif any(others):
+        elif len(candidates) > 1:
             draft.check("several files hold polygons. Keep the one with the plots.")
         draft.key("plots", plots.path)
-        for other in filter(None, others):
+        for other in candidates[1:]:
             draft.key("plots", other.path, is_off=True)
         if plots.plot_id:
             draft.check("is this the column that names each plot?")

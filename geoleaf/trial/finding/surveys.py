@@ -145,15 +145,15 @@ def _picture_surveys(pictures: dict[str, Path], rasters: dict[str, Path]) -> lis
             visits[folder.kind, (folder.date or undated) if day is None else day].append(folder)
     surveys = []
     for visit in visits.values():
-        files = [path for folder in visit for path in folder.files]
+        paths = [path for folder in visit for path in folder.files]
         dates = [folder.date for folder in visit if folder.date]
-        images = _fewest_paths(files, [*pictures.values(), *rasters.values()])
+        images = _fewest_paths(paths, [*pictures.values(), *rasters.values()])
         survey = Found(visit[0].name, images, visit[0].kind, min(dates, default=None))
         if rasters and not any(folder.has_camera for folder in visit):
             survey.set_aside = "These pictures have no camera tags, and may be figures or previews."
         elif rasters and survey.kind == "frame":
             survey.set_aside = "These drone frames may be those that an orthomosaic was made from."
-        if len(files) >= _FEWEST_PICTURES:
+        if len(paths) >= _FEWEST_PICTURES:
             surveys.append(survey)
     return surveys
 
