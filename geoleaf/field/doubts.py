@@ -10,6 +10,7 @@ from geoleaf.field.classes import FieldClassifier
 from geoleaf.field.colour import CLIPPED_FROM, NOISE_FLOOR, Tone, could_be_ground
 from geoleaf.field.light import in_daylight
 from geoleaf.field.sampling import FieldSample
+from geoleaf.field.zones import LEAST_PLOTS
 
 _MOST_PIXELS = 40_000
 _LEAST_SHARE = 0.02
@@ -33,6 +34,8 @@ class Misfit(NamedTuple):
     """Well lit, unlike the ground, and yet not counted as plant."""
     burnt: float
     """Of the plants, overexposed."""
+    lacks_alleys: bool
+    """Whether there are plots enough to show the ground between them, and yet it was only guessed."""
 
 
 def band_evidence(sample: FieldSample) -> BandEvidence:
@@ -62,7 +65,7 @@ def misfit(sample: FieldSample, reading: FieldReading, classifier: FieldClassifi
     """Measure how much of the plots the reading leaves unexplained."""
     sample = _thinned(sample.where(sample.in_plots))
     if not len(sample):
-        return Misfit(0, 0, 0)
+        return Misfit(0, 0, 0, False)
     shares = classifier.shares(cv2.split(sample.rgb[None]))
     plant = np.maximum(shares.leafy, shares.browned)[0]
     tone = Tone.of(in_daylight(sample.light, reading.light) + NOISE_FLOOR)
@@ -74,7 +77,8 @@ def misfit(sample: FieldSample, reading: FieldReading, classifier: FieldClassifi
     is_plant = plant > 127
     burnt = (is_plant & (sample.rgb[:, 1] >= CLIPPED_FROM)).sum() / max(is_plant.sum(), 1)
     unknown = is_lit & is_coloured & is_apart & (plant < 64)
-    return Misfit(float(is_plant.mean()), float(unknown.mean()), float(burnt))
+    lacks_alleys = reading.ground.source == "colour" and len(np.unique(sample.plot)) >= LEAST_PLOTS
+    return Misfit(float(is_plant.mean()), float(unknown.mean()), float(burnt), lacks_alleys)
 
 
 def _thinned(sample: FieldSample) -> FieldSample:

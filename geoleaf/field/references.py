@@ -43,9 +43,11 @@ def find_ground(sample: FieldSample, zones: Zones | None) -> Ground:
         return Ground(colour=rounded(STANDARD_GROUND * level), spread=0.05, source="standard")
     tone = tone.where(likely)
     apart = np.hypot(*(np.array(tone[:2]) - _commonest(tone)[:, None]))
-    typical = tone.where(apart <= np.quantile(apart, 0.6))
+    typical = tone.where(apart <= np.quantile(apart, 0.5))
     colour = Tone(*np.median(typical, axis=1)).light
     spread = np.hypot(robust_spread(tone.green), robust_spread(tone.yellow)) / np.sqrt(2)
+    # A ripe crop may be among these colours, and must not pass for the variation of one ground.
+    spread = min(spread, 2.2 * float(np.quantile(np.hypot(*tone.minus(Tone.of(colour))[:2]), 0.25)))
     return Ground(colour=rounded(colour), spread=round(spread, 4), source="layout" if zones else "colour")
 
 

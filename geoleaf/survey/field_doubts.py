@@ -22,6 +22,11 @@ NO_CANOPY = Concern(
     "look at the class map, and do not use these numbers.",
     code="no_canopy",
 )
+NO_ALLEYS = Concern(
+    "No bare ground shows between the plots, so brown canopy cannot be told from soil, and may not be counted. "
+    "Look at the class map, and prefer total_severity_pct, which counts lost canopy.",
+    code="no_alleys",
+)
 OVEREXPOSED = Concern(
     "Much of the canopy is overexposed, and burnt-out leaves show no colour, so severity may be wrong either "
     "way. Fly with less exposure.",
@@ -42,6 +47,8 @@ _BLUEST_CAMERA = 0.35
 _BLUEST_REFLECTANCE = 0.25
 _LEAST_PURPLE = 0.1
 _LEAST_PLANT = 0.01
+_LEAST_PLANT_IF_NONE_GREEN = 0.1
+_CLOSED = 0.85
 _MOST_UNKNOWN = 0.15
 _MOST_BURNT = 0.3
 
@@ -68,9 +75,11 @@ def field_remarks(field: FieldReading, misfit: Misfit) -> list[Notice]:
         remarks.append(
             Concern(message, "uncounted", "blocking" if misfit.unknown > misfit.plant else "warning")
         )
-    if misfit.plant < _LEAST_PLANT:
+    has_green = field.green.source in ("field", "thin")
+    if misfit.plant < (_LEAST_PLANT if has_green else _LEAST_PLANT_IF_NONE_GREEN):
         return [*remarks, NO_CANOPY]
-    if field.green.source in ("adjusted", "standard"):
+    remarks += [NO_ALLEYS] * (misfit.lacks_alleys and misfit.plant < _CLOSED)
+    if not has_green:
         remarks.append(
             Notice("No healthy green canopy is in view, so leaves are judged against a usual green.")
         )
