@@ -52,7 +52,7 @@ class MixingCurve:
         steps = np.gradient(self._points, axis=0)
         self._normals = steps[:, ::-1] * (-1, 1)
         self._tree = KDTree(self._points)
-        self.length = min(_LONGEST, float(np.hypot(*Tone.of(green).minus(self._ground)[:2])))
+        self.length = float(np.hypot(*Tone.of(green).minus(self._ground)[:2]).clip(0.1, _LONGEST))
 
     def mixture(self, tone: Tone) -> Mixture:
         colours = np.stack(tone[:2], axis=-1)

@@ -1,5 +1,7 @@
 """Finding a field's ground and its greenest canopy in a sample."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
@@ -16,6 +18,8 @@ STANDARD_GREEN = np.array([0.5, 1.0, 0.3])
 _USUAL_LEVEL = 0.12
 _LEAST_SHARE = 0.02
 """Of the pixels searched. Less ground than this is not seen."""
+_OLIVE_FROM = 0.2
+"""A leafiness that few soils reach."""
 _LEAST_GREEN_SHARE = 0.004
 _MOST_SEEDLING_SHARE = 0.25
 _GREENEST_SHARE = 0.15
@@ -36,13 +40,15 @@ def find_ground(sample: FieldSample, zones: Zones | None) -> Ground:
     # The layout's word is taken for a greener soil than colour alone would allow, but not for turf.
     likely = searched & (could_be_ground(tone, 0.8) if zones else could_be_ground(tone))
     likely &= sample.light.max(axis=1) > 4 * NOISE_FLOOR
-    if zones and likely.sum() < 0.25 * searched.sum():
-        return find_ground(sample, None)
-    if likely.sum() <= _LEAST_SHARE * searched.sum():
+    is_seen = likely.sum() > (0.25 if zones else _LEAST_SHARE) * searched.sum()
+    peak = _commonest(tone.where(likely)) if is_seen else None
+    if peak is None or _is_fringe_of_canopy(peak, tone):
+        if zones:
+            return find_ground(sample, None)
         level = np.median(sample.light[:, 1]) if len(sample) else _USUAL_LEVEL
         return Ground(colour=rounded(STANDARD_GROUND * level), spread=0.05, source="standard")
     tone = tone.where(likely)
-    apart = np.hypot(*(np.array(tone[:2]) - _commonest(tone)[:, None]))
+    apart = np.hypot(*(np.array(tone[:2]) - peak[:, None]))
     typical = tone.where(apart <= np.quantile(apart, 0.5))
     colour = Tone(*np.median(typical, axis=1)).light
     spread = np.hypot(robust_spread(tone.green), robust_spread(tone.yellow)) / np.sqrt(2)
@@ -62,7 +68,9 @@ def find_green(sample: FieldSample, ground: Ground) -> Green:
     seen = Tone(*np.median(leaves, axis=1)).light
     filled = _filling_a_pixel(seen, ground, sample)
     green = _no_yellower_than_a_leaf(filled)
-    source = "adjusted" if green is not filled else "thin" if filled is not seen else "field"
+    source: Literal["field", "thin", "adjusted"] = "field" if green is seen else "thin"
+    if green is not filled and not _has_seedlings(sample, ground, green):
+        source = "adjusted"
     # Disease only adds to the yellow side, so natural variation is measured on the other.
     mixture = MixingCurve(ground.colour, filled).mixture(leaves)
     low, middle = np.quantile(mixture.discolouration, [0.16, 0.5])
@@ -126,6 +134,16 @@ def _commonest(tone: Tone) -> np.ndarray:
     return np.array([axis[k : k + 2].mean() for axis, k in zip(edges, peak, strict=True)])
 
 
+def _is_fringe_of_canopy(peak: np.ndarray, tone: Tone) -> bool:
+    """Whether a colour is olive, with greener ones as common: yellowing leaves, and not a soil."""
+    if 2 * peak[0] + peak[1] < _OLIVE_FROM:
+        return False
+    here, greener = (
+        (np.hypot(tone.green - peak[0] - step, tone.yellow - peak[1]) < 0.1).sum() for step in (0, 0.15)
+    )
+    return bool(greener > 0.8 * here)
+
+
 def _no_yellower_than_a_leaf(green: np.ndarray) -> np.ndarray:
     """The yellower a field's greenest canopy is, the nearer to a standard leaf's hue it is brought."""
     hue = float(Tone.of(green).hue)
@@ -151,7 +169,8 @@ def _filling_a_pixel(green: np.ndarray, ground: Ground, sample: FieldSample) -> 
     distances = np.hypot(*sample.tone.where(sample.in_plots).minus(soil)[:2])
     length = MixingCurve(ground.colour, green).length
     plateau = np.sum(distances > 0.8 * length) / max(np.sum(distances > 0.4 * length), 1)
-    stretch = 1 + ramp(plateau, 0.55, 0.4) * np.clip(_FULL_LEAF_DISTANCE / length - 1, 0, 3)
+    is_thin = ramp(plateau, 0.55, 0.4) * ramp(np.mean(distances > 0.5 * length), 0.5, 0.35)
+    stretch = 1 + is_thin * np.clip(_FULL_LEAF_DISTANCE / length - 1, 0, 3)
     if stretch == 1:
         return green
     offset = Tone.of(green).minus(soil)

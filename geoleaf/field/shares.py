@@ -9,9 +9,9 @@ from geoleaf.field.colour import Tone, beyond_any_soil, plainly_healthy, ramp
 from geoleaf.field.crop_colours import CropColours, crop_colours_at
 from geoleaf.field.mixing import MixingCurve, Mixture
 
-_ONSET = 0.2
+_ONSET = 0.21
 """The discolouration up to which a leaf is healthy, in a field whose green varies little."""
-_NATURAL_SPREADS = 1.35
+_NATURAL_SPREADS = 1.3
 _LATEST_ONSET = 0.4
 _BROWN_SPAN = 0.48
 _YELLOW_SPAN = 0.16
@@ -43,6 +43,8 @@ def shares_of(offset: Tone, reading: FieldReading) -> Shares:
     curve = MixingCurve(reading.ground.colour, reading.green.colour)
     mixture = curve.mixture(tone)
     layout = crop_colours_at(reading.crop_colours, offset)
+    if reading.ground.source == "standard":  # with no ground in view, every pigment is the crop's
+        layout = layout._replace(crop=ramp(tone.yellow, 0.3, 0.45))
     onset = np.clip(_NATURAL_SPREADS * reading.green.spread, _ONSET, _LATEST_ONSET)
     cover = _leaf_cover(tone, mixture, reading)
     yellowing = ramp(tone.yellow - Tone.of(reading.green.colour).yellow, -0.4, 0.5)

@@ -17,7 +17,7 @@ LEAST_PLOTS = 4
 """With fewer, what lies round a plot may be a road or another field rather than its ground."""
 _EDGES = np.array([-1.6, -1.3, -1.15, *np.linspace(-1, 1, 13), 1.15, 1.3, 1.6])
 _MIDDLE = 0.67
-_LEAST_PIXELS = 20
+_LEAST_PIXELS = 8
 _LEAST_CONTRAST = 0.25
 """The share of their pixels by which the two zones' colours must differ, for the layout to say anything."""
 _BINS = 16

@@ -23,7 +23,7 @@ NO_CANOPY = Concern(
     code="no_canopy",
 )
 NO_ALLEYS = Concern(
-    "No bare ground shows between the plots, so brown canopy cannot be told from soil, and may not be counted. "
+    "No bare ground shows between the plots, so brown canopy cannot be told from soil, and may be missed. "
     "Look at the class map, and prefer total_severity_pct, which counts lost canopy.",
     code="no_alleys",
 )

@@ -11,7 +11,15 @@ import numpy as np
 import shapely
 from PIL import Image
 
+from geoleaf.core.field import FieldReading
+from geoleaf.core.scene import ArrayImage
+from geoleaf.engine.measure import measure
+from geoleaf.engine.runner import Source, Threads
 from geoleaf.field.colour import LINEAR, to_bytes
+from geoleaf.field.learning import learn_field
+from geoleaf.field.sampling import sample_image
+from geoleaf.models.backends import open_segmenter
+from geoleaf.models.store import open_model
 
 _EWS = "labelled/ews_wheat/images/"
 _LESIONS = "labelled/plantdoc_lesions/images/"
@@ -41,6 +49,12 @@ _BORDER_PX = 40
 _SHADOW = np.array([0.3, 0.33, 0.38], np.float32)
 
 
+class Measured(NamedTuple):
+    severity_pct: np.ndarray
+    cover: np.ndarray
+    field: FieldReading
+
+
 class Collage(NamedTuple):
     rgb: np.ndarray
     gsd_m: float
@@ -51,6 +65,19 @@ class Collage(NamedTuple):
 
     def shrunk(self, across, along):
         return np.array([shapely.affinity.scale(cell, across, along) for cell in self.cells])
+
+    def measured(self):
+        return measured(self.rgb, self.gsd_m, self.cells)
+
+
+def measured(rgb, gsd_m, shapes):
+    """Each plot's severity and cover by the canopy model, and what it learned, with no files."""
+    image = ArrayImage(rgb, rgb.any(axis=2))
+    field = learn_field(sample_image(image, gsd_m, shapes))
+    runner = Threads(open_segmenter(open_model("canopy")), 1)
+    counts = measure(Source(image, field=field), shapes, runner).counts
+    plant = counts[:, 1:].sum(axis=1)
+    return Measured(100 * counts[:, 2:].sum(axis=1) / np.maximum(plant, 1), plant / counts.sum(axis=1), field)
 
 
 @functools.cache

@@ -5,6 +5,8 @@ import numpy as np
 import rasterio
 
 import geoleaf
+from geoleaf.core.events import ignore
+from geoleaf.scenes.orthomosaic import open_orthomosaic
 
 YELLOW_SOYBEAN = ["P0002", "P0005", "P0008", "P0011"]
 SAMPLES = {
@@ -40,18 +42,35 @@ LIGHTS = {
 }
 
 
+def sample_files(data, name):
+    """The orthomosaic and plots of a real sample, or of a day of the wheat trial."""
+    if name in SAMPLES:
+        return [data / "orthos" / name / file for file in SAMPLES[name]]
+    wheat = data / "trials" / "wheat"
+    return next((wheat / "flights").glob(f"*_DAP_{name}_*.tif")), wheat / "plots" / "Shapefile.shp"
+
+
 def score_sample(data, name, folder, light="as taken"):
-    """The plot table of a real sample, with default settings."""
-    ortho, plots = (data / "orthos" / name / file for file in SAMPLES[name])
+    """The plot table of a real sample, with default settings. `light` may also be a function."""
+    ortho, plots = sample_files(data, name)
     if light != "as taken":
-        ortho = _write_relit(ortho, folder / "relit.tif", LIGHTS[light])
-    return geoleaf.score(ortho, folder / "run", plots=plots).plots.set_index("plot_id")
+        ortho = _write_relit(ortho, folder / "relit.tif", LIGHTS.get(light, light))
+    run = geoleaf.score(ortho, folder / "run", plots=plots, bands="1,2,3", overwrite=True, progress=ignore)
+    return run.plots.set_index("plot_id")
+
+
+def half_in_shadow(rgb):
+    """The lower half under a cloud: nearly two stops darker, and lit by blue sky."""
+    half = len(rgb) // 2
+    return np.vstack([rgb[:half], _relit((0.25, 0.3, 0.38))(rgb[half:])])
 
 
 def _write_relit(source, target, light):
-    with rasterio.open(source) as raster:
-        rgb, place = np.dstack(raster.read((1, 2, 3))), {"crs": raster.crs, "transform": raster.transform}
-    relit = light(rgb) * rgb.any(axis=2, keepdims=True)
+    ortho = open_orthomosaic(source, "1,2,3")
+    with ortho.reading():
+        rgb, valid = ortho.read(ortho.window)
+    place = {"crs": ortho.grid.crs, "transform": ortho.grid.transform}
     with rasterio.open(target, "w", "GTiff", rgb.shape[1], rgb.shape[0], 3, dtype="uint8", **place) as raster:
-        raster.write(relit.transpose(2, 0, 1))
+        raster.write(light(rgb).transpose(2, 0, 1))
+        raster.write_mask(valid)
     return target
