@@ -47,7 +47,7 @@ def relit_samples(data: Path, scratch: Path) -> None:
         print(
             f"{label}: wheat day 73 {wheat.median():.1f}, yellow soybean {yellow.min():.0f} to "
             f"{yellow.max():.0f}, green soybean {soybean.drop(YELLOW_SOYBEAN).median():.1f}, lettuce "
-            f"{lettuce.median():.1f}, barley {barley.median():.1f}, bare sorghum cover {(bare > 0).mean():.4f}"
+            f"{lettuce.median():.1f}, barley {barley.median():.1f}, sorghum cover {(bare > 0).mean():.4f}"
         )
 
 
