@@ -102,7 +102,7 @@ def read_trial_file(path: Path, commands: Commands) -> TrialFile:
         raise GeoleafError(f"There is no {path}. Write one with `geoleaf init`.")
     top = Section.read(path)
     version = top.values.get("format_version", TRIAL_FILE_FORMAT)
-    if version != TRIAL_FILE_FORMAT:
+    if isinstance(version, int) and version != TRIAL_FILE_FORMAT:
         raise top.fault(
             "format_version",
             f"this geoleaf reads format {TRIAL_FILE_FORMAT}, not {version!r}. Upgrade geoleaf.",
