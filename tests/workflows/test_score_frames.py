@@ -20,10 +20,12 @@ def assert_is_the_painted_field(table, tolerance=0.02):
 
 
 def test_an_orthomosaic_frames_and_photos_agree(tmp_path, rule_model):
+    indices = ["ngrdi", "gli_canopy", "red_mean"]
     mosaic, frames, photos = seen_three_ways(tmp_path, rule_model)
     assert [run.record.kind for run in (mosaic, frames, photos)] == ["orthomosaic", "frame", "photo"]
     for run in (frames, photos):
         np.testing.assert_allclose(run.plots[FRACTIONS], mosaic.plots[FRACTIONS], atol=0.02)
+        np.testing.assert_allclose(run.plots[indices], mosaic.plots[indices], atol=0.02)
         assert_is_the_painted_field(run.plots)
     assert photos.plots["coverage"].isna().all()
 
