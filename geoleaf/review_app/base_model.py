@@ -25,14 +25,14 @@ def find_base(used: UsedModel, given: Sequence[str | Path], taught: Path) -> Mod
         given: The models that the user named.
         taught: The app's own model folder, which holds a copy of its base.
     """
-    name = used.card.name.removesuffix(REVIEWED)
+    name, is_reviewed, _ = used.card.name.partition(REVIEWED)
     candidates = [open_model(spec, roles_for(spec, used.card)) for spec in given]
-    candidates += [open_model(name)] if name in BUILT_IN_NAMES else []
+    candidates += map(open_model, BUILT_IN_NAMES)
     with contextlib.suppress(GeoleafError):  # there is none, or it is out of date and will be taught again
         candidates += filter(None, [open_model(taught).base])
     same = [each for each in candidates if each.sha256 == used.sha256]
     # A built-in model may have been renewed since. Any other with only the same name is another model.
-    if name in BUILT_IN_NAMES or name != used.card.name:
+    if name in BUILT_IN_NAMES or is_reviewed:
         same += [each for each in candidates if each.card.name == name]
     if not same:
         known = listing(given) or "those built in"

@@ -8,10 +8,11 @@ from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.scales import Scale, parse_scale
 from geoleaf.review_app import requests
-from geoleaf.review_app.layers import add_drawing, remove_drawing
+from geoleaf.review_app.layers import add_drawing, drawings_in, id_of, remove_drawing
 from geoleaf.review_app.rating import read_ratings, write_rating
 from geoleaf.review_app.session import Session
 from geoleaf.review_app.surveys import ScoredSurvey
+from geoleaf.training.teaching.scribbles import TIME_COLUMN
 
 
 def scribble(session: Session, asked: requests.Scribbled) -> None:
@@ -44,6 +45,14 @@ def remove(session: Session, asked: requests.Removal) -> None:
     path = session.folder.scribbles(name) if asked.layer == "scribbles" else session.folder.exclusions(name)
     with session.writing():
         remove_drawing(path, asked.id)
+
+
+def undo(session: Session, asked: requests.OfSurvey) -> None:
+    """Remove the scribble that was painted last on a survey."""
+    path = session.folder.scribbles(session.opened.survey(asked.survey).name)
+    with session.writing():
+        if painted := [each for each in drawings_in(path) if each.text([TIME_COLUMN])]:
+            remove_drawing(path, id_of(max(painted, key=lambda each: each.text([TIME_COLUMN]))))
 
 
 def choose_scale(session: Session, asked: requests.ChosenScale) -> None:

@@ -35,6 +35,7 @@ _CALLS: tuple[Callable[[Session, Any], Any], ...] = (
     edits.exclude_area,
     edits.exclude_whole,
     edits.remove,
+    edits.undo,
     edits.choose_scale,
     edits.rate,
     edits.locate_images,

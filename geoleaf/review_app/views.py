@@ -22,7 +22,7 @@ from geoleaf.review_app.session import Session
 from geoleaf.review_app.surveys import ScoredSurvey
 from geoleaf.survey.exclusions import plot_of, reason_of
 from geoleaf.training.teaching.checking import HeldOut
-from geoleaf.training.teaching.scribbles import CLASS_COLUMNS, TIME_COLUMN
+from geoleaf.training.teaching.scribbles import CLASS_COLUMNS
 
 Json = dict[str, Any]
 _MOST_CHANGES = 200
@@ -67,7 +67,6 @@ def marks(session: Session, asked: requests.OfImage) -> Json:
         return {
             "id": id_of(drawing),
             "image": drawing.image,
-            "time": drawing.text([TIME_COLUMN]),
             "is_whole": drawing.shape.is_empty,
             "rings": _rings(drawing.in_pixels(grid)) if is_here else [],
             **more,

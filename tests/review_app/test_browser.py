@@ -3,6 +3,7 @@
 import contextlib
 import json
 import subprocess
+import time
 
 import pandas as pd
 import pytest
@@ -16,7 +17,7 @@ from tests.support.browser import SCREENS, chromium, chromium_path
 from tests.support.reviewed import PALE_PLOTS, SEVERITY
 
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="needs Chromium")
-_PATIENCE_MS = 180_000
+_PATIENCE_MS = 120_000
 HEALTHY, INFECTED = [0x00, 0x9E, 0x73], [0xF7, 0xE0, 0x3C]
 _ON_SCREEN = """([x, y]) => {
     const { map } = geoleaf.viewer;
@@ -77,9 +78,11 @@ def paint(page, start, end):
 
 
 def wait_for_class(page, pixel, colour):
-    while not page.evaluate(_SHOWS_CLASS, [*pixel, colour]):  # the page's policy forbids wait_for_function
-        expect(page.locator("#status")).to_be_empty(timeout=1)
-        page.wait_for_timeout(100)
+    """The page's policy forbids the script that Playwright's own waiting would run."""
+    deadline = time.monotonic() + _PATIENCE_MS / 1000
+    while not page.evaluate(_SHOWS_CLASS, [*pixel, colour]):
+        assert time.monotonic() < deadline, page.inner_text("#status")
+        page.wait_for_timeout(300)
 
 
 def rate_all(page, plot_on_screen):

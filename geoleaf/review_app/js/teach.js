@@ -27,8 +27,7 @@ function pick(app, chosen) {
 }
 
 function undo(app) {
-  const latest = app.marks.scribbles.toSorted((a, b) => a.time.localeCompare(b.time)).at(-1);
-  return latest && app.save("remove", { layer: "scribbles", id: latest.id });
+  return app.save("undo", {});
 }
 
 async function goToDoubt(app) {
