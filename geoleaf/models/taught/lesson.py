@@ -15,16 +15,16 @@ from geoleaf.models.taught.features import ANSWER_START, Features, count_feature
 LESSON_FORMAT = 1
 BASE_LEAD = 2.0
 """The logit by which the base model's answer leads before the network adds to it."""
-COLOUR_STEPS = (8, 2, 2)
-"""The size of a cell of colours, in 8-bit CIELAB."""
 COLOUR_CELLS = (32, 128, 128)
+_CHROMA_CELLS = (64.5 + 30 * np.arcsinh((np.arange(256) - 128) / 30)).clip(0, 127).astype(np.uint8)
+"""A cell is one step of CIELAB's a or b near grey, where dull imagery lies, and wider for vivid colours."""
 _PIXELS_AT_ONCE = 4096
 """So that the hidden layer stays in the processor's cache."""
 
 
 def colour_cells(planes: np.ndarray) -> tuple[np.ndarray, ...]:
     """Give the cell of each flat pixel's colour, along each axis of `COLOUR_CELLS`."""
-    return tuple(planes[band] // step for band, step in enumerate(COLOUR_STEPS))
+    return planes[0] // 8, _CHROMA_CELLS[planes[1]], _CHROMA_CELLS[planes[2]]
 
 
 @dataclass(frozen=True)

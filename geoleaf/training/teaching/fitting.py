@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from geoleaf.models.taught.features import ANSWER_START, COLOUR, TEXTURE, Features
-from geoleaf.models.taught.lesson import BASE_LEAD, COLOUR_CELLS, COLOUR_STEPS, Lesson, colour_cells
+from geoleaf.models.taught.lesson import BASE_LEAD, COLOUR_CELLS, Lesson, colour_cells
 from geoleaf.training.teaching.examples import Example, joined
 
 _HIDDEN_UNITS = 16
@@ -16,10 +16,13 @@ _RATE = 0.03
 _DECAY = 0.002
 _SURROUNDINGS_WEIGHT = 0.15
 """The share of the loss that holds the unmarked pixels round scribbles to the base model's answer."""
+_VIVID_SPREAD = 10.0
+"""The standard deviation of colour in an ordinary photo, in cells. The widths below are for such imagery."""
+_LEAST_VIVIDNESS = 0.2
 _LIGHT_JITTER = (8.0, 1.5, 1.5)
 """How far training shifts colours, as a standard deviation in 8-bit CIELAB, to allow for other light."""
-_ALIKE = (20.0, 4.0, 4.0)
-"""The standard deviation, in the same units, of the colours that a scribbled pixel vouches for."""
+_ALIKE = (2.5, 3.0, 3.0)
+"""The standard deviation, in cells, of the colours that a scribbled pixel vouches for."""
 _LEAST_LIKENESS = 0.04
 """In scribbles. One point vouches out to 2.5 deviations, and a stroke's few stray pixels for nothing."""
 _OVERRULING_LIKENESS = 0.5
@@ -34,7 +37,9 @@ def fit_lesson(examples: Sequence[Example], n_classes: int) -> Lesson:
     around = joined([each.around for each in examples])
     sizes = np.array([len(each.marked.base) for each in examples])
     allowed = np.repeat([each.allowed for each in examples], sizes)
-    vouched, overruled = _mistakes(marked, allowed, np.repeat(1 / sizes, sizes), n_classes)
+    every = joined([marked, around])
+    widths = _colour_widths(every)
+    vouched, overruled = _mistakes(marked, allowed, np.repeat(1 / sizes, sizes), widths * _ALIKE, n_classes)
     is_trusted = ~overruled[around.base, *colour_cells(around.planes)]
     chances = np.hstack(
         [
@@ -44,8 +49,15 @@ def fit_lesson(examples: Sequence[Example], n_classes: int) -> Lesson:
     )
     bits = np.hstack([allowed, 1 << around.base.astype(np.int64)])
     is_allowed = bits >> np.arange(n_classes)[:, None] & 1
-    hidden, output = _fit_network(joined([marked, around]).planes, is_allowed, chances / chances.sum())
+    hidden, output = _fit_network(every.planes, is_allowed, chances / chances.sum(), widths)
     return Lesson(hidden, output, vouched)
+
+
+def _colour_widths(pixels: Features) -> np.ndarray:
+    """Give the factor for widths along each axis of colour. In dull imagery a small difference means more."""
+    spread = np.sqrt(np.var(colour_cells(pixels.planes)[1:], axis=1).mean())
+    vividness = np.clip(spread / _VIVID_SPREAD, _LEAST_VIVIDNESS, 1)
+    return np.array([1, vividness, vividness])
 
 
 def _pixel_weights(examples: Sequence[Example], sizes: np.ndarray) -> np.ndarray:
@@ -56,7 +68,7 @@ def _pixel_weights(examples: Sequence[Example], sizes: np.ndarray) -> np.ndarray
 
 
 def _fit_network(
-    planes: np.ndarray, is_allowed: np.ndarray, chances: np.ndarray
+    planes: np.ndarray, is_allowed: np.ndarray, chances: np.ndarray, widths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Minimise, with Adam, minus the log of the probability that each pixel has an allowed class.
 
@@ -64,7 +76,7 @@ def _fit_network(
     """
     rng = np.random.default_rng(0)
     n_classes = len(is_allowed)
-    centre, scale = _normalisation(planes, chances)
+    centre, scale = _normalisation(planes, chances, widths)
     rows = np.ascontiguousarray(planes.T)
     weights = [
         rng.normal(0, 0.3, (_HIDDEN_UNITS, len(planes) + 1)),
@@ -75,7 +87,7 @@ def _fit_network(
     inputs = np.ones((len(planes) + 1, _BATCH))
     for step, batch in enumerate(rng.choice(len(rows), (_STEPS, _BATCH), p=chances), 1):
         raw = rows[batch].T.astype(float)
-        raw[COLOUR] += np.tile(rng.normal(size=(3, _BATCH)) * np.array(_LIGHT_JITTER)[:, None], (3, 1))
+        raw[COLOUR] += np.tile(rng.normal(size=(3, _BATCH)) * (widths * _LIGHT_JITTER)[:, None], (3, 1))
         inputs[:-1] = (raw - centre[:, None]) / scale[:, None] + rng.normal(0, _NOISE, raw.shape)
         lead = BASE_LEAD / 255 * raw[ANSWER_START : ANSWER_START + n_classes]
         slopes = _slopes(weights, inputs, lead, is_allowed[:, batch])
@@ -103,16 +115,18 @@ def _slopes(
     return [(output.T @ error * (units > 0)) @ inputs.T, error @ units.T]
 
 
-def _normalisation(planes: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each feature's centre and scale. Scales are fixed, so that a few points cannot magnify noise."""
+def _normalisation(
+    planes: np.ndarray, chances: np.ndarray, widths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each feature's centre and scale. Scales are not measured one by one, which would magnify noise."""
     scale = np.full(len(planes), 255.0)
-    scale[COLOUR] = [50, 8, 8, 100, 16, 16, 150, 24, 24]
+    scale[COLOUR] = np.outer([1, 2, 3], widths * [50, 8, 8]).ravel()
     scale[TEXTURE] = 40
     return np.array([plane @ chances for plane in planes]), scale
 
 
 def _mistakes(
-    marked: Features, allowed: np.ndarray, shares: np.ndarray, n_classes: int
+    marked: Features, allowed: np.ndarray, shares: np.ndarray, spread: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Build `Lesson.vouched`, and a table of the same cells that says where the base model is overruled.
 
@@ -124,15 +138,16 @@ def _mistakes(
     is_mistake = allowed >> marked.base & 1 == 0
     for wrong, right in np.unique(np.column_stack([marked.base, allowed])[is_mistake], axis=0):
         chosen = (marked.base == wrong) & (allowed == right)
-        box, likeness = _likeness(cells[:, chosen], shares[chosen])
+        box, likeness = _likeness(cells[:, chosen], shares[chosen], spread)
         vouched[wrong][box][likeness >= _LEAST_LIKENESS] |= np.uint16(right)
         overruled[wrong][box] |= likeness >= _OVERRULING_LIKENESS
     return vouched, overruled
 
 
-def _likeness(cells: np.ndarray, shares: np.ndarray) -> tuple[tuple[slice, ...], np.ndarray]:
+def _likeness(
+    cells: np.ndarray, shares: np.ndarray, spread: np.ndarray
+) -> tuple[tuple[slice, ...], np.ndarray]:
     """Give a box of colour cells, and in it the sum of a bell round each pixel, as high as its share."""
-    spread = np.divide(_ALIKE, COLOUR_STEPS)
     reach = np.ceil(3 * spread).astype(int)
     low = np.maximum(cells.min(axis=1) - reach, 0)
     high = np.minimum(cells.max(axis=1) + reach + 1, COLOUR_CELLS)
