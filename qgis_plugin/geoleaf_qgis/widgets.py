@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -49,3 +51,9 @@ def scrolling(layout: QLayout) -> QgsScrollArea:
 def beside_project(name: str) -> str:
     """Where a file dialog starts."""
     return str(Path(QgsProject.instance().homePath() or Path.home(), name))
+
+
+def unused_beside_project(name: str) -> str:
+    """Return a path beside the project that nothing has yet, with a number after the name if need be."""
+    paths = (beside_project(f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
+    return next(path for path in paths if not os.path.lexists(path))

@@ -26,7 +26,7 @@ def scoring(field, tmp_path):
 
 def test_every_form_has_help_and_only_options_that_the_engine_has(qgis, cli):
     algorithms = qgis.algorithms()
-    assert len(algorithms) == 10
+    assert len(algorithms) == 11
     for name, algorithm in algorithms.items():
         usage = cli(algorithm["command"], "--help").stdout
         for flag, choices in algorithm["flags"].items():

@@ -1,6 +1,7 @@
 """Clicking a field's corners."""
 
 import geopandas as gpd
+import pandas as pd
 import pytest
 import shapely
 
@@ -59,6 +60,10 @@ def test_the_engine_saves_exactly_what_was_previewed(grid, tmp_path):
     for name, value in details.items():
         grid.fill(f"grid.{name}", value)
     previewed = grid.preview()
+    pd.DataFrame({"plot_id": list(previewed), "genotype": "Bailey"}).to_csv(
+        tmp_path / "book.csv", index=False
+    )
+    grid.fill("grid.field_book", str(tmp_path / "book.csv"))
     (tmp_path / "mon essai.toml").write_text("# mine")
     gpd.GeoSeries.from_xy([X], [Y], crs=3857).to_file(tmp_path / "stakes.gpkg")
     grid.press("grid.save_button", saving_as=tmp_path / "stakes.gpkg")
@@ -67,6 +72,7 @@ def test_the_engine_saves_exactly_what_was_previewed(grid, tmp_path):
     assert grid.text("grid.status").startswith("Saved")
     saved = gpd.read_file(tmp_path / "mon essai.gpkg").set_index("plot_id").geometry
     assert list(saved.index) == list(previewed) == grid.column("mon essai", "plot_id")
+    assert grid.column("mon essai", "genotype") == ["Bailey"] * 12
     assert saved.index[4] == 'é"201'
     assert (
         max(saved[name].hausdorff_distance(shapely.Polygon(ring)) for name, ring in previewed.items()) < 0.002

@@ -83,6 +83,7 @@ def test_ratings_are_saved_at_once_and_calibrate_the_run(panel, folders, tmp_pat
 
     panel.press("review.ratings.calibrate")
     name, values = panel.close_form()
+    assert str(values["OUTPUT"]).endswith("calibrated")
     result = panel.run(name, values | {"SCALE": "9-1", "OUTPUT": tmp_path / "calibré"})
     assert result["ok"], result["error"]
     assert panel.legend("calibré plots")[0].startswith("score")
@@ -143,8 +144,19 @@ def test_scribbles_teach_a_model_before_they_are_saved(qgis, field, tmp_path):
 
     qgis.press("review.scribbles.teach")
     name, values = qgis.close_form()
-    (tmp_path / "quick.toml").write_text("steps_per_epoch = 2\n")
-    quick = {"CONFIG": tmp_path / "quick.toml", "EPOCHS": 1, "DEVICE": "cpu", "OUTPUT": tmp_path / "modèle"}
-    result = qgis.run(name, values | quick)
+    assert name == "teach"
+    assert str(values["OUTPUT"]).endswith("taught-model")
+    result = qgis.run(name, values | {"OUTPUT": tmp_path / "modèle"})
     assert result["ok"], result["error"]
-    assert "4 polygons drawn on field.tif" in (tmp_path / "modèle/card.json").read_text()
+    assert "4 scribbles on 1 image" in (tmp_path / "modèle/card.json").read_text()
+
+
+def test_imagery_only_hides_the_users_layers_for_as_long_as_it_lasts(panel, field):
+    def is_shown():
+        return {name: shown for _, name, shown in panel.tree()}["mine"]
+
+    panel.add_layer(field / "plots.gpkg", "mine")
+    panel.fill("review.view", "Imagery only")
+    assert not is_shown()
+    panel.fill("review.view", "Plot colours")
+    assert is_shown()

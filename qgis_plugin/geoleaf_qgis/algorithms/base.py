@@ -29,6 +29,7 @@ from ..icon import leaf_icon
 from ..layers.files import RECORDS, written_files
 from ..layers.release import refuse_to_lose_layers, released
 from ..layers.results import load_on_completion
+from ..widgets import unused_beside_project
 from .options import Form, Option, Switch
 
 OUTPUT, LOAD, LAYER = "OUTPUT", "LOAD", "LAYER"
@@ -59,6 +60,8 @@ class Command:
     """The file in an output folder that lists the others."""
     files: tuple[str, ...] = ()
     """The engine's names for the files that later steps of a model may want."""
+    lasting_name: str = ""
+    """The folder beside the project that the form offers, in place of a temporary one that QGIS deletes."""
     loads: bool = True
     has_plots: bool = True
 
@@ -164,7 +167,10 @@ class Algorithm(QgsProcessingAlgorithm):
         label = self.command.output_label
         if self.command.file_kinds:
             return QgsProcessingParameterFileDestination(OUTPUT, label, self.command.file_kinds)
-        return QgsProcessingParameterFolderDestination(OUTPUT, label)
+        folder = QgsProcessingParameterFolderDestination(OUTPUT, label)
+        if self.command.lasting_name:
+            folder.setGuiDefaultValueOverride(unused_beside_project(self.command.lasting_name))
+        return folder
 
     def _written(self) -> set[Path]:
         if self.command.file_kinds:

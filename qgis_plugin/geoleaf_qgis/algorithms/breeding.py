@@ -35,6 +35,7 @@ CALIBRATE = Command(
         ),
     ),
     "Calibrated run folder",
+    lasting_name="calibrated",
     record=files.RUN,
     files=("table", "calibration", "map", "report"),
 )

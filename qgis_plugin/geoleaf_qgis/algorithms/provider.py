@@ -7,10 +7,10 @@ from ..icon import leaf_icon
 from .base import Algorithm
 from .breeding import CALIBRATE, EXPORT, GENOTYPES, SEASON
 from .plots import ALIGN, LAYOUT
-from .scoring import SCORE, SCORE_PHOTOS, TRAIN
+from .scoring import SCORE, SCORE_PHOTOS, TEACH, TRAIN
 from .trial import TrialAlgorithm
 
-COMMANDS = (LAYOUT, ALIGN, SCORE, SCORE_PHOTOS, TRAIN, CALIBRATE, SEASON, GENOTYPES, EXPORT)
+COMMANDS = (LAYOUT, ALIGN, SCORE, SCORE_PHOTOS, TEACH, TRAIN, CALIBRATE, SEASON, GENOTYPES, EXPORT)
 
 
 class Provider(QgsProcessingProvider):

@@ -1,4 +1,4 @@
-"""`score`, for orthomosaics and for photos, and `train`."""
+"""`score`, for orthomosaics and for photos; `teach` and `train`."""
 
 from ..layers.files import RUN
 from . import shared
@@ -7,11 +7,11 @@ from .layer_options import Polygons, Raster, Rasters, Table
 from .options import Choice, Count, File, Folder, Model, Models, Option, Share, Switch
 
 _GROUP = "2. Scores"
-_GSD = Option("GSD", "Ground size of a pixel", "--gsd", "With its unit, as in 0.27mm.")
+_GSD = Option("GSD", "Ground size of a pixel, as in 0.27mm", "--gsd")
 _SCORING = (
     shared.FIELD_BOOK,
-    Option("BUFFER", "Edge to leave out", "--buffer", "Of each plot, with its unit, as in 10cm."),
-    Option("DATE", "Date", "--date", "As in 2026-09-29. Without it, the images' own date is used."),
+    Option("BUFFER", "Edge of each plot to leave out, as in 10cm", "--buffer"),
+    Option("DATE", "Date, as in 2026-09-29", "--date", "Without it, the images' own date is used."),
     Model(
         "MODEL",
         "Model",
@@ -59,6 +59,7 @@ _SCORING = (
         "CLASS=ROLE,... where a role is non_plant, healthy, infected or dead.",
         advanced=True,
     ),
+    File("EXCLUDE", "Plots, pictures or areas to leave out", "--exclude", advanced=True),
     shared.PLOTS_CRS,
     shared.BANDS,
     shared.DEVICE,
@@ -82,7 +83,7 @@ _SCORING = (
 
 
 def _length(name: str, label: str) -> Option:
-    return Option(name, label, f"--{name.lower().replace('_', '-')}", "With its unit.", advanced=True)
+    return Option(name, label, f"--{name.lower().replace('_', '-')}", advanced=True)
 
 
 SCORE = Command(
@@ -128,9 +129,9 @@ SCORE_PHOTOS = Command(
             "A model's folder on each line. The part column of the list of photos sends each to its model.",
             advanced=True,
         ),
-        _length("DISTANCE", "Distance from the camera to the canopy"),
-        _length("OBJECT_SIZE", "Side of the scale block or marker"),
-        _length("CANOPY_HEIGHT", "Canopy's height above the take-off point"),
+        _length("DISTANCE", "Distance from the camera to the canopy, as in 80cm"),
+        _length("OBJECT_SIZE", "Side of the scale block or marker, as in 50mm"),
+        _length("CANOPY_HEIGHT", "Canopy's height above the take-off point, as in 60cm"),
         Raster("REFERENCE", "Orthomosaic to register frames to", "--reference", advanced=True),
         File("POSES", "Solved camera poses of frames", "--poses", advanced=True),
         Raster("DSM", "Surface model under the frames", "--dsm", advanced=True),
@@ -141,14 +142,36 @@ SCORE_PHOTOS = Command(
     files=("table", "images", "geopackage", "map"),
 )
 
+TEACH = Command(
+    "teach",
+    "Teach the model from scribbles",
+    _GROUP,
+    "Corrects a model in seconds, from a few outlines drawn on an orthomosaic. Each has a class: non_plant, "
+    "healthy, infected or dead. Raster > geoleaf > Review plots starts such a layer.\n"
+    "Then choose the new model when you score.",
+    (
+        Raster("IMAGE", "Orthomosaic", required=True),
+        Polygons("LABELS", "Scribbles on it", "--labels", "With a column called class.", required=True),
+        Polygons("PLOTS", "Plots that you score it with", "--plots"),
+        shared.PLOT_ID,
+        Model(
+            "FROM", "Model to correct", "--from", "Without one, the pixel size decides.", kinds=shared.MODELS
+        ),
+        Option("CLASSES", "What the labels mean, as in ripe=healthy", "--classes", advanced=True),
+        shared.BANDS,
+    ),
+    "Model folder",
+    lasting_name="taught-model",
+    loads=False,
+    has_plots=False,
+)
+
 TRAIN = Command(
     "train",
-    "Teach or train a model",
+    "Train a model",
     _GROUP,
-    "Teaches a model your crop and soil from a few outlines drawn on an orthomosaic. Each has a class: "
-    "non_plant, healthy, infected or dead. Raster > geoleaf > Review plots starts such a layer.\n"
-    "Or give a folder of labelled pictures, to train on those. The tasks instance and detect "
-    "train a detector, which outlines or boxes each lesion.\n"
+    "Trains a network on a folder of labelled pictures, or on polygons drawn on an orthomosaic. The tasks "
+    "instance and detect train a detector, which outlines or boxes each lesion.\n"
     "Then choose the new model when you score. The engine needs its training part (PyTorch) for this.",
     (
         Raster("IMAGE", "Orthomosaic"),
@@ -171,7 +194,7 @@ TRAIN = Command(
             "As in 0=non_plant,1=healthy,2=infected.",
             advanced=True,
         ),
-        Option(_GSD.name, "Ground size of the pictures' pixels", _GSD.flag, _GSD.help, advanced=True),
+        Option(_GSD.name, _GSD.label, _GSD.flag, advanced=True),
         Option("PART", "Plant part that the model is for", "--part", "Such as leaf or fruit.", advanced=True),
         Option("PRESET", "Preset", "--preset", "Such as fast or peanut-resnet18.", advanced=True),
         File("CONFIG", "Settings file", "--config", advanced=True, kinds="Settings (*.toml)"),
@@ -182,6 +205,7 @@ TRAIN = Command(
         Switch("RESUME", "Go on with a run that was stopped", "--resume", advanced=True),
     ),
     "Model folder",
+    lasting_name="trained-model",
     loads=False,
     has_plots=False,
 )

@@ -28,7 +28,7 @@ DEVICE = Choice(
 )
 SCALE = Option(
     "SCALE",
-    "Rating scale",
+    "Rating scale, as in 1-9 or R,MR,MS,S",
     "--scale",
     "Its two ends with the healthy one first, as in 1-9; florida, horsfall-barratt or percent; or grades, "
     "as in R,MR,MS,S.",

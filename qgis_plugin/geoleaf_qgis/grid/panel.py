@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProject,
 )
-from qgis.gui import QgisInterface, QgsDockWidget
+from qgis.gui import QgisInterface, QgsDockWidget, QgsFileWidget
 from qgis.PyQt.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QLineEdit, QSpinBox
 
 from ..errors import PluginError
@@ -93,6 +93,7 @@ class GridPanel(QgsDockWidget):
         self._context.setProject(QgsProject.instance())
         algorithm = QgsApplication.processingRegistry().algorithmById("geoleaf:layout")
         parameters = {"LAYOUT": str(layout), "OUTPUT": str(plots), "OVERWRITE": overwrite}
+        parameters["FIELD_BOOK"] = self.field_book.filePath() or None
         self.task = QgsProcessingAlgRunnerTask(algorithm, parameters, self._context, self._feedback)
         if self.task.isCanceled():  # refused before it began
             self._saved(False, {})
@@ -111,6 +112,9 @@ class GridPanel(QgsDockWidget):
         self.order.addItems(["serpentine", "straight"])
         self.order.currentTextChanged.connect(self._refresh)
         self.id_prefix.textChanged.connect(self._refresh)
+        self.field_book = QgsFileWidget()
+        self.field_book.setFilter("Tables (*.csv *.tsv *.txt *.xlsx *.xls);;All files (*)")
+        self.field_book.setToolTip("Optional. Its genotypes and other details are joined by plot id.")
         form = QFormLayout()
         for label, widget in {
             "Columns (plots in a range)": self.columns,
@@ -121,6 +125,7 @@ class GridPanel(QgsDockWidget):
             "First number": self.first_id,
             "Step between ranges": self.range_step,
             "Prefix": self.id_prefix,
+            "Field book": self.field_book,
         }.items():
             form.addRow(label, widget)
             if isinstance(widget, (QSpinBox, QDoubleSpinBox)):

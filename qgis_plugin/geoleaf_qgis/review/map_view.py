@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.core import Qgis, QgsMapLayer, QgsProject
+from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer
 from qgis.gui import QgsMapCanvas, QgsRubberBand
 from qgis.PyQt.QtGui import QColor
 
@@ -20,6 +20,7 @@ _MARGIN = 1.8
 class MapView:
     def __init__(self, canvas: QgsMapCanvas) -> None:
         self._canvas = canvas
+        self._hidden_ids: list[str] = []
         self.outline = QgsRubberBand(canvas, Qgis.GeometryType.Polygon)
         self.outline.setStrokeColor(QColor(OUTLINE))
         self.outline.setFillColor(QColor(0, 0, 0, 0))
@@ -27,6 +28,7 @@ class MapView:
 
     def show_only(self, chosen: Survey, surveys: list[Survey], view: str) -> None:
         """Other dates' results and orthomosaics are hidden, so that none is taken for this date's."""
+        self._show_hidden()
         imagery = _imagery(chosen)
         for survey in surveys:
             is_chosen = survey.layer.id() == chosen.layer.id()
@@ -35,6 +37,10 @@ class MapView:
             _set_visible(_lesions(survey), survey.folder == chosen.folder and view != IMAGERY)
             _set_visible(_imagery(survey) if chosen.is_run else [], False)
         _set_visible(imagery, True)
+        if view == IMAGERY:
+            covering = _covering(imagery)
+            self._hidden_ids = [layer.id() for layer in covering]
+            _set_visible(covering, False)
 
     def go_to(self, survey: Survey, plot: Plot) -> None:
         shape = survey.layer.getFeature(plot.feature_id).geometry()
@@ -51,7 +57,23 @@ class MapView:
         self.outline.reset(Qgis.GeometryType.Polygon)
 
     def unload(self) -> None:
+        self._show_hidden()
         self._canvas.scene().removeItem(self.outline)
+
+    def _show_hidden(self) -> None:
+        """Bring back the user's own layers, which were hidden for rating."""
+        _set_visible(list(filter(None, map(QgsProject.instance().mapLayer, self._hidden_ids))), True)
+        self._hidden_ids = []
+
+
+def _covering(imagery: list[QgsMapLayer]) -> list[QgsMapLayer]:
+    """List the visible layers over the imagery. If the run's is not in the project, a raster may be it."""
+    root = QgsProject.instance().layerTreeRoot()
+    visible = [layer for layer in root.layerOrder() if layer in root.checkedLayers()]
+    if not imagery:
+        return [layer for layer in visible if not isinstance(layer, QgsRasterLayer)]
+    lowest = max((place for place, layer in enumerate(visible) if layer in imagery), default=0)
+    return [layer for layer in visible[:lowest] if layer not in imagery]
 
 
 def _class_maps(survey: Survey) -> list[QgsMapLayer]:

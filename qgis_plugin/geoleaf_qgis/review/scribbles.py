@@ -139,4 +139,4 @@ class ScribbleBox(QGroupBox):
         for each in self._iface.mapCanvas().layers():
             if isinstance(each, QgsRasterLayer) and (file := file_of(each)) and not is_class_map(file):
                 parameters.setdefault("IMAGE", each.id())
-        open_form("train", parameters)
+        open_form("teach", parameters)
