@@ -86,7 +86,7 @@ def test_ratings_are_saved_at_once_and_calibrate_the_run(panel, folders, tmp_pat
     assert str(values["OUTPUT"]).endswith("calibrated")
     result = panel.run(name, values | {"SCALE": "9-1", "OUTPUT": tmp_path / "calibré"})
     assert result["ok"], result["error"]
-    assert panel.legend("calibré plots")[0].startswith("score")
+    assert panel.legend("calibré plots")[0].startswith("total_severity_pct")
     assert panel.column("calibré plots", "score")[:6] == pytest.approx(list(given[:6]), abs=0.3)
     for box, value in {"date": "2026-09-15: calibré", "trait": "score", "order": "Worst first"}.items():
         panel.fill(f"review.{box}", value)
