@@ -81,6 +81,7 @@ class Run(Result):
         lesions: If they were counted, a point for each: `plot_id`, `image`, `class`, `role`, `confidence`,
             `area_mm2` and its box in the image's pixels. Those in photos have None for each geometry.
         histograms: Each plot's histograms of bands and indices, for calibrating: see `core.meter`.
+        leaves: With `per_leaf`, the rows of `leaves.csv`.
 
     Example:
         >>> geoleaf.read("survey").plots.nlargest(10, "severity_pct")
@@ -95,6 +96,7 @@ class Run(Result):
     pictures: dict[str, bytes] = field(default_factory=dict)
     lesions: gpd.GeoDataFrame | None = None
     histograms: pd.DataFrame | None = None
+    leaves: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         """Give each of geoleaf's columns its trait, if the record has none for it, as in 0.1 and 0.2."""

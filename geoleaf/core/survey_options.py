@@ -118,6 +118,10 @@ class SurveyArguments(TypedDict, total=False):
     ]
     manifest: Annotated[File, _file("Photos: a table of each one's plot, position, scale or part.", "photo")]
     gsd: Annotated[Length, _size("gsd_m", "Photos: ground size of a pixel, as in 0.27mm.", "photo")]
+    per_leaf: Annotated[
+        bool | None,
+        Option("", "Photos of detached leaves: give each leaf a row of leaves.csv.", ("photo",), typed=bool),
+    ]
     object_size: Annotated[
         Length,
         _size("object_size_m", "Photos: side of a block that is not 1in, or of a rescaled marker.", "photo"),
@@ -164,6 +168,7 @@ class SurveyOptions:
     exclude: tuple[Path, ...] = ()
     manifest: Path | None = None
     gsd_m: float | None = None
+    per_leaf: bool = False
     object_size_m: float | None = None
     distance_m: float | None = None
     reference: Path | None = None

@@ -23,6 +23,7 @@ from geoleaf.outputs.webmap import write_map
 
 PLOTS_FILE, IMAGES_FILE, GEOPACKAGE_FILE = "plots.csv", "images.csv", "results.gpkg"
 MAP_FILE, PICTURES_FILE, CLASSES_FOLDER = "map.html", "pictures.zip", "classes"
+LEAVES_FILE = "leaves.csv"
 RUN_FILES = (RUN_FILE, PLOTS_FILE, GEOPACKAGE_FILE, MAP_FILE, PICTURES_FILE, *FIELD_MAP_FILES)
 EDITED_TABLE = Concern(
     f"The run's {PLOTS_FILE} differs from its {GEOPACKAGE_FILE}, and the edits are not used. Correct the "
@@ -37,6 +38,8 @@ def write_run(run: Run, folder: Path) -> None:
         write_csv(run.plots, folder / PLOTS_FILE)
     if run.images is not None:
         write_csv(run.images, folder / IMAGES_FILE)
+    if run.leaves is not None:
+        write_csv(run.leaves, folder / LEAVES_FILE)
     _write_geopackage(run, folder / GEOPACKAGE_FILE)
     with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
         for name, content in run.pictures.items():
@@ -57,6 +60,7 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
         images = _read_shapes(geopackage, "images") if "images" in layers else None
         found = _read_shapes(geopackage, "lesions") if lesions and "lesions" in layers else None
         histograms = _read(geopackage, "histograms") if "histograms" in layers else None
+        leaves = _read(geopackage, "leaves") if "leaves" in layers else None
         with zipfile.ZipFile(folder / PICTURES_FILE) as archive:
             pictures = {name: archive.read(name) for name in archive.namelist()}
         plots, observations = _read_shapes(geopackage, "plots"), _read(geopackage, "observations")
@@ -67,7 +71,7 @@ def read_run(folder: str | Path, *, lesions: bool = True) -> Run:
             is_grid = bool(record.settings.get("cell_m"))
             plots, theirs = with_total_severity(plots, record.input_columns, is_grid=is_grid)
             record = record.model_copy(update={"input_columns": theirs})
-        return Run(record, plots, observations, images, pictures, found, histograms)
+        return Run(record, plots, observations, images, pictures, found, histograms, leaves)
     except (OSError, zipfile.BadZipFile, DataSourceError, DataLayerError) as error:
         raise GeoleafError(
             f"The run in {folder} is incomplete ({error}). Restore it, or score again."
@@ -106,6 +110,8 @@ def _write_geopackage(run: Run, path: Path) -> None:
         write_layer(run.lesions, path, "lesions")
     if run.histograms is not None:
         write_layer(run.histograms, path, "histograms")
+    if run.leaves is not None:
+        write_layer(run.leaves, path, "leaves")
     write_styles(run_styles(run), path)
 
 

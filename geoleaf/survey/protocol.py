@@ -82,6 +82,7 @@ class Findings:
     simulated: bool = False
     lesions: gpd.GeoDataFrame | None = None
     field_reading: FieldReading | None = None
+    leaves: pd.DataFrame | None = None
 
     def without(self, exclusions: Exclusions) -> "Findings":
         """Return these with nothing known of the excluded plots, and with the reasons."""

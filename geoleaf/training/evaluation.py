@@ -11,9 +11,7 @@ from pydantic import BaseModel
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard, ModelClass
 from geoleaf.core.errors import listing
 from geoleaf.core.sample import Sample
-from geoleaf.core.scene import ArrayImage
-from geoleaf.engine.measure import classify
-from geoleaf.engine.resample import at_model_scale
+from geoleaf.engine.closer_look import classify_picture
 from geoleaf.labels.classes import bits, classes_of, translation
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.crf.segmenter import refined
@@ -85,10 +83,8 @@ class Judge(BaseJudge[ModelResult]):
 
     def predict(self, sample: Sample, rgb: np.ndarray, allowed: np.ndarray) -> Prediction:
         """The labels are never resampled: each of their pixels takes the class at its centre."""
-        pixel_size_m = (sample.gsd_m, sample.gsd_m) if sample.gsd_m else None
-        image = at_model_scale(ArrayImage(rgb), pixel_size_m, self.model.card, sample.name)
         start = time.perf_counter()
-        classes = classify(image, self._segmenter, workers=1)
+        image, classes = classify_picture(rgb, sample.gsd_m, self._segmenter, sample.name)
         seconds = time.perf_counter() - start
         rows, columns = (
             np.minimum(((np.arange(size) + 0.5) / step).astype(int), seen - 1)

@@ -3,16 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard
 from geoleaf.core.columns import has_flag
 
 INTERCEPT, PER_INFECTED, PER_DEAD = 1.0, 11.2621, 7.6794
 LOWEST, HIGHEST = 1.0, 9.0
-
-
-def suits(card: ModelCard) -> bool:
-    """The equation is for lesions, so only a leaf-scale model with its four classes gets it unasked."""
-    return card.is_leaf_scale and set(card.classes) == set(BUILT_IN_CLASSES)
 
 
 def unscored(table: pd.DataFrame) -> pd.DataFrame:

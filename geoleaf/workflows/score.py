@@ -52,11 +52,11 @@ from geoleaf.survey.opening import open_survey, open_trial
 from geoleaf.survey.photos.values import part_lesion_columns
 from geoleaf.survey.protocol import Bench, Findings
 from geoleaf.survey.running import Machines, fingerprint, open_runners
-from geoleaf.traits import published
 from geoleaf.traits.calibration import Calibration
 from geoleaf.traits.fractions import count_columns
 from geoleaf.traits.lesions import lesion_columns
 from geoleaf.traits.plot_table import plot_table
+from geoleaf.traits.published import unscored
 
 
 @command
@@ -217,6 +217,7 @@ def score(
             pictures.finish(),
             findings.lesions,
             flight.histograms,
+            findings.leaves,
         )
         run = calibrated(run, scale) if scale else run
         journal.inherit(each for each in run.record.concerns if each not in record.concerns)
@@ -271,14 +272,14 @@ def _tables(
     given_day: datetime.date | None,
     after_planting: int | None,
 ) -> tuple[gpd.GeoDataFrame, list[str], gpd.GeoDataFrame | None]:
-    """The plot table, the user's columns in it, and the image table, with their dates and scores."""
-    rate = published.with_published_score if all(map(published.suits, chosen.cards)) else published.unscored
+    """The plot table, the user's columns in it, and the image table, with their dates and no scores."""
     day, images = given_day or found_day, findings.images
     measured = findings.measured.assign(date=day and day.isoformat(), model=chosen.card.name)
     if after_planting is not None:
         measured = measured.assign(day=after_planting)
     if images is not None:
-        images = rate(images.assign(date=given_day.isoformat()) if given_day else images)
+        images = unscored(images.assign(date=given_day.isoformat()) if given_day else images)
         images = images.join(flight.of_images)
-    is_grid = bool(findings.settings.get("cell_m"))
-    return *plot_table(findings.plots, rate(measured), flight.of_plots, is_grid=is_grid), images
+    # Detached leaves are like a grid's cells: little cover there is not lost canopy.
+    is_grid = bool(findings.settings.get("cell_m")) or findings.leaves is not None
+    return *plot_table(findings.plots, unscored(measured), flight.of_plots, is_grid=is_grid), images

@@ -64,7 +64,7 @@ def test_coffee_leaves_get_their_labelled_severity(data, tmp_path, gsd_mm):
     assert table["plant_frac"].tolist() == pytest.approx([np.mean(mask > 0) for mask in masks], abs=0.02)
     labelled = [100 * np.sum(mask == 2) / np.sum(mask > 0) for mask in masks]
     assert np.abs(table["severity_pct"] - labelled).mean() < 1.5
-    assert (table["score_basis"] == "published").all()
+    assert table["score"].isna().all()
 
 
 def test_healthy_peanut_plots_read_as_healthy(data, tmp_path):

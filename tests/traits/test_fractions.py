@@ -22,12 +22,9 @@ def test_the_worked_example_in_the_docs():
     assert published.with_published_score(table.assign(flags=""))["score"][0] == 3.592
 
 
-def test_the_published_score_is_held_to_its_scale_and_to_leaf_models():
+def test_the_published_score_is_held_to_its_scale():
     table = fractions_of(np.array([[0, 0, 10, 0]]), card()).assign(flags="")
     assert published.with_published_score(table)["score"][0] == 9
-    assert published.suits(card())
-    assert not published.suits(card(0.01))
-    assert not published.suits(card(soil="non_plant", leaf="healthy", rust="infected"))
 
 
 def test_other_classes_get_their_own_columns():

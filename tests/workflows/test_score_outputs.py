@@ -71,7 +71,10 @@ def test_defoliated_and_unseen_plots_are_flagged_not_healthy(tmp_path, score_pai
     plots.loc[3] = ["far", shapely.box(50, 50, 52, 54)]
     ortho, model = painted.write_raster(tmp_path / "a.tif", pixels, transform), tmp_path / "m.onnx"
     table = score_painted(
-        ortho, plots=plots.set_crs(painted.LOCAL), model=painted.colour_model(model, 0.3)
+        ortho,
+        plots=plots.set_crs(painted.LOCAL),
+        model=painted.colour_model(model, 0.3),
+        calibration="peanut-leaf-spot",
     ).plots
     assert table["flags"].tolist() == ["", "low_cover", "no_canopy", "not_imaged"]
     assert table["score"].tolist() == pytest.approx([1, np.nan, np.nan, np.nan], nan_ok=True, abs=0.02)

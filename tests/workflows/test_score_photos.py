@@ -155,6 +155,12 @@ def test_the_marker_and_its_pole_give_scale_and_are_not_counted(tmp_path, score_
     assert blue > green + 50  # the colour of what is left out
 
 
+@pytest.mark.parametrize(("side", "model"), [("5cm", "leaf"), ("50cm", "canopy")])
+def test_auto_takes_the_model_for_the_markers_scale(tmp_path, side, model):
+    cameras.save(tmp_path / "a.jpg", props.with_marker(leaves(400, height=300), (200, 140), 100))
+    assert geoleaf.score(tmp_path / "a.jpg", object_size=side).record.model.name == model
+
+
 def test_a_pole_whose_block_is_hidden_is_masked_when_the_other_photos_show_one(tmp_path, score_painted):
     pole = props.with_pole(leaves(400, height=300), (200, 140), 30, (160, 300))
     cameras.save(tmp_path / "in/0101_1.jpg", pole)

@@ -1,16 +1,17 @@
 """The table of `score --per-leaf`: a row for each detached leaf."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from geoleaf.core.card import DISEASED_ROLES, ModelCard
+from geoleaf.core.card import DISEASED_ROLES, NOT_MEASURED, ModelCard
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
-from geoleaf.engine.leaves import Leaves
+from geoleaf.engine.leaves import Leaves, find_leaves
 from geoleaf.engine.resample import Resampled
-from geoleaf.survey.pictures.reading import ImageRow
+from geoleaf.survey.pictures.reading import ImageRow, Reading
 from geoleaf.traits.fractions import fractions_of
 
 _OF_THE_GROUND = ["plant_frac", "green_cover"]
@@ -27,7 +28,19 @@ def refuse_unfit_models(cards: Sequence[ModelCard]) -> None:
             )
 
 
-def leaf_rows(leaves: Leaves, image: Resampled, card: ModelCard) -> pd.DataFrame:
+def read_leaves(reading: Reading, row: ImageRow, card: ModelCard) -> tuple[Reading, np.ndarray]:
+    """Give a photo's row its leaves, and make its counts theirs.
+
+    Returns the reading with the leaves' classes, and a point in each leaf, in the photo's own pixels.
+    """
+    image = reading.image
+    leaves = find_leaves(image.read(image.window).rgb, reading.classes, card)
+    row.leaves = _leaf_rows(leaves, image, card)
+    row.counts = np.bincount(leaves.classes.ravel(), minlength=NOT_MEASURED)[: len(card.classes)]
+    return replace(reading, classes=leaves.classes), leaves.centres * image.step
+
+
+def _leaf_rows(leaves: Leaves, image: Resampled, card: ModelCard) -> pd.DataFrame:
     """Describe one photo's leaves. Pixels are the photo's own, whatever size the model saw."""
     area_px = leaves.counts.sum(axis=1)
     x_px, y_px = (leaves.centres * image.step).astype(int).T

@@ -22,6 +22,7 @@ from geoleaf.core.scene import COLOURS
 from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.engine.resample import working_gsd_m
 from geoleaf.models.store import built_in_for
+from geoleaf.outputs.run_folder import LEAVES_FILE
 from geoleaf.plots.manifest import ManifestRow, read_manifest
 from geoleaf.plots.photo_matching import NOT_A_PLOT, Clues, Match, PlotFinder, Position
 from geoleaf.scenes.camera.picture import Picture
@@ -29,12 +30,13 @@ from geoleaf.scenes.photos.photo import Photo, ScaleOptions, ScaleReport
 from geoleaf.scenes.sorting import Inputs, reason_from
 from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.model_choice import model_for
-from geoleaf.survey.photos import values
+from geoleaf.survey.photos import leaf_rows, values
 from geoleaf.survey.pictures import tables
 from geoleaf.survey.pictures.decoding_ahead import decoded_ahead
 from geoleaf.survey.pictures.reading import NO_SHAPES, ImageRow, overlay_file, read_picture
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 
+_SEARCHED_PHOTOS = 5
 MANIFEST_ERROR_M = 0.05
 """Of a manifest's position that states none: it is taken to be RTK."""
 
@@ -48,10 +50,12 @@ class _Job:
     match: Match
     part: str | None
 
-    @property
-    def expected_gsd_m(self) -> float | None:
-        """Before the photo is searched for a marker or a block."""
-        return self.scale.gsd_m or self.scale.gsd_by_distance_m(self.picture)
+    def found_gsd_m(self) -> float | None:
+        """Search the photo for its scale, unless that is given."""
+        try:
+            return self.scale.gsd_m or (self.photo().pixel_size_m or [None])[0]
+        except GeoleafError:  # measuring reports an unreadable photo
+            return None
 
     def photo(self) -> Photo:
         return Photo(self.picture, self.scale)
@@ -67,11 +71,11 @@ class PhotoSurvey:
         self.plots = tables.no_plots() if trial is None else trial
         self.sources = [picture.path for picture in inputs.pictures]
         self.files = [overlay_file(picture.name) for picture in inputs.pictures]
+        self.files += [LEAVES_FILE] * options.per_leaf
         manifest = self._read_manifest(progress)
         self._finder = PlotFinder(trial, list(map(_clue_path, inputs.pictures)))
         self._jobs = [self._job(each, manifest.get(each.name, ManifestRow())) for each in inputs.pictures]
-        gsds_m = [gsd_m for job in self._jobs if (gsd_m := job.expected_gsd_m)]
-        self._gsd_m = statistics.median(gsds_m) if 2 * len(gsds_m) > len(self._jobs) else None
+        self._gsd_m = _typical_gsd_m(self._jobs)
         self.auto_model = built_in_for(self._gsd_m)
 
     def check(self) -> datetime.date | None:
@@ -89,6 +93,8 @@ class PhotoSurvey:
 
     def measure(self, bench: Bench) -> Findings:
         choice, scales, plot_ids = bench.choice, dict[str, ScaleReport](), self.plots[PLOT_ID]
+        if self._options.per_leaf:
+            leaf_rows.refuse_unfit_models(choice.cards)
         numbers = [number for number, card in enumerate(choice.cards) if card.reads_field]
         of_field = [job for job in self._jobs if model_for(job.part, choice.cards) in numbers]
         bench = with_field_of_pictures(bench, of_field, lambda job: (job.photo(), NO_SHAPES))
@@ -125,6 +131,7 @@ class PhotoSurvey:
             image_spectra=tables.spectra_of(rows, bench.meter),
             lesions=lesions,
             field_reading=bench.field,
+            leaves=leaf_rows.leaves_table(rows) if self._options.per_leaf else None,
         )
 
     def _read_manifest(self, progress: Listener) -> dict[str, ManifestRow]:
@@ -186,7 +193,10 @@ class PhotoSurvey:
         reading = read_picture(photo, NO_SHAPES, row, bench)
         if reading is None or row.counts is None:
             return row
-        reading.write_overlay(picture.name, [], bench)
+        numbered = np.empty((0, 2))
+        if self._options.per_leaf:
+            reading, numbered = leaf_rows.read_leaves(reading, row, bench.card)
+        reading.write_overlay(picture.name, [], bench, numbered)
         reading, counts = reading.in_classes(bench.card, bench.choice.card, row.counts)
         shapes = photo.to_pixels(self.plots)
         if len(own := np.flatnonzero(~shapely.is_empty(shapes))):
@@ -235,6 +245,16 @@ class PhotoSurvey:
             plots_covered=int(bool(match.plot_id)) if self._has_plots else None,
             note="; ".join(filter(None, [*notes, photo.scale.source and f"scale by {photo.scale.source}"])),
         )
+
+
+def _typical_gsd_m(jobs: Sequence[_Job]) -> float | None:
+    """Find the median scale, if most photos have one. Only a few are searched for a marker or a block."""
+    if not all(job.scale.gsd_m for job in jobs) and len(jobs) > _SEARCHED_PHOTOS:
+        jobs = [
+            jobs[len(jobs) * (2 * part + 1) // (2 * _SEARCHED_PHOTOS)] for part in range(_SEARCHED_PHOTOS)
+        ]
+    gsds_m = [gsd_m for job in jobs if (gsd_m := job.found_gsd_m())]
+    return statistics.median(gsds_m) if 2 * len(gsds_m) > len(jobs) else None
 
 
 def _why_no_model(part: str | None, cards: Sequence[ModelCard]) -> str:

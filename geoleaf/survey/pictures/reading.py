@@ -12,7 +12,8 @@ from geoleaf.core.card import NOT_MEASURED, ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
 from geoleaf.core.observation import Lesions, Observations
-from geoleaf.engine.measure import measure
+from geoleaf.engine.closer_look import closer_look
+from geoleaf.engine.measure import LesionFinder, measure
 from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.engine.runner import Source
 from geoleaf.outputs.overlay import write_overlay
@@ -47,6 +48,8 @@ class ImageRow:
     """One row of its lesion columns, if lesions were counted."""
     lesions: pd.DataFrame | None = None
     """A photo's rows of the `lesions` layer."""
+    leaves: pd.DataFrame | None = None
+    """A photo's rows of `leaves.csv`."""
     quality: Quality | None = None
     geometry: shapely.Geometry | None = None
     position_source: str | None = None
@@ -85,9 +88,15 @@ class Reading:
         table[: len(numbers)] = numbers
         return replace(self, classes=table[self.classes]), np.bincount(numbers, counts, len(theirs.classes))
 
-    def write_overlay(self, name: str, outlines: Iterable[shapely.Geometry], bench: Bench) -> None:
+    def write_overlay(
+        self,
+        name: str,
+        outlines: Iterable[shapely.Geometry],
+        bench: Bench,
+        numbered: Iterable[np.ndarray] = (),
+    ) -> None:
         path = bench.folder / overlay_file(name)
-        write_overlay(self.scene.pixels.rgb, self.classes, bench.card, outlines, path)
+        write_overlay(self.scene.pixels.rgb, self.classes, bench.card, outlines, path, numbered)
 
 
 def overlay_file(image: str) -> str:
@@ -114,18 +123,10 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
         return None
     image = bench.exclusions.masked(image, row.image)
     row.notes += filter(None, [bench.exclusions.note_on(row.image)])
-    classes = np.full((image.window.height, image.window.width), NOT_MEASURED, np.uint8)
-
-    def paste(window: Window, part: np.ndarray) -> None:
-        classes[window.slices(image.window)] = part
-
-    # A photo may be measured again with more of it masked, which a checkpoint must tell apart.
-    source = Source(
-        image, f"{row.image} at {image.step}, {np.count_nonzero(scene.pixels.valid)} valid", field=bench.field
-    )
-    every = np.append(image.from_native(shapes), np.array([shapely.box(*image.window)]))
-    finder = bench.lesion_finder(image)
-    seen = measure(source, every, bench.runner, on_classes=paste, finder=finder, meter=bench.meter)
+    classes, seen, finder = _segment(scene, image, shapes, row.image, bench)
+    if closer := closer_look(image, classes, bench.card):
+        image = closer
+        classes, seen, finder = _segment(scene, image, shapes, row.image, bench)
     if not len(seen.plots):
         row.flag("unreadable", "all of it is transparent or masked")
         return None
@@ -142,3 +143,22 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
         row.lesions = rows if scene.kind == "photo" else None
     asked_for = Observations(seen.plots[:-1], seen.counts[:-1], seen.coverage[:-1], seen.sums[:-1])
     return Reading(scene, image, classes, asked_for, lesions)
+
+
+def _segment(
+    scene: DecodedPicture, image: Resampled, shapes: np.ndarray, name: str, bench: Bench
+) -> tuple[np.ndarray, Observations, LesionFinder | None]:
+    """Classify a picture at one size, and count in each shape and then in the whole."""
+    classes = np.full((image.window.height, image.window.width), NOT_MEASURED, np.uint8)
+
+    def paste(window: Window, part: np.ndarray) -> None:
+        classes[window.slices(image.window)] = part
+
+    # A photo may be measured again with more of it masked, which a checkpoint must tell apart.
+    source = Source(
+        image, f"{name} at {image.step}, {np.count_nonzero(scene.pixels.valid)} valid", field=bench.field
+    )
+    every = np.append(image.from_native(shapes), np.array([shapely.box(*image.window)]))
+    finder = bench.lesion_finder(image)
+    seen = measure(source, every, bench.runner, on_classes=paste, finder=finder, meter=bench.meter)
+    return classes, seen, finder
