@@ -17,6 +17,7 @@ from geoleaf.core.run import Run, RunRecord
 from geoleaf.core.scales import Scale
 from geoleaf.core.trait_catalogue import PUBLISHED_SCALE, SCORE
 from geoleaf.files.records import read_record
+from geoleaf.models.store import how_to_get
 from geoleaf.traits import published
 from geoleaf.traits.calibration import MOST_GSD_RATIO, OUTSIDE, Calibration, with_scores
 
@@ -46,6 +47,7 @@ def open_calibration(
             f"{path} was fitted for the model '{calibration.model}' ({calibration.model_sha256[:12]}), and "
             f"these images get '{card.name}' ({model_sha256[:12]}). Another model measures other "
             "fractions: score with the same --model and --refine, or calibrate again."
+            + how_to_get(calibration.model_sha256)
         )
     if gsd_mm is not None and np.isfinite(gsd_mm) and not calibration.suits_gsd(np.array([gsd_mm]))[0]:
         raise GeoleafError(

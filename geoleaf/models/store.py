@@ -15,7 +15,8 @@ CARD_FILE, WEIGHTS_FILE, ONNX_FILE = "card.json", "weights.safetensors", "model.
 LESSON_FILE = "lesson.npz"
 BASE_FOLDER = "base"
 BUILT_IN_FOLDER = Path(__file__).parent / "builtin"
-BUILT_IN_NAMES = ("leaf", "canopy")
+BUILT_IN_NAMES = ("leaf", "canopy", "canopy-0.2")
+"""The last is `canopy` as 0.1 and 0.2 had it, byte for byte, for their calibrations and seasons."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,12 @@ def built_in_for(gsd_m: float | None) -> str:
     """The model that `auto` takes for a run whose coarsest image has this GSD."""
     slack = 1.01  # a map projection's scale error must not decide the model
     return "leaf" if gsd_m is None or gsd_m <= LEAF_SCALE_GSD_M * slack else "canopy"
+
+
+def how_to_get(sha256: str) -> str:
+    """Return a sentence that names the built-in model with this hash, or nothing if none has it."""
+    names = (name for name in BUILT_IN_NAMES if open_model(name).sha256 == sha256)
+    return next((f" The model {sha256[:12]} is --model {name}." for name in names), "")
 
 
 def _open_taught(folder: Path, card: ModelCard) -> Model:

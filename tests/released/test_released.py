@@ -71,10 +71,19 @@ def test_a_calibration_gives_a_stored_run_the_scores_that_it_gave_then(stored, t
 
 def test_a_new_run_takes_a_stored_calibration_and_joins_a_stored_run_in_a_season(stored, tmp_path):
     options = {"plots": stored / "plots.gpkg", "field_book": stored / "book.csv", "date": "2026-09-15"}
-    geoleaf.score(stored / "late.tif", tmp_path / "late", calibration=stored / "calibrated", **options)
+    options["calibration"] = stored / "calibrated"
+    with pytest.raises(geoleaf.GeoleafError, match=r"is --model canopy-0\.2\."):
+        geoleaf.score(stored / "late.tif", tmp_path / "late", **options)
+    geoleaf.score(stored / "late.tif", tmp_path / "late", model="canopy-0.2", **options)
     assert_same_table(tmp_path / "late/plots.csv", stored / "calibrated/plots.csv")
     geoleaf.season([stored / "early", tmp_path / "late"], tmp_path / "season")
     assert_same_table(tmp_path / "season/season.csv", stored / "season/season.csv")
+
+
+def test_a_season_that_mixes_the_canopy_models_names_the_old_one(stored):
+    late = geoleaf.score(stored / "late.tif", plots=stored / "plots.gpkg", date="2026-09-15")
+    with pytest.raises(geoleaf.GeoleafError, match=r"is --model canopy-0\.2\."):
+        geoleaf.season([stored / "early", late])
 
 
 def test_a_season_is_ranked_and_exported(stored, tmp_path):

@@ -23,6 +23,7 @@ from geoleaf.core.total_severity import SLIVER_BELOW, total_severity_pct
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
 from geoleaf.core.units import format_length
+from geoleaf.models.store import how_to_get
 from geoleaf.traits import lost_canopy
 from geoleaf.traits.calibration import MOST_GSD_RATIO
 
@@ -147,7 +148,7 @@ def _refuse_other_measurement(pair: Runs) -> None:
         raise GeoleafError(
             f"{first_path} was measured by the model {models[0]} and {second_path} by {models[1]}, so a "
             "change between them need not be disease. Score every date with the same --model, --refine "
-            "and --min-confidence."
+            "and --min-confidence." + "".join(how_to_get(run.record.model_sha256) for run in (first, second))
         )
     if first.record.model.roles != second.record.model.roles:
         raise GeoleafError(
