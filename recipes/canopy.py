@@ -1,5 +1,7 @@
-"""Rebuild the built-in `canopy` model: `python recipes/canopy.py [FOLDER]`.
+"""Rebuild the folder of the built-in `canopy` model: `python recipes/canopy.py [FOLDER]`.
 
+Scoring uses only its card, and the rules in `geoleaf/field`. Its network judges fixed colours, and serves
+`train --from canopy`, `align` and Deepness, which have no first pass.
 The network's head is fitted to simulated pictures alone (canopy_scenes.py), so this needs no data and no GPU.
 """
 
@@ -30,25 +32,26 @@ lost green cover."""
 
 CARD = ModelCard(
     name="canopy",
-    measures="Discolouration of the canopy, whatever its cause: yellow, orange and rust count as "
-    "infected, and brown as dead. Drought, nutrient shortage, ripening and yellow flowers read the same "
-    "as disease.",
+    measures="Discolouration of the canopy against the greenest plants of the same flight, whatever its cause:"
+    " yellow and orange count as infected, and brown as dead. Drought, nutrient shortage, ripening "
+    "and yellow flowers read the same as disease.",
     classes=BUILT_IN_CLASSES,
     gsd_range_m=(0.003, 0.25),
     halo_px=HALO_PX,
     network=Network(architecture="canopy"),
     reads_field=True,
-    training_data=["Simulated pictures of leaves, soils, straw and light, from recipes/canopy_scenes.py"],
+    training_data=[
+        "The network that training starts from: simulated pictures, from recipes/canopy_scenes.py"
+    ],
     licence="MIT",
     limits=[
-        "Not validated against disease labels or field ratings: no labelled drone imagery was available.",
-        "Dead leaves that have the colour of the soil or of old straw count as non_plant. They lower "
-        "green_cover, but do not raise severity_pct.",
-        "Each pixel takes its main class, so lesions much smaller than a pixel are missed until they change "
-        "the colour of the canopy.",
-        "Green weeds count as healthy crop. Red or purple foliage, flowers and ripe ears do not.",
-        "It expects sRGB with a daylight white balance. Yellow-green leaves read more severe under a warm "
-        "cast, and less under a cool cast or haze, so fix the white balance for a season's flights.",
+        "Not validated against disease labels or ratings: it was checked on real ripening and yellowing "
+        "crops.",
+        "Leaves are judged against the greenest plants of their flight, so a naturally yellow-green "
+        "variety beside dark ones reads as discoloured.",
+        "Dead plants of the soil's colour are counted only where plots with bare alleys show them to be "
+        "crop. Otherwise they lower green_cover, and not severity_pct.",
+        "Green weeds count as healthy crop. Red or purple foliage and flowers do not.",
     ],
 )
 
@@ -131,10 +134,8 @@ def main(folder: Path) -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     network = fit(*examples(PICTURES, seed=0))
-    accuracy = {"simulated_iou": simulated_accuracy(network), "field": "not measured"}
-    card = CARD.model_copy(update={"accuracy": accuracy})
-    save_model(folder, Normalised(network, card), card)
-    print(f"Wrote {folder}: {accuracy}")
+    save_model(folder, Normalised(network, CARD), CARD)
+    print(f"Wrote {folder}. The network's IoU on simulated pictures: {simulated_accuracy(network)}")
 
 
 if __name__ == "__main__":

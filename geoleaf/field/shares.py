@@ -37,7 +37,7 @@ class Shares(NamedTuple):
 
 
 def shares_of(offset: Tone, reading: FieldReading) -> Shares:
-    """For colours that are measured from the ground's."""
+    """Return the shares of the `centres` of a `ColourGrid`, which are measured from the ground's colour."""
     soil = Tone.of(reading.ground.colour)
     tone = Tone(offset.green + soil.green, offset.yellow + soil.yellow, offset.level + soil.level)
     curve = MixingCurve(reading.ground.colour, reading.green.colour)
@@ -45,20 +45,11 @@ def shares_of(offset: Tone, reading: FieldReading) -> Shares:
     layout = crop_colours_at(reading.crop_colours, offset)
     if reading.ground.source == "standard":  # with no ground in view, every pigment is the crop's
         layout = layout._replace(crop=ramp(tone.yellow, 0.3, 0.45))
-    onset = np.clip(_NATURAL_SPREADS * reading.green.spread, _ONSET, _LATEST_ONSET)
-    cover = _leaf_cover(tone, mixture, reading)
-    yellowing = ramp(tone.yellow - Tone.of(reading.green.colour).yellow, -0.4, 0.5)
-    span = _BROWN_SPAN + yellowing * (_YELLOW_SPAN - _BROWN_SPAN)
-    discoloured = ramp(mixture.discolouration, onset, onset + span) * (1 - plainly_healthy(tone))
-    leafy = cover * _is_leafy(tone, mixture, layout, reading)
+    leafy = _leaf_cover(tone, mixture, reading) * _is_leafy(tone, mixture, layout, reading)
     withered = _withered_cover(tone, offset, layout)
     browned = np.maximum(_pigment_cover(tone, offset, layout, reading), withered)
-    # On a red soil, brown lies on the way to green. A pixel that is mostly leaf and still red is brown.
-    reddened = ramp(tone.green, 0.0, -0.2) * ramp(mixture.leaf_light, 0.4, 0.65) * (1 - layout.beside_green)
-    reddened = reddened * (reading.green.source != "thin")
-    discoloured = np.maximum(
-        np.maximum(discoloured, reddened), withered * ramp(mixture.leaf_light, 0.85, 0.2)
-    )
+    discoloured = np.maximum(_yellowed(tone, mixture, reading), _reddened(tone, mixture, layout, reading))
+    discoloured = np.maximum(discoloured, withered * ramp(mixture.leaf_light, 0.85, 0.2))
     plant = np.maximum(leafy, browned * discoloured)
     brightness = tone.light[..., :2].sum(axis=-1) / sum(reading.green.colour[:2])
     lit = ramp(np.log(brightness), np.log(0.15), np.log(0.5))
@@ -72,6 +63,21 @@ def shares_of(offset: Tone, reading: FieldReading) -> Shares:
         leaf_order=0.5 * plant + 0.5 * ramp(mixture.distance, 0, 2 * curve.length),
         sick_order=ramp(mixture.discolouration, -0.2, 1.2),
     )
+
+
+def _yellowed(tone: Tone, mixture: Mixture, reading: FieldReading) -> np.ndarray:
+    """Return the share of a pixel's leaves that is discoloured, by how far it lies off the mixing curve."""
+    onset = np.clip(_NATURAL_SPREADS * reading.green.spread, _ONSET, _LATEST_ONSET)
+    yellowing = ramp(tone.yellow - Tone.of(reading.green.colour).yellow, -0.4, 0.5)
+    span = _BROWN_SPAN + yellowing * (_YELLOW_SPAN - _BROWN_SPAN)
+    return ramp(mixture.discolouration, onset, onset + span) * (1 - plainly_healthy(tone))
+
+
+def _reddened(tone: Tone, mixture: Mixture, layout: CropColours, reading: FieldReading) -> np.ndarray:
+    """On a red soil, brown lies on the curve. A pixel that is mostly leaf and still red is brown."""
+    is_brown = ramp(tone.green, 0.0, -0.2) * ramp(mixture.leaf_light, 0.4, 0.65)
+    is_lit = ramp(tone.level - np.log(reading.green.colour[1]), -1.4, -0.7)  # leaves tint their own shadows
+    return is_brown * is_lit * (1 - layout.beside_green) * (reading.green.source != "thin")
 
 
 def _leaf_cover(tone: Tone, mixture: Mixture, reading: FieldReading) -> np.ndarray:
