@@ -32,8 +32,8 @@ lost green cover."""
 
 CARD = ModelCard(
     name="canopy",
-    measures="Discolouration of the canopy against the greenest plants of the same flight, whatever its cause:"
-    " yellow and orange count as infected, and brown as dead. Drought, nutrient shortage, ripening "
+    measures="Discolouration of the canopy against the greenest plants of the same flight, whatever its "
+    "cause: yellow and orange count as infected, and brown as dead. Drought, nutrient shortage, ripening "
     "and yellow flowers read the same as disease.",
     classes=BUILT_IN_CLASSES,
     gsd_range_m=(0.003, 0.25),
