@@ -168,7 +168,7 @@ def test_an_upload_rounds_only_counts_and_names_a_plot_counted_in_part(late, tmp
         late / source, tmp_path / "f.csv", format="fieldbook", trait=traits, round=True, progress=notices
     )
     table = runs.read_csv(tmp_path / "f.csv")
-    assert list(table) == ["plot_id", "genotype", "rep", *traits, "geoleaf_flags"]
+    assert list(table) == ["geoleaf_id", "plot_id", "genotype", "rep", *traits, "geoleaf_flags"]
     assert list(table.loc[1, traits]) == pytest.approx([25, 25 / 6, 25 / 96])
     assert "only the imaged part of the plots '0106'" in str(notices)
     assert BLIND_TO_CANOPY.message in str(notices)
