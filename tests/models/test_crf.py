@@ -103,6 +103,13 @@ def test_a_model_of_one_size_answers_as_if_it_took_any():
     assert np.allclose(tile_probabilities(fixed, rgb)[core], free.probabilities(rgb)[core], atol=1e-4)
 
 
+def test_a_refined_tile_costs_one_tile_of_a_large_model_of_one_size():
+    inner = open_segmenter(open_model("canopy").as_network(), "cpu")
+    side = 768 + 2 * inner.card.margin_px
+    inner.tile_shape = TileShape(side, side, fixed=True)
+    assert refined(inner, SPACES[0]).tile_shape == TileShape(side, side)
+
+
 def test_settings_survive_their_file(tmp_path):
     for settings in SPACES:
         write_record(settings, tmp_path / "crf.json")

@@ -1,6 +1,7 @@
 """A segmenter whose answer is another's, refined by a CRF."""
 
 import copy
+import math
 import threading
 from typing import cast
 
@@ -27,9 +28,9 @@ class CrfSegmenter:
     def __init__(self, inner: Segmenter, settings: CrfSettings) -> None:
         self._inner, self._settings, self.device = inner, settings, inner.device
         self.card = inner.card.model_copy(update={"halo_px": inner.card.halo_px + settings.reach_px})
-        side = _CORE_PX + 2 * self.card.margin_px
-        self.tile_shape = TileShape(side, side)
-        self._turns = threading.Semaphore(max(1, _MOST_PIXELS_AT_ONCE // side**2))
+        self.tile_shape = _tile_shape(inner, self.card.margin_px)
+        pixels = self.tile_shape.width * self.tile_shape.height
+        self._turns = threading.Semaphore(max(1, _MOST_PIXELS_AT_ONCE // pixels))
 
     def in_field(self, field: FieldReading) -> Segmenter:
         placed = copy.copy(self)
@@ -53,6 +54,17 @@ class CrfSegmenter:
 
     def rest(self) -> None:
         self._inner.rest()
+
+
+def _tile_shape(inner: Segmenter, margin_px: int) -> TileShape:
+    """Choose the tile to refine. For a model that takes only one size, it is a whole number of its tiles."""
+    if not inner.tile_shape.fixed:
+        return TileShape(_CORE_PX + 2 * margin_px, _CORE_PX + 2 * margin_px)
+    rim = 2 * inner.card.margin_px
+    least = _CORE_PX // 2 + 2 * margin_px - rim
+    cores = [side - rim for side in inner.tile_shape[:2]]
+    width, height = (rim + core * math.ceil(least / core) for core in cores)
+    return TileShape(width, height)
 
 
 def tile_probabilities(segmenter: Segmenter, rgb: np.ndarray) -> np.ndarray:
