@@ -69,7 +69,7 @@ def _pieces(mask: np.ndarray) -> np.ndarray:
     _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     is_leaf = areas >= max(_LEAST_LEAF_PX, _LEAST_SHARE_OF_LARGEST * areas.max(initial=0))
-    return np.append(0, np.cumsum(is_leaf) * is_leaf).astype(np.int32)[parts]
+    return np.append(0, np.cumsum(is_leaf) * is_leaf).astype(np.int32)[parts.astype(np.int32, copy=False)]
 
 
 def _enclosed_lesions(rgb: np.ndarray, is_ground: np.ndarray) -> np.ndarray:

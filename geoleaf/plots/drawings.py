@@ -47,14 +47,14 @@ class Drawing:
         """Return its shape in the pixels of an orthomosaic with this grid, or else of a picture."""
         if grid is None:
             return shapely.make_valid(shapely.transform(self.shape, _downwards))
-        if self.crs is None:
+        if (crs := self.crs) is None:
             raise GeoleafError(
                 f"{self.source} has no CRS. Export it again with the one that it was drawn in."
             )
 
         def project(xy: np.ndarray) -> np.ndarray:
             with np.errstate(invalid="ignore"):
-                pixels = grid.to_pixels(ground.reproject(xy, self.crs, grid.crs))
+                pixels = grid.to_pixels(ground.reproject(xy, crs, grid.crs))
             return np.where(np.isfinite(pixels), pixels, -1e12)  # outside this CRS's world
 
         return shapely.make_valid(shapely.transform(self.shape, project))

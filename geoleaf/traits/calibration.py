@@ -53,9 +53,15 @@ class Canopies:
         )
 
     def __getitem__(self, rows: np.ndarray) -> "Canopies":
-        arrays = (each[rows] for each in (self.features, self.has_shares, self.has_cover, self.thin))
         predictors = self.predictors.iloc[rows] if len(self.predictors.columns) else self.predictors
-        return Canopies(*arrays, predictors=predictors, needs_shares=self.needs_shares)
+        return Canopies(
+            self.features[rows],
+            self.has_shares[rows],
+            self.has_cover[rows],
+            self.thin[rows],
+            predictors=predictors,
+            needs_shares=self.needs_shares,
+        )
 
     @property
     def has_predictors(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The `leaf` network: a small ImageNet encoder, and a decoder that spends little at full resolution."""
 
 from itertools import pairwise
+from typing import Any
 
 import timm
 import torch
@@ -40,7 +41,7 @@ class LeafNetwork(nn.Module):
 
     def __init__(self, n_classes: int, pretrained: bool = False) -> None:
         super().__init__()
-        source = timm.create_model(ENCODER, pretrained=pretrained)
+        source: Any = timm.create_model(ENCODER, pretrained=pretrained)
         stem = nn.Sequential(source.conv_stem, source.bn1)
         self.encoder = nn.ModuleList([stem, *source.blocks[:-1]])  # the last block feeds the classifier
         self.context = convolution(_ENCODER_WIDTHS[0], _DECODER_WIDTHS[0])

@@ -71,7 +71,8 @@ def _pattern(name: str, word: re.Match[str]) -> str:
 def _stacked(bands: Mapping[Path, str]) -> Stack:
     """A virtual raster of the ground that all the files share, on the first one's pixels."""
     paths = list(bands)
-    root, alphas = Element("VRTDataset"), []
+    root = Element("VRTDataset")
+    alphas: list[Element] = []
     first_file = RasterFile(paths[0])
     with first_file.in_use(), first_file.borrow() as first:
         shared = Window(0, 0, first.width, first.height)
