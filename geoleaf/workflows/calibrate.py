@@ -1,6 +1,5 @@
 """`geoleaf calibrate`: scores on a rater's own scale, from a run and some rated plots."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import pandas as pd
 
 from geoleaf.api.arguments import Made, Table, as_calibration, as_path
 from geoleaf.api.command import command, show
-from geoleaf.breeding.predictors import predictors_of, usual_columns
+from geoleaf.breeding.calibrating import calibration_of, canopies_of, refuse_too_few, scale_of_ratings
 from geoleaf.breeding.ratings import RatingOptions, read_ratings
 from geoleaf.breeding.score_tables import ScoreTable, as_list
 from geoleaf.breeding.scoring_scale import (
@@ -20,17 +19,16 @@ from geoleaf.breeding.scoring_scale import (
     open_calibration,
     working_gsd_mm,
 )
-from geoleaf.breeding.sources import PlotResults, Source, open_source, with_meaning
+from geoleaf.breeding.sources import PlotResults, open_source, with_meaning
 from geoleaf.breeding.table_run import as_run
 from geoleaf.core.columns import PLOT_ID, free_names, has_flag
-from geoleaf.core.concerns import WEAK_CALIBRATION, Concern
+from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.indices import STANDARD
 from geoleaf.core.journal import Journal
 from geoleaf.core.result import Result
 from geoleaf.core.run import RUN_FILE, Run
-from geoleaf.core.scales import PERCENT, Scale, parse_scale, usual_scale
+from geoleaf.core.scales import parse_scale
 from geoleaf.core.trait_catalogue import SCORE
 from geoleaf.files.atomic import copy_written_files, staged_file, staged_folder, written_files
 from geoleaf.files.own_csv import read_csv
@@ -40,20 +38,16 @@ from geoleaf.files.stored import files_of, kept_in
 from geoleaf.outputs.run_folder import write_run
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import calibration as calibration_report
-from geoleaf.traits.agreement import agreement
 from geoleaf.traits.calibration import (
-    CALIBRATION_FORMAT,
-    FORMAT_WITHOUT_RIDGE,
     OUTSIDE,
     Calibration,
     Canopies,
 )
-from geoleaf.traits.cross_validation import LEAST_PLOTS, Comparison, compare
+from geoleaf.traits.cross_validation import compare
 from geoleaf.traits.plots_to_rate import plots_to_rate
 
 TO_RATE_FILE = "plots_to_rate.csv"
 _OWN_FILES = {CALIBRATION_FILE, *calibration_report.FILES}
-_CLEARLY_OPPOSITE = -0.3
 _RATED_SETTING = "rated_plots"
 
 
@@ -147,7 +141,7 @@ def calibrate(
     output = output_path(output, "calibrated")
     measured = as_run(source)
     journal = Journal(progress)
-    canopies = _canopies(measured, source, as_list(predictor), as_list(trait), journal)
+    canopies = canopies_of(measured, source, as_list(predictor), as_list(trait), journal)
     by_rater = None
     if ratings is not None:
         table = ScoreTable.read(as_path(ratings, "ratings")).where(as_list(where))
@@ -170,32 +164,6 @@ def calibrate(
             calibration_report.write_fitted(result.run, evidence, journal.notices, staged)
         _write(result, measured, staged)
     return kept_in(replace(result, run=kept_in(with_meaning(result.run), output)), output)
-
-
-def _canopies(
-    run: Run, source: Source, named: Sequence[str], traits: Sequence[str], progress: Listener
-) -> Canopies:
-    """Gather what a fit can learn from, and refuse a run or table that has nothing."""
-    if run.record.model.finds_objects:
-        raise GeoleafError(
-            f"{source.path} has no shares of diseased leaf to turn into a score: its model finds lesions "
-            "and does not measure the canopy. Use its counts as they are, or score the images with a "
-            "model such as leaf, adding --lesions for counts too."
-        )
-    if leaked := set(named) & set(traits):
-        raise GeoleafError(f"{listing(leaked)} cannot be both the --trait and a --predictor of it.")
-    columns = named or usual_columns(run, traits)
-    canopies = Canopies.of(run.plots, predictors_of(run, columns))
-    if columns and not named:
-        progress(
-            Notice(f"Learning from the columns {listing(columns, 30)}. To choose others, give --predictor.")
-        )
-    if not canopies.measured.any():
-        raise GeoleafError(
-            f"No plot in {source.path} has an infected_frac, a dead_frac or other numbers to calibrate. "
-            "Check that its plots were imaged, and that its model tells diseased leaves from healthy ones."
-        )
-    return canopies
 
 
 def _refuse_to_blank(path: Path) -> None:
@@ -248,85 +216,15 @@ def _fit(
             Notice(f"These plots are rated but were not measured: {listing(run.plots[PLOT_ID][unseen])}.")
         )
     ratings = by_rater[used].mean(axis=1).to_numpy(float)
-    _refuse_too_few(canopies[used], ratings, path)
-    scale = _scale(canopies[used], by_rater[used], options, path, progress)
+    refuse_too_few(canopies[used], ratings, path)
+    scale = scale_of_ratings(canopies[used], by_rater[used], options, path, progress)
     comparison = compare(canopies[used], ratings, scale, progress)
-    calibration = _record(run, comparison, ", ".join(options.traits), canopies.predictors)
+    calibration = calibration_of(run, comparison, ", ".join(options.traits), canopies.predictors)
     to_rate = list(run.plots[PLOT_ID].iloc[plots_to_rate(canopies, is_rated)])
     evidence = calibration_report.Evidence(calibration, comparison, by_rater[used], to_rate)
     settings = run.record.settings | {_RATED_SETTING: list(run.plots[PLOT_ID][is_rated])}
     run = replace(run, record=run.record.model_copy(update={"settings": settings}))
     return Calibrated(_scored(run, calibration, progress), calibration, to_rate), evidence
-
-
-def _refuse_too_few(canopies: Canopies, ratings: np.ndarray, path: Path) -> None:
-    advice = "Rate plots from the healthiest to the worst; `geoleaf calibrate RUN --suggest` lists 30."
-    if (count := canopies.full.sum()) < LEAST_PLOTS:
-        raise GeoleafError(
-            f"{path} rates {count} measured plots with a full canopy, and a calibration with intervals "
-            f"needs at least {LEAST_PLOTS}. {advice}"
-        )
-    if np.ptp(ratings) == 0:
-        raise GeoleafError(f"{path} gives every plot the rating {ratings[0]:g}. {advice}")
-
-
-def _scale(
-    canopies: Canopies, by_rater: pd.DataFrame, options: RatingOptions, path: Path, progress: Listener
-) -> Scale:
-    """The scale given, unless the ratings clearly run the other way; else one that the ratings suggest."""
-    severity = np.where(canopies.thin, 1, canopies.features[:, :2].sum(axis=1))
-    ratings = by_rater.mean(axis=1)
-    # Ratings may follow the symptoms or the loss of leaves, so take whichever they follow more closely.
-    symptoms = [severity, -canopies.features[:, 2]]
-    if not canopies.needs_shares:
-        symptoms += [-canopies.predictors[each.name] for each in STANDARD if each.name in canopies.predictors]
-    signs = [agreement(ratings, each).spearman or 0.0 for each in symptoms]
-    trend = max(signs, key=abs)
-    if (given := options.scale) is None:
-        every = by_rater.to_numpy(float)
-        scale = usual_scale(every[np.isfinite(every)], rises=trend >= 0)
-        if (
-            scale.rises
-            and scale.low >= 0
-            and scale.high <= 100
-            and re.search("(?i)pct|percent|%", options.traits[0])
-        ):
-            scale = PERCENT  # a mild epidemic's percentages would pass for grades
-        progress(Notice(f"The scale is taken to run from {scale.describe()}. If it does not, give --scale."))
-        return scale
-    if (trend if given.rises else -trend) < _CLEARLY_OPPOSITE:
-        raise GeoleafError(
-            f"--scale runs from {given.describe()}, but in {path} the plots that look more diseased are "
-            f"rated nearer {given.healthy:g}. Write the scale with its healthy end first, as in "
-            f"{given.worst:g}-{given.healthy:g}, or check the plot ids."
-        )
-    return given
-
-
-def _record(run: Run, comparison: Comparison, trait: str, predictors: pd.DataFrame) -> Calibration:
-    kept = comparison.kept
-    of_fractions = comparison.of_fractions()
-    ridge = kept.scorer.ridge
-    return Calibration(
-        **dict(kept.scorer),
-        format_version=CALIBRATION_FORMAT if ridge else FORMAT_WITHOUT_RIDGE,
-        trait=trait,
-        model=run.record.model.name,
-        model_sha256=run.record.model_sha256,
-        gsd_mm=working_gsd_mm(run),
-        method=kept.method.name,
-        linear=of_fractions.trials[0].scorer.fit.line if of_fractions else None,
-        n_plots=len(comparison.ratings),
-        cv_rmse=kept.rmse,
-        mean_rmse=agreement(comparison.left_out_means, comparison.ratings).rmse or 0.0,
-        interval=comparison.interval(),
-        fitted_range=comparison.fitted_range,
-        concerns=[
-            each for each in run.record.concerns if each.level == "blocking" and each.code != WEAK_CALIBRATION
-        ],
-        flight=predictors.mean().to_dict() if ridge else {},
-        other_flights=_record(run, of_fractions, trait, predictors) if ridge and of_fractions else None,
-    )
 
 
 def _scored(run: Run, calibration: ScoringScale, progress: Listener) -> Run:

@@ -1,12 +1,9 @@
 """`geoleaf tune`: search for the CRF that suits a model and some labels."""
 
 import contextlib
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from geoleaf.api.arguments import (
     Layer,
@@ -19,21 +16,20 @@ from geoleaf.api.arguments import (
 from geoleaf.api.command import command, show
 from geoleaf.core.card import DISEASED_ROLES
 from geoleaf.core.errors import GeoleafError, listing
-from geoleaf.core.events import Listener, Notice, tracked
+from geoleaf.core.events import Listener, Notice
 from geoleaf.core.result import Result
-from geoleaf.core.sample import Dataset, Sample
-from geoleaf.core.threads import in_threads
+from geoleaf.core.sample import Dataset
 from geoleaf.files.atomic import staged_file
 from geoleaf.files.records import write_record
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.labels.classes import ClassText
 from geoleaf.labels.datasets import read_dataset
-from geoleaf.models.backends import open_segmenter
 from geoleaf.models.crf.settings import COLOUR_SPACES, MAX_WIDTH_PX, ColourSpace, CrfSettings, Tuning
-from geoleaf.models.store import Model, open_model
+from geoleaf.models.store import open_model
 from geoleaf.training import crf_search
-from geoleaf.training.crf_search import Cutting, KernelTrial
+from geoleaf.training.crf_job import choose_samples, cut_samples, try_kernels
+from geoleaf.training.crf_search import KernelTrial
 from geoleaf.training.scribbles import scribble_dataset
 
 MAX_PICTURES, MAX_WIDTHS = 500, 20
@@ -122,11 +118,13 @@ def tune(
             dataset = scribble_dataset(dataset, labels, card, classes=classes, bands=bands, progress=progress)
         elif not isinstance(dataset, Dataset):
             dataset = read_dataset(dataset, classes, gsd=gsd, allow_empty_classes=True, progress=progress)
-        samples = _chosen(dataset, split, pictures)
+        samples = choose_samples(dataset, split, pictures)
         if card.gsd_range_m and any(sample.gsd_m is None for sample in samples):
             progress(Notice("The pictures' scale is unknown, so they are used as they are. --gsd gives it."))
-        cuttings = _cuttings(opened, dataset, samples, crf_search.cutting_side_px(widths_px), progress)
-        trials = _search(opened, cuttings, crf_search.kernels(cuttings, chosen_spaces, widths_px), progress)
+        cuttings = cut_samples(opened, dataset, samples, crf_search.cutting_side_px(widths_px), progress)
+        trials = try_kernels(
+            opened, cuttings, crf_search.kernels(cuttings, chosen_spaces, widths_px), progress
+        )
         tuning = Tuning(
             model=card.name,
             model_sha256=opened.sha256,
@@ -165,42 +163,3 @@ def _widths_px(given: str | Sequence[float]) -> list[float]:
         f"--widths is '{','.join(words)}'. Give up to {MAX_WIDTHS} numbers of pixels from 1 to "
         f"{MAX_WIDTH_PX}, such as 5,15,45."
     )
-
-
-def _chosen(dataset: Dataset, split: str, most: int) -> list[Sample]:
-    """A fixed random choice. Pictures that are in no split count as `train`."""
-    if split not in ("train", "val"):
-        raise GeoleafError(f"--split is '{split}'. Give train or val, and keep test for geoleaf evaluate.")
-    samples = [sample for sample in dataset.samples if (sample.split or "train") == split]
-    if not samples:
-        found = listing(sorted({sample.split or "train" for sample in dataset.samples}))
-        raise GeoleafError(f"{dataset.name} has no {split} pictures, only {found}. Change --split.")
-    return [samples[index] for index in np.random.default_rng(0).permutation(len(samples))[:most]]
-
-
-def _cuttings(
-    model: Model, dataset: Dataset, samples: Sequence[Sample], side_px: int, progress: Listener
-) -> list[Cutting]:
-    segmenter = open_segmenter(model, "cpu")
-
-    def cut(number: int) -> Cutting | None:
-        return crf_search.cut_sample(samples[number], dataset.classes, segmenter, side_px, seed=number)
-
-    with contextlib.closing(in_threads(cut, range(len(samples)), None)) as results:
-        cuttings = [each for each in tracked(results, "Segmenting", len(samples), progress) if each]
-    if not (any(each.lesion.any() for each in cuttings) and any(each.sound.any() for each in cuttings)):
-        raise GeoleafError(
-            f"{dataset.name}: the {len(samples)} pictures searched do not show both labelled lesions and "
-            "labelled sound pixels near them. Check --classes, or raise --pictures."
-        )
-    return cuttings
-
-
-def _search(
-    model: Model, cuttings: Sequence[Cutting], kernels: Sequence[CrfSettings], progress: Listener
-) -> list[KernelTrial]:
-    """Of equals, the narrowest comes first, as it is the quickest."""
-    results = in_threads(lambda kernel: crf_search.try_kernel(kernel, cuttings, model.card), kernels, None)
-    with contextlib.closing(results):
-        trials = itertools.chain.from_iterable(tracked(results, "Searching", len(kernels), progress))
-        return sorted(trials, key=lambda trial: (-trial.f1, trial.settings.width_px))
