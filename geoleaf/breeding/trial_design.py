@@ -20,7 +20,7 @@ from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.files import names, tables
-from geoleaf.traits.design import Layout
+from geoleaf.traits.design import Planting
 
 _PLACE_NAMES = names.ROW_NAMES + names.RANGE_NAMES + names.COLUMN_NAMES + names.PLOT_ID_NAMES
 _SCORING_NAMES = DATE_NAMES + RATER_NAMES
@@ -113,11 +113,11 @@ def plot_values(
     return plots
 
 
-def layout_of(table: ScoreTable, plots: pd.DataFrame, columns: DesignColumns) -> Layout:
+def layout_of(table: ScoreTable, plots: pd.DataFrame, columns: DesignColumns) -> Planting:
     """The design of plots that all have a value."""
     labels = {role: plots[role].to_numpy(str) if role in plots else None for role in ("rep", "block")}
     if columns.row is None or columns.column is None:
-        return Layout(plots["genotype"].to_numpy(str), labels["rep"], labels["block"])
+        return Planting(plots["genotype"].to_numpy(str), labels["rep"], labels["block"])
     measured = ScoreTable(table.path, table.cells.loc[plots.index])
     try:
         places = pd.concat([positions(measured, name) for name in (columns.row, columns.column)], axis=1)
@@ -131,7 +131,7 @@ def layout_of(table: ScoreTable, plots: pd.DataFrame, columns: DesignColumns) ->
             "others with --row and --column, keep one trial with --where, or add --no-spatial."
         )
     rows, across = places.to_numpy(float).T
-    return Layout(plots["genotype"].to_numpy(str), labels["rep"], labels["block"], rows, across)
+    return Planting(plots["genotype"].to_numpy(str), labels["rep"], labels["block"], rows, across)
 
 
 def positions(table: ScoreTable, column: str) -> pd.Series:

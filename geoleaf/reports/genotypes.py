@@ -16,7 +16,7 @@ from geoleaf.files.records import read_record, write_record
 from geoleaf.outputs.tables import write_csv
 from geoleaf.reports import genotype_figures as figures
 from geoleaf.reports.page import REPORT_FILE, Report
-from geoleaf.traits.design import Layout
+from geoleaf.traits.design import Planting
 
 SUMMARY_FORMAT = 1
 SUMMARY_RECORD, GENOTYPES_FILE, RESIDUALS_FILE = "summary.json", "genotypes.csv", "residuals.csv"
@@ -103,7 +103,7 @@ def read_genotypes(folder: Path) -> Genotypes:
     return Genotypes(read_record(folder / SUMMARY_RECORD, Summary).migrated(plots), table, plots)
 
 
-def write_genotypes(result: Genotypes, layout: Layout, folder: Path, map_href: str = "") -> None:
+def write_genotypes(result: Genotypes, layout: Planting, folder: Path, map_href: str = "") -> None:
     summary = result.summary
     write_csv(result.table, folder / GENOTYPES_FILE)
     write_csv(result.plots, folder / RESIDUALS_FILE)
@@ -157,7 +157,7 @@ def _add_ranking(report: Report, result: Genotypes) -> None:
     report.table(table[shown], f"{GENOTYPES_FILE} has every genotype and column.", digits)
 
 
-def _add_field(report: Report, result: Genotypes, layout: Layout) -> None:
+def _add_field(report: Report, result: Genotypes, layout: Planting) -> None:
     plots, columns = result.plots.dropna(subset="value"), result.summary.columns
     if layout.rows is not None and layout.columns is not None:
         report.heading("The field")

@@ -22,7 +22,7 @@ class DesignError(GeoleafError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Planting:
     """Where each measured plot's genotype was grown. Labels are text, and positions are numbers."""
 
     genotypes: np.ndarray
@@ -56,7 +56,7 @@ class Design:
         return bool(np.linalg.matrix_rank(within, tol=1e-7) == both.shape[1])
 
 
-def design_of(layout: Layout) -> Design:
+def design_of(layout: Planting) -> Design:
     """Replicates are fixed. Blocks within them, rows, columns and the smooth trend are random."""
     names, genotypes = np.unique(layout.genotypes, return_inverse=True)
     design = Design(names, genotypes, np.empty((len(genotypes), 0)))

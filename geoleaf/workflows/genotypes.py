@@ -25,7 +25,7 @@ from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.reports.genotypes import SUMMARY_RECORD, Genotypes, Summary, write_genotypes
 from geoleaf.reports.page import map_href
-from geoleaf.traits.design import DesignError, Layout, design_of
+from geoleaf.traits.design import DesignError, Planting, design_of
 from geoleaf.traits.genotype_means import genotype_means
 
 
@@ -188,7 +188,7 @@ def trait_folders(output: Path, traits: Sequence[str]) -> dict[str, Path]:
 
 def _analyse(
     source: TraitSource, name: str, trait: str, options: _Options, journal: Journal
-) -> tuple[Genotypes, Layout]:
+) -> tuple[Genotypes, Planting]:
     journal.inherit(source.concerns)
     lesion_values.refuse_unmeasured(source.table, trait)
     table, trait_column = source.table.where(options.where).with_trait(trait)

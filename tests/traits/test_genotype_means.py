@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geoleaf.traits.design import DesignError, Layout, design_of
+from geoleaf.traits.design import DesignError, Planting, design_of
 from geoleaf.traits.genotype_means import genotype_means
 
 
@@ -19,14 +19,14 @@ def test_a_balanced_trial_gives_the_analysis_of_variance():
     means = np.bincount(sown, y) / 3
     error = np.sum((y - means[sown] - (np.bincount(reps, y) / 30)[reps] + y.mean()) ** 2) / 58
     genetic = means.var(ddof=1) - error / 3
-    found = genotype_means(y, design_of(Layout(sown, reps)))
+    found = genotype_means(y, design_of(Planting(sown, reps)))
     assert found.variances == pytest.approx({"genotype": genetic, "residual": error}, rel=1e-4)
     assert found.heritability == pytest.approx(genetic / (genetic + error / 3), rel=1e-4)
     table = found.table
     np.testing.assert_allclose(table["blue"], means)
     np.testing.assert_allclose(table["blue_se"], np.sqrt(error / 3))
     np.testing.assert_allclose(table["blup"], y.mean() + found.heritability * (means - y.mean()))
-    table = genotype_means(y, design_of(Layout(sown, reps)), checks=[0, 1]).table
+    table = genotype_means(y, design_of(Planting(sown, reps)), checks=[0, 1]).table
     np.testing.assert_allclose(table["diff_from_checks"], means - means[:2].mean(), atol=1e-9)
     np.testing.assert_allclose(table["diff_from_checks_se"][2:], np.sqrt(error / 3 * 1.5))
 
@@ -37,7 +37,7 @@ def test_checks_are_fixed_and_outside_the_genetic_variance():
     means = np.bincount(sown, y) / 3
     error = np.sum((y - means[sown] - (np.bincount(reps, y) / 30)[reps] + y.mean()) ** 2) / 58
     genetic = means[2:].var(ddof=1) - error / 3
-    found = genotype_means(y, design_of(Layout(sown, reps)), checks=[0, 1])
+    found = genotype_means(y, design_of(Planting(sown, reps)), checks=[0, 1])
     assert found.variances == pytest.approx({"genotype": genetic, "residual": error}, rel=1e-4)
     assert found.heritability == pytest.approx(genetic / (genetic + error / 3), rel=1e-4)
     assert found.mean == pytest.approx(means[2:].mean())
@@ -48,7 +48,7 @@ def test_an_unbalanced_trial_agrees_with_dense_matrix_algebra():
     rng, sown, reps, rows, _ = trial()
     kept = rng.random(90) > 0.15
     y = (rng.normal(0, 2, 30)[sown] + rng.normal(0, 1.5, 9)[rows] + rng.normal(0, 1, 90))[kept]
-    design = design_of(Layout(sown[kept], reps[kept], rows[kept]))
+    design = design_of(Planting(sown[kept], reps[kept], rows[kept]))
     found = genotype_means(y, design)
     x, z, blocks = np.eye(3)[reps[kept]], np.eye(len(design.names))[design.genotypes], design.random["block"]
 
@@ -69,8 +69,8 @@ def test_a_hot_spot_is_put_down_to_the_field_and_not_to_its_genotypes():
     rng, sown, reps, rows, columns = trial(genotypes=80, reps=2)
     true, spot = rng.normal(0, 1, 80), 8 * np.exp(-((rows - 5) ** 2 + (columns - 3) ** 2) / 14)
     y = true[sown] + spot + rng.normal(0, 0.4, 160)
-    plain = genotype_means(y, design_of(Layout(sown, reps)))
-    spatial = genotype_means(y, design_of(Layout(sown, reps, None, rows, columns)))
+    plain = genotype_means(y, design_of(Planting(sown, reps)))
+    spatial = genotype_means(y, design_of(Planting(sown, reps, None, rows, columns)))
     assert np.std(spatial.table["blue"] - true) < 0.4 * np.std(plain.table["blue"] - true)
     assert np.corrcoef(spatial.trend, spot)[0, 1] > 0.98
     assert spatial.table["blue"].mean() == pytest.approx(y.mean(), abs=0.05)
@@ -81,7 +81,7 @@ def test_unreplicated_lines_are_compared_through_repeated_checks():
     sown = np.where(np.arange(60) % 10 < 3, np.arange(60) % 10, np.arange(60))
     true = rng.normal(0, 1, 60)
     found = genotype_means(
-        true[sown] + 3 * blocks + rng.normal(0, 0.1, 60), design_of(Layout(sown, None, blocks))
+        true[sown] + 3 * blocks + rng.normal(0, 0.1, 60), design_of(Planting(sown, None, blocks))
     )
     assert np.std(found.table["blue"] - true[np.unique(sown)]) < 0.2
 
@@ -90,29 +90,29 @@ def test_heritability_reaches_both_its_ends():
     rng, sown, reps, rows, columns = trial()
     errors = rng.normal(0, 1, 90)
     no_genetics = errors - (np.bincount(sown, errors) / 3)[sown]
-    assert genotype_means(no_genetics, design_of(Layout(sown, reps))).heritability < 1e-3
-    no_error = genotype_means(sown * 1.0, design_of(Layout(sown, reps, None, rows, columns)))
+    assert genotype_means(no_genetics, design_of(Planting(sown, reps))).heritability < 1e-3
+    no_error = genotype_means(sown * 1.0, design_of(Planting(sown, reps, None, rows, columns)))
     assert no_error.heritability > 0.999
     np.testing.assert_allclose(no_error.table["blue"], range(30), atol=1e-3)
 
 
 def test_blocks_that_are_the_replicates_add_no_term():
     _, sown, reps, *_ = trial()
-    assert design_of(Layout(sown, reps, reps)).random == {}
+    assert design_of(Planting(sown, reps, reps)).random == {}
 
 
 @pytest.mark.parametrize(
     ("layout", "reason"),
     [
-        (Layout(np.arange(30)), "no genotype is replicated"),
-        (Layout(np.arange(30) % 2), "values for 2 genotypes"),
-        (Layout(np.r_[np.arange(30), 0, 1]), "2 degrees of freedom"),
-        (Layout(np.arange(30) // 3, np.arange(30) // 15), "share no genotype"),
+        (Planting(np.arange(30)), "no genotype is replicated"),
+        (Planting(np.arange(30) % 2), "values for 2 genotypes"),
+        (Planting(np.r_[np.arange(30), 0, 1]), "2 degrees of freedom"),
+        (Planting(np.arange(30) // 3, np.arange(30) // 15), "share no genotype"),
         (
-            Layout(np.arange(30) % 10, None, None, *np.divmod(np.arange(30), 10)),
+            Planting(np.arange(30) % 10, None, None, *np.divmod(np.arange(30), 10)),
             "single column.*--no-spatial",
         ),
-        (Layout(np.arange(40_000) // 2), "limits are 30,000"),
+        (Planting(np.arange(40_000) // 2), "limits are 30,000"),
     ],
 )
 def test_a_design_that_cannot_support_the_model_is_refused(layout, reason):

@@ -18,7 +18,14 @@ from geoleaf.core import ground
 from geoleaf.core.card import NOT_MEASURED
 from geoleaf.core.grid import Grid, Window
 from geoleaf.core.threads import default_workers, in_threads
-from geoleaf.outputs.webmap.pictures import MERCATOR, TILE_PX, Pyramid, Tile, encode_classes, encode_imagery
+from geoleaf.outputs.webmap.pictures import (
+    MERCATOR,
+    TILE_PX,
+    MapTile,
+    Pyramid,
+    encode_classes,
+    encode_imagery,
+)
 from geoleaf.outputs.webmap.previews import Previewable, read_previews
 
 MAX_TILES = 48
@@ -52,7 +59,7 @@ class Backdrop:
         self._west, self._north = float(boxes[:, 0].min()), float(boxes[:, 3].max())
         offsets = np.abs(boxes[:, [0, 3, 2, 1]] - [self._west, self._north] * 2)
         self._pixel_m, self._tiles = _finest_cover(offsets, min(_mercator_pixel_m(first)))
-        self._canvases: dict[Tile, _Canvas] = {}
+        self._canvases: dict[MapTile, _Canvas] = {}
         self._threads = min(_MOST_THREADS, default_workers())
 
     def add(self, ortho: Previewable, class_raster: Path | None, *, striped: bool) -> None:
@@ -71,7 +78,7 @@ class Backdrop:
         """Encode every level, up to the one that has a single tile."""
         level = {tile: canvas for tile, canvas in self._canvases.items() if canvas.rgba.any()}
         self._canvases = {}
-        tiles: list[Tile] = []
+        tiles: list[MapTile] = []
         files: dict[str, bytes] = {}
         while level:
             tiles += list(level)
@@ -80,7 +87,7 @@ class Backdrop:
             level = _halved(level) if len(level) > 1 else {}
         return Pyramid(west=self._west, north=self._north, pixel_m=self._pixel_m, tiles=tiles), files
 
-    def _sources(self, grid: Grid) -> dict[Tile, _Source]:
+    def _sources(self, grid: Grid) -> dict[MapTile, _Source]:
         """Over one tile, any projection is affine to far less than a pixel."""
         to_grid = Transformer.from_crs(MERCATOR, grid.crs, always_xy=True)
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
@@ -113,7 +120,7 @@ def _mercator_pixel_m(grid: Grid) -> list[float]:
     return np.linalg.norm(steps[1:] - steps[0], axis=1).tolist()
 
 
-def _finest_cover(offsets_m: np.ndarray, native_m: float) -> tuple[float, list[Tile]]:
+def _finest_cover(offsets_m: np.ndarray, native_m: float) -> tuple[float, list[MapTile]]:
     """The smallest pixel, no smaller than the imagery's own, at which few enough tiles hold every box."""
     if tiles := _cover(offsets_m, native_m):
         return native_m, tiles
@@ -124,14 +131,14 @@ def _finest_cover(offsets_m: np.ndarray, native_m: float) -> tuple[float, list[T
     return fits, _cover(offsets_m, fits)
 
 
-def _cover(offsets_m: np.ndarray, pixel_m: float) -> list[Tile]:
+def _cover(offsets_m: np.ndarray, pixel_m: float) -> list[MapTile]:
     """The tiles that the boxes touch, or none if there are too many."""
     spans = pd.DataFrame((offsets_m / (pixel_m * TILE_PX)).astype(np.int64)).drop_duplicates()
-    tiles: set[Tile] = set()
+    tiles: set[MapTile] = set()
     for x0, y0, x1, y1 in spans.itertuples(index=False):
         if (x1 - x0 + 1) * (y1 - y0 + 1) > MAX_TILES:
             return []
-        tiles.update(Tile(0, x, y) for x in range(x0, x1 + 1) for y in range(y0, y1 + 1))
+        tiles.update(MapTile(0, x, y) for x in range(x0, x1 + 1) for y in range(y0, y1 + 1))
         if len(tiles) > MAX_TILES:
             return []
     return sorted(tiles)
@@ -170,11 +177,11 @@ def _paint_classes(canvas: _Canvas, raster: rasterio.DatasetReader, source: _Sou
     np.copyto(canvas.classes, new, where=canvas.classes == NOT_MEASURED)
 
 
-def _halved(level: dict[Tile, _Canvas]) -> dict[Tile, _Canvas]:
+def _halved(level: dict[MapTile, _Canvas]) -> dict[MapTile, _Canvas]:
     half = TILE_PX // 2
-    parents: dict[Tile, _Canvas] = {}
+    parents: dict[MapTile, _Canvas] = {}
     for tile, canvas in level.items():
-        parent = parents.setdefault(Tile(tile.level + 1, tile.column // 2, tile.row // 2), _Canvas())
+        parent = parents.setdefault(MapTile(tile.level + 1, tile.column // 2, tile.row // 2), _Canvas())
         x, y = tile.column % 2 * half, tile.row % 2 * half
         quarter = np.s_[y : y + half, x : x + half]
         parent.rgba[quarter] = cv2.resize(canvas.rgba, (half, half), interpolation=cv2.INTER_AREA)
@@ -182,7 +189,7 @@ def _halved(level: dict[Tile, _Canvas]) -> dict[Tile, _Canvas]:
     return parents
 
 
-def _encode(tile: Tile, canvas: _Canvas, colours: Sequence[str]) -> dict[str, bytes]:
+def _encode(tile: MapTile, canvas: _Canvas, colours: Sequence[str]) -> dict[str, bytes]:
     rgba = cv2.cvtColor(canvas.rgba, cv2.COLOR_mRGBA2RGBA)
     rgba[..., 3] = (rgba[..., 3] >= 128) * np.uint8(255)
     files = {tile.imagery: encode_imagery(rgba, _QUALITY)}

@@ -25,7 +25,7 @@ _WORST_ONE_IN = 50
 
 
 @dataclass(frozen=True)
-class Survey:
+class MapSurvey:
     """One date. `plots` has the same rows, indexed by id, on every date; `images` is indexed by name."""
 
     plots: gpd.GeoDataFrame
@@ -50,7 +50,7 @@ class Survey:
 class Content:
     """Surveys in date order, and what they share."""
 
-    surveys: list[Survey]
+    surveys: list[MapSurvey]
     fields: pd.DataFrame
     """The layout's and field book's columns that are shown, indexed as the plots are."""
     traits: list[ShownTrait]
@@ -137,7 +137,9 @@ def _content(runs: Sequence[Run], marks: Sequence[Marks | None]) -> Content:
     most = MAX_LESIONS // max(1, sum(each is not None for each in marks))
     shown = [each.within(fields.index, most) if each and not is_diagram else None for each in marks]
     surveys = [
-        Survey(table, _shown_images(photos, is_diagram), run.record, run.pictures, lesions, _sightings(run))
+        MapSurvey(
+            table, _shown_images(photos, is_diagram), run.record, run.pictures, lesions, _sightings(run)
+        )
         for run, table, photos, lesions in zip(runs, tables, images, shown, strict=True)
     ]
     for run in runs[-2::-1]:  # lesions may have been counted on earlier dates only

@@ -15,7 +15,7 @@ from geoleaf.core import ground
 from geoleaf.core.columns import FLAGS, PLOT_ID
 from geoleaf.outputs import palette
 from geoleaf.outputs.webmap import pictures, wording
-from geoleaf.outputs.webmap.content import Content, Survey
+from geoleaf.outputs.webmap.content import Content, MapSurvey
 from geoleaf.outputs.webmap.lesions import clear_from_px_per_m
 from geoleaf.outputs.webmap.middles import middles
 from geoleaf.outputs.webmap.shapes import outlines
@@ -86,7 +86,7 @@ def _names(index: pd.Index) -> Json:
     return {"ids": ids, "short_ids": None if short == ids else short}
 
 
-def _survey(survey: Survey, columns: list[str], budget_bytes: float) -> Json:
+def _survey(survey: MapSurvey, columns: list[str], budget_bytes: float) -> Json:
     images = None
     if survey.images is not None:
         images = _table(survey.images, columns) | _names(survey.images.index)
@@ -106,7 +106,7 @@ def _survey(survey: Survey, columns: list[str], budget_bytes: float) -> Json:
     }
 
 
-def _plots_of_images(survey: Survey, images: pd.Index) -> list[list[int]]:
+def _plots_of_images(survey: MapSurvey, images: pd.Index) -> list[list[int]]:
     """List the rows of the plots that each image shows."""
     rows: list[list[int]] = [[] for _ in images]
     image_rows = images.get_indexer(survey.sightings["image"]).tolist()
@@ -125,7 +125,7 @@ def _drawn_pixel_m(backdrop: Json | None) -> float | None:
     return float(backdrop["pixel_m"] * 2**level / math.cosh(backdrop["north"] / _EARTH_RADIUS_M))
 
 
-def _lesions(survey: Survey, noun: str) -> Json:
+def _lesions(survey: MapSurvey, noun: str) -> Json:
     """Each plot's marks lie together, from its `firsts` on."""
     if survey.lesions is None:
         return {"lesions": None}
@@ -222,7 +222,7 @@ def _pictures(files: Mapping[str, bytes], budget_bytes: float) -> Json:
     }
 
 
-def _pair(item: pictures.Tile | pictures.Crop, files: Mapping[str, bytes]) -> Json:
+def _pair(item: pictures.MapTile | pictures.Crop, files: Mapping[str, bytes]) -> Json:
     return {"imagery": _data_url(item.imagery, files), "classes": _data_url(item.classes, files)}
 
 

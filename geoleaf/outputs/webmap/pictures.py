@@ -22,7 +22,7 @@ MERCATOR = CRS.from_epsg(3857)
 Subject = Literal["plot", "image"]
 
 
-class Tile(NamedTuple):
+class MapTile(NamedTuple):
     """A square of the backdrop. Each level's pixels are twice as large as those of the level below."""
 
     level: int
@@ -44,7 +44,7 @@ class Pyramid(BaseModel):
     west: float
     north: float
     pixel_m: float
-    tiles: list[Tile] = []
+    tiles: list[MapTile] = []
 
 
 class Crop(BaseModel):
@@ -89,11 +89,13 @@ def read_index(pictures: Mapping[str, bytes]) -> PictureIndex:
     return index
 
 
-def size_of(item: Tile | Crop, pictures: Mapping[str, bytes]) -> int:
+def size_of(item: MapTile | Crop, pictures: Mapping[str, bytes]) -> int:
     return len(pictures[item.imagery]) + len(pictures.get(item.classes, b""))
 
 
-def tiles_within(tiles: Sequence[Tile], pictures: Mapping[str, bytes], budget_bytes: float) -> list[Tile]:
+def tiles_within(
+    tiles: Sequence[MapTile], pictures: Mapping[str, bytes], budget_bytes: float
+) -> list[MapTile]:
     """The tiles left once the finest levels are dropped to meet a budget. The coarsest always stays."""
     kept = list(tiles)
     for level in sorted({tile.level for tile in tiles})[:-1]:

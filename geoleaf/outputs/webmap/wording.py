@@ -7,19 +7,19 @@ from geoleaf.core.concerns import BLIND_TO_CANOPY, WEAK_CALIBRATION
 from geoleaf.core.lesion_measures import counts_patches, is_blind_to_canopy
 from geoleaf.core.trait_catalogue import SCORE
 from geoleaf.core.units import format_length
-from geoleaf.outputs.webmap.content import Survey
+from geoleaf.outputs.webmap.content import MapSurvey
 
 _NOTICEABLY_COARSER = 1.25
 
 
-def model_line(survey: Survey) -> str:
+def model_line(survey: MapSurvey) -> str:
     """Say which model measured, and at what scale."""
     gsd_m = _measured_gsd_m(survey)
     scale = f", on {_rough_length(gsd_m)} pixels" if gsd_m else ""
     return f"Model: {survey.record.model.name}{scale}."
 
 
-def imagery_line(survey: Survey, drawn_m: float | None) -> str:
+def imagery_line(survey: MapSurvey, drawn_m: float | None) -> str:
     """Say that the imagery is drawn coarser than it was measured, if it is, and how to see it whole."""
     gsd_m = _measured_gsd_m(survey)
     if not (drawn_m and gsd_m and drawn_m > _NOTICEABLY_COARSER * gsd_m):
@@ -38,11 +38,11 @@ def fields_line(left_out: int) -> str:
     return f"This map leaves out {left_out} of its columns. To add some, score with --map-columns."
 
 
-def lesion_noun(survey: Survey) -> str:
+def lesion_noun(survey: MapSurvey) -> str:
     return "patch" if counts_patches(survey.plots, survey.record.model) else "lesion"
 
 
-def _measured_gsd_m(survey: Survey) -> float | None:
+def _measured_gsd_m(survey: MapSurvey) -> float | None:
     gsd_mm = survey.plots.reindex(columns=["gsd_mm"])["gsd_mm"].dropna().astype(float)
     return float(gsd_mm.median()) / 1000 if len(gsd_mm) else None
 
@@ -57,13 +57,13 @@ def gist(card: ModelCard) -> str:
     return f"{clause}." if clause else ""
 
 
-def is_calibrated(survey: Survey) -> bool:
+def is_calibrated(survey: MapSurvey) -> bool:
     if "score_basis" in survey.plots:
         return bool(survey.plots["score_basis"].eq("calibrated").any())
     return survey.record.calibration is not None
 
 
-def basis(survey: Survey) -> str:
+def basis(survey: MapSurvey) -> str:
     """What the values rest on, as a headline."""
     if is_blind_to_canopy(survey.plots):
         return "Lesions only"
@@ -72,7 +72,7 @@ def basis(survey: Survey) -> str:
     return "Calibrated" if is_calibrated(survey) else "Not calibrated"
 
 
-def lesion_line(survey: Survey, noun: str) -> str:
+def lesion_line(survey: MapSurvey, noun: str) -> str:
     """Which of the lesions are marked on the map, unless all are."""
     marks = survey.lesions
     if marks is None or marks.is_whole:
@@ -86,7 +86,7 @@ def lesion_line(survey: Survey, noun: str) -> str:
     )
 
 
-def score_line(survey: Survey) -> str:
+def score_line(survey: MapSurvey) -> str:
     """Where the scores come from, if there are any."""
     if is_blind_to_canopy(survey.plots):
         return BLIND_TO_CANOPY.message

@@ -14,7 +14,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.outputs.webmap import check_basemap, content, payload, write_map, write_season_map
 from geoleaf.outputs.webmap.field_columns import check_map_columns
 from geoleaf.outputs.webmap.middles import middles
-from geoleaf.outputs.webmap.pictures import INDEX, Crop, PictureIndex, Pyramid, Tile
+from geoleaf.outputs.webmap.pictures import INDEX, Crop, MapTile, PictureIndex, Pyramid
 from geoleaf.outputs.webmap.shapes import outlines
 from geoleaf.outputs.webmap.short_names import short_names
 from tests.support.map_runs import make_run, page_data, without_shapes
@@ -39,7 +39,7 @@ def test_a_huge_run_keeps_its_worst_and_a_fair_sample(tmp_path, monkeypatch, has
 
 def test_a_season_shares_one_budget_for_pictures(tmp_path, monkeypatch):
     monkeypatch.setattr(payload, "PICTURE_BUDGET_BYTES", 40_000)
-    tiles = [Tile(0, x, y) for x in (0, 1) for y in (0, 1)] + [Tile(1, 0, 0)]
+    tiles = [MapTile(0, x, y) for x in (0, 1) for y in (0, 1)] + [MapTile(1, 0, 0)]
     crops = [Crop(subject="plot", name=f"P{k}", number=k) for k in range(20)]
     index = PictureIndex(backdrop=Pyramid(west=0, north=0, pixel_m=1, tiles=tiles), crops=crops)
     files = {
