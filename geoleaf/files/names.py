@@ -58,22 +58,22 @@ GENOTYPE_NAMES = (
 
 
 def plain(name: object) -> str:
-    """A name without its case, spaces and punctuation: `Plot ID`, `plot_id` and `PlotID` are one name."""
+    """Drop a name's case, spaces and punctuation: `Plot ID`, `plot_id` and `PlotID` are one name."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 def words(name: object) -> list[str]:
-    """A heading's words in lower case, without its digits: `studyName_2` has `study` and `name`."""
+    """Split a heading into lower-case words, without digits: `studyName_2` has `study` and `name`."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
 
 
 def loose_id(text: str) -> str:
-    """What is left of an id after the usual slips: case, punctuation, leading zeros and a final `.0`."""
+    """Strip an id of the usual slips: case, punctuation, leading zeros and a final `.0`."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", plain(re.sub(r"\.0+$", "", text)))
 
 
 def find_columns(columns: Iterable[str], names: Iterable[str]) -> list[str]:
-    """The columns that have one of these names, in the order of the names, exact spellings first."""
+    """Find the columns that have one of these names, in the order of the names, exact spellings first."""
     present = list(columns)
     found = []
     for name in names:
@@ -83,10 +83,10 @@ def find_columns(columns: Iterable[str], names: Iterable[str]) -> list[str]:
 
 
 def find_column(columns: Iterable[str], names: Iterable[str]) -> str | None:
-    """The column with the earliest of these names. `columns` may be a DataFrame."""
+    """Find the column with the earliest of these names. `columns` may be a DataFrame."""
     return next(iter(find_columns(columns, names)), None)
 
 
 def spent(id_column: str) -> list[str]:
-    """What to drop once a column has become `plot_id`. A database id stays, for exports to find."""
+    """List the columns to drop once one has become `plot_id`. A database id stays, for exports to find."""
     return [] if find_column([id_column], DATABASE_ID_NAMES) else [id_column]

@@ -11,7 +11,9 @@ from geoleaf.core.field import METHOD
 from geoleaf.files.records import read_record
 from geoleaf.models.taught.lesson import Lesson
 
-CARD_FILE, WEIGHTS_FILE, ONNX_FILE = "card.json", "weights.safetensors", "model.onnx"
+CARD_FILE = "card.json"
+WEIGHTS_FILE = "weights.safetensors"
+ONNX_FILE = "model.onnx"
 LESSON_FILE = "lesson.npz"
 BASE_FOLDER = "base"
 BUILT_IN_FOLDER = Path(__file__).parent / "builtin"
@@ -68,7 +70,7 @@ def open_model(spec: str | Path, roles: Mapping[str, str] | None = None) -> Mode
 
 
 def built_in_for(gsd_m: float | None) -> str:
-    """The model that `auto` takes for a run whose coarsest image has this GSD."""
+    """Name the model that `auto` takes for a run whose coarsest image has this GSD."""
     slack = 1.01  # a map projection's scale error must not decide the model
     return "leaf" if gsd_m is None or gsd_m <= LEAF_SCALE_GSD_M * slack else "canopy"
 

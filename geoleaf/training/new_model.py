@@ -26,7 +26,7 @@ _PATCH_LIMIT = (
 def new_model(
     name: str, classes: Sequence[ModelClass], settings: Settings, *, pretrained: bool
 ) -> tuple[ModelCard, Normalised]:
-    """A seeded network, checked on two sizes of input so that a bad choice fails before training."""
+    """Build a seeded network, and run it on two sizes of input so that a bad choice fails early."""
     assert settings.network is not None
     card = ModelCard.model_validate(
         {"name": name, "classes": classes, "network": settings.network, **_IMAGENET}
@@ -75,8 +75,9 @@ def _pretrained(card: ModelCard, seed: int, described: str) -> Normalised:
 def finished_card(
     card: ModelCard, name: str, datasets: Sequence[Dataset], record: TrainingRecord, network: Normalised
 ) -> ModelCard:
-    """The card of the trained model. A starting model's accuracy is not this one's, so it is dropped."""
-    settings, is_taught = record.settings, record.started_from_sha256 is not None
+    """Complete the trained model's card, without the accuracy of any model that it started from."""
+    settings = record.settings
+    is_taught = record.started_from_sha256 is not None
     credits = [f"{each.name}: {each.credit}" if each.credit else each.name for each in datasets]
     limits = [*([_FIXED_COLOURS_LIMIT] if card.reads_field else card.limits), *settings.card.limits]
     if is_taught and settings.rehearsal_weight:

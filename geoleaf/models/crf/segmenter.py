@@ -23,10 +23,12 @@ def refined(segmenter: Segmenter, settings: CrfSettings | None) -> Segmenter:
 
 
 class CrfSegmenter:
-    """Its halo is the model's and the CRF's reach together, so the CRF hears only well-founded answers."""
+    """Refines a segmenter's answers. Its halo is the model's own and the CRF's reach together."""
 
     def __init__(self, inner: Segmenter, settings: CrfSettings) -> None:
-        self._inner, self._settings, self.device = inner, settings, inner.device
+        self._inner = inner
+        self._settings = settings
+        self.device = inner.device
         self.card = inner.card.model_copy(update={"halo_px": inner.card.halo_px + settings.reach_px})
         self.tile_shape = _tile_shape(inner, self.card.margin_px)
         pixels = self.tile_shape.width * self.tile_shape.height
@@ -41,7 +43,7 @@ class CrfSegmenter:
         return self.probabilities(rgb).argmax(axis=0).astype(np.uint8)
 
     def probabilities(self, rgb: np.ndarray) -> np.ndarray:
-        """The rim that is only the model's context is left as the model gave it."""
+        """Refine a tile's probabilities, but for the rim that is only the model's context."""
         whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
         inside = whole.grown(-self._inner.card.halo_px)
         with self._turns:
@@ -68,8 +70,9 @@ def _tile_shape(inner: Segmenter, margin_px: int) -> TileShape:
 
 
 def tile_probabilities(segmenter: Segmenter, rgb: np.ndarray) -> np.ndarray:
-    """A model's probabilities for a tile with its halo, in parts if the model takes only one size."""
-    shape, margin = segmenter.tile_shape, segmenter.card.margin_px
+    """Get a model's probabilities for a tile with its halo, in parts if it takes only one size."""
+    shape = segmenter.tile_shape
+    margin = segmenter.card.margin_px
     if not shape.fixed:
         return segmenter.probabilities(rgb)
     height, width = rgb.shape[:2]
