@@ -6,7 +6,7 @@ import numbers
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 from typing import Literal
@@ -23,6 +23,7 @@ from PIL import Image
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.record import ResultRecord
 from geoleaf.core.version import __version__
+from geoleaf.files.local_paths import without_folders
 from geoleaf.outputs.run_folder import MAP_FILE
 
 REPORT_FILE = "report.html"
@@ -98,7 +99,8 @@ class Report:
                 self.warning(notice)
 
     def bullets(self, items: Iterable[str]) -> None:
-        self._blocks.append(_Block("bullets", rows=tuple((_Cell(item),) for item in items)))
+        rows = tuple((_Cell(without_folders(item)),) for item in items)
+        self._blocks.append(_Block("bullets", rows=rows))
 
     def facts(self, facts: Mapping[str, object], digits: int = 2) -> None:
         """Headline figures, each under its name."""
@@ -136,13 +138,14 @@ class Report:
         self._blocks.append(_Block("panels", caption, (cells,)))
 
     def write(self, path: Path) -> None:
+        """Write the page. It is passed on, so each path in its sentences is cut to a file name."""
         source = resources.files(__package__).joinpath("page.html.j2").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         page = template.render(
-            title=self._title,
-            subtitle=self._subtitle,
+            title=without_folders(self._title),
+            subtitle=without_folders(self._subtitle),
             map_href=self._map_href,
-            blocks=self._blocks,
+            blocks=[replace(block, text=without_folders(block.text)) for block in self._blocks],
             version=__version__,
         )
         path.write_text(page, encoding="utf-8")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -26,6 +27,7 @@ from geoleaf.core.run import Run
 from geoleaf.core.trait import Trait, mapped_traits
 from geoleaf.core.trait_catalogue import SEASON_COLUMNS
 from geoleaf.files import tables
+from geoleaf.files.local_paths import without_folders
 from geoleaf.outputs import palette
 from geoleaf.outputs.excel import HeatMap, write_workbook
 from geoleaf.reports.genotypes import Genotypes
@@ -65,13 +67,16 @@ def write_plotless_workbook(results: Genotypes | Run, path: Path) -> None:
 
 def concerns_sheet(record: ResultRecord) -> dict[str, pd.DataFrame]:
     """Return the sheet of a result's concerns by its name, or nothing if it has none."""
-    rows = [(each.level, each.code, each.message, listing(each.plots, 200)) for each in record.concerns]
+    rows = [
+        (each.level, each.code, without_folders(each.message), listing(each.plots, 200))
+        for each in record.concerns
+    ]
     return {"concerns": pd.DataFrame(rows, columns=["level", "code", "message", "plots"])} if rows else {}
 
 
 def _write(sheets: Mapping[str, pd.DataFrame | HeatMap], record: ResultRecord, path: Path) -> None:
-    facts = record.model_dump(mode="json", exclude_none=True, exclude={"lesion_columns", "traits"})
-    provenance = pd.DataFrame(_flattened(facts), columns=["item", "value"])
+    facts = record.model_dump(mode="json", exclude_none=True, exclude={"field", "lesion_columns", "traits"})
+    provenance = pd.DataFrame(_flattened(_with_file_names(facts)), columns=["item", "value"])
     write_workbook(
         {**sheets, "provenance": provenance}, path, opens_on="concerns" if record.concerns else None
     )
@@ -154,6 +159,15 @@ def _dictionary(results: Run | Season, plots: pd.DataFrame) -> pd.DataFrame:
         ("flag", flag, meaning) for flag, meaning in FLAGS.items() if has_flag(plots["flags"], flag).any()
     ]
     return pd.DataFrame(rows, columns=["in", "name", "meaning"])[["name", "meaning", "in"]]
+
+
+def _with_file_names(value: Any) -> Any:
+    """Cut every path in a record to its file name, since a workbook is passed on."""
+    if isinstance(value, dict):
+        return {key: _with_file_names(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_file_names(each) for each in value]
+    return without_folders(value) if isinstance(value, str) else value
 
 
 def _flattened(record: Mapping[str, object], prefix: str = "") -> list[tuple[str, object]]:

@@ -15,6 +15,15 @@ def page_of(report, tmp_path):
     return (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_sentences_hold_file_names_and_no_local_folder(tmp_path):
+    sentence = "From /home/secret/book.csv"
+    report = Report(sentence, sentence)
+    report.warning(sentence)
+    report.bullets([sentence])
+    page = page_of(report, tmp_path)
+    assert "secret" not in page and page.count("From book.csv") >= 4
+
+
 def test_markup_stays_text_in_every_block(tmp_path):
     report = Report(MARKUP, MARKUP)
     for add in (report.heading, report.text, report.warning):

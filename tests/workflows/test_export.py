@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import geopandas as gpd
@@ -40,6 +41,20 @@ def test_the_workbook_keeps_text_as_text_and_has_the_fields_shape(run, tmp_path)
     assert [f"#{heat[cell].fill.fgColor.rgb[2:]}" for cell in ("F4", "G4")] == [RAMP[-1], UNMEASURED]
     assert set(next(book["plots"].values)) < {row[0] for row in book["data dictionary"].values}
     assert ("model_sha256", "a" * 64) in book["provenance"].values
+
+
+def test_a_workbook_holds_file_names_and_no_local_folder(tmp_path):
+    run = make_run(measured([0.1, 0.2], 0, 0.8))
+    changes = {
+        "inputs": {"images": [{"path": r"C:\Users\secret\ortho.tif"}], "plots": "/home/secret/plots.gpkg"},
+        "notices": ["/home/secret/book.csv has a spare row."],
+        "concerns": [geoleaf.Concern("/home/secret/ortho.tif is dark.", code="dark")],
+    }
+    run = replace(run, record=run.record.model_copy(update=changes))
+    geoleaf.export(run, tmp_path / "scores.xlsx")
+    text = str([list(sheet.values) for sheet in openpyxl.load_workbook(tmp_path / "scores.xlsx")])
+    assert "secret" not in text
+    assert all(name in text for name in ("ortho.tif", "plots.gpkg", "book.csv has"))
 
 
 def test_breedbase_gets_plot_names_and_traits_and_nothing_else(run, tmp_path, cli):

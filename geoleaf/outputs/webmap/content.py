@@ -13,6 +13,7 @@ from geoleaf.core.concerns import Concern, merged
 from geoleaf.core.lesion_measures import leading_measure
 from geoleaf.core.run import Run, RunRecord
 from geoleaf.core.trait_catalogue import SEVERITY
+from geoleaf.files.local_paths import without_folders
 from geoleaf.outputs.palette import LOST_CANOPY_FLAGS
 from geoleaf.outputs.webmap import field_columns, shapes
 from geoleaf.outputs.webmap.lesions import MAX_LESIONS, Marks, marks_of
@@ -72,7 +73,8 @@ class Content:
 
     @property
     def concerns(self) -> list[Concern]:
-        return merged(concern for survey in self.surveys for concern in survey.record.concerns)
+        concerns = merged(concern for survey in self.surveys for concern in survey.record.concerns)
+        return [replace(each, message=without_folders(each.message)) for each in concerns]
 
     @property
     def thinning_note(self) -> str:
