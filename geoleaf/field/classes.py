@@ -125,16 +125,14 @@ def _pooled(share: np.ndarray, clarity: np.ndarray) -> np.ndarray:
     weights = cv2.boxFilter(clarity, cv2.CV_32F, window, normalize=False)
     nearby = cv2.convertScaleAbs((weighted + share) / (weights + 1))
     own = cv2.convertScaleAbs(clarity, alpha=1 / _CLEAR)
-    return cv2.add(_times(share, own), _times(nearby, ~own))
+    return cv2.add(_times(share, own), _times(nearby, cv2.bitwise_not(own)))
 
 
 def _threshold(order: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
     """Return the share that a pixel must exceed: that of its `counted` neighbours that outrank it."""
     height, width = order.shape
     counted = np.ones_like(order) if counted is None else counted
-    padded, known = (
-        cv2.copyMakeBorder(each, *[_RANKED_PX] * 4, cv2.BORDER_REFLECT) for each in (order, counted)
-    )
+    padded, known = (np.pad(each, _RANKED_PX, "symmetric") for each in (order, counted))
     halves = np.ones_like(order)  # a tie is half a lead, and the pixel ties with itself
     count = np.ones_like(order)
     for y, x in _NEIGHBOURS:

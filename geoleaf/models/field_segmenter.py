@@ -36,4 +36,4 @@ class FieldSegmenter:
         """Do nothing: no working memory outlasts a tile."""
 
     def _classifier(self, rgb: np.ndarray) -> FieldClassifier:
-        return classifier_for(self._field or learn_field(sample_image(ArrayImage(rgb, rgb.any(axis=2)))))
+        return classifier_for(self._field or learn_field(sample_image(ArrayImage(rgb, rgb.max(axis=2) > 0))))

@@ -25,6 +25,7 @@ from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
 from tests.support import painted
 from tests.support.daylight import half_in_shadow
+from tests.support.flights import seen_three_ways
 
 SOIL, GREEN, BROWN = (140, 112, 84), (60, 110, 45), (120, 85, 35)
 GSD_M = 0.05
@@ -125,6 +126,12 @@ def test_photos_share_one_field_so_a_yellowing_plot_is_not_its_own_standard(tmp_
     green, olive = run.images["severity_pct"]
     assert run.record.field is not None
     assert green < 2 and olive > 40
+
+
+def test_an_orthomosaic_frames_and_photos_of_one_field_agree(tmp_path):
+    for run in seen_three_ways(tmp_path, "canopy"):
+        assert run.record.field is not None
+        assert run.plots["severity_pct"].tolist() == pytest.approx([0, 37.5, 85.7], abs=4), run.record.kind
 
 
 @settings(max_examples=15)
