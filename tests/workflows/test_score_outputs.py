@@ -31,6 +31,8 @@ def test_ids_and_columns_survive_in_every_output(tmp_path, score_painted):
     plots = painted.plots().iloc[[0, 1, 2, 0, 1, 2]].assign(plot_id=ids, score=7, Date="x", fid=3, rep=1)
     run = score_painted(output=tmp_path / "out", plots=plots)
     columns = ["plot_id", "score_input", "Date_input", "fid_input", "rep", *MEASURED]
+    columns += [index + over for index in ("ngrdi", "gli", "vari", "exg") for over in ("", "_canopy")]
+    columns += ["red_mean", "green_mean", "blue_mean"]
     with (tmp_path / "out/plots.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     with fiona.open(tmp_path / "out/results.gpkg", layer="plots") as layer:
