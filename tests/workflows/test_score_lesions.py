@@ -338,7 +338,7 @@ def test_inspect_takes_the_options_of_score(tmp_path, cli):
     assert "from these frames" in cli("inspect", tmp_path / "flight", "--reference", far).output
     assert "is for handheld photos" in cli("inspect", far, "--object-size", "3cm").output
     assert "dsm.tif does not exist" in cli("inspect", far, "--dsm", tmp_path / "dsm.tif").output
-    assert "is for drone frames" in cli("inspect", far, "--reference", far).output
+    assert "is for drone frames" in cli("inspect", far, "--reference", ortho(tmp_path / "b.tif")).output
 
 
 def test_a_plot_with_another_mix_of_parts_is_flagged(tmp_path, score_painted):
