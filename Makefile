@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable
 
-.PHONY: demo test lint plugin
+.PHONY: demo test lint docs plugin
 
 demo: $(VENV)/.has-geoleaf
 	$(BIN)/geoleaf demo --overwrite
@@ -21,6 +21,10 @@ lint: $(VENV)/.has-tools
 	npm ci --no-audit --no-fund --silent
 	npm run --silent lint
 
+docs: $(VENV)/.has-tools
+	$(BIN)/python -m docs.tools.generate
+	$(BIN)/mkdocs build --strict
+
 plugin:
 	$(PYTHON) qgis_plugin/build.py
 
@@ -32,5 +36,5 @@ $(VENV)/.has-geoleaf: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.has-tools: pyproject.toml | $(BIN)/python
-	$(INSTALL) ".[test,lint]"
+	$(INSTALL) ".[test,lint,docs]"
 	touch $@ $(VENV)/.has-geoleaf

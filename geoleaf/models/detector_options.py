@@ -16,15 +16,21 @@ class DetectorOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     finest_stride_px: Literal[4, 8, 16] = 4
+    """The finest level of the feature pyramid: 4, 8 or 16."""
     anchor_strides: tuple[Annotated[float, Field(ge=1, le=32)], ...] = Field(
         default=(5.0,), min_length=1, max_length=8
     )
     """The sides of each level's anchors, in strides of that level."""
     pyramid_width: int = Field(default=256, ge=8, le=1024)
+    """The number of channels in the pyramid."""
     pyramid_norm: bool = False
+    """Whether the pyramid has batch normalisation."""
     box_width: int = Field(default=1024, ge=8, le=4096)
+    """The width of the box head."""
     mask_width: int = Field(default=256, ge=8, le=1024)
+    """The width of the mask head."""
     mask_layers: int = Field(default=4, ge=1, le=8)
+    """The number of layers in the mask head."""
     pool_samples: int = Field(default=2, ge=1, le=4)
     """Points read along each side of a cell, when a region's features are pooled."""
 

@@ -36,7 +36,9 @@ class PatchGeometry(BaseModel):
         try:
             return cls.model_validate(network.options)
         except ValidationError as error:
-            raise GeoleafError(f"network.options: {explain(error)}. docs/refining.md lists them.") from error
+            raise GeoleafError(
+                f"network.options: {explain(error)}. See docs/reference/refining.md."
+            ) from error
 
     @model_validator(mode="after")
     def _has_a_centre_cell(self) -> Self:

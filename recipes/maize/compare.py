@@ -2,7 +2,7 @@
 
     python recipes/maize/compare.py LABELLED leaf leaf=leaf-crf.json
 
-LABELLED holds coffee_masks. Each other argument gives a row of the table in docs/refining.md: a model, alone
+LABELLED holds coffee_masks. Each other argument gives a row of the table that it prints: a model, alone
 or with what `--refine` would take. Pictures go through the same code as in `geoleaf evaluate`.
 """
 

@@ -38,21 +38,30 @@ class Tuning(_Strict):
 
 
 class CrfSettings(_Strict):
-    """A CRF's settings, as in docs/refining.md. Lengths are in pixels at the scale that the model sees."""
+    """A CRF's settings. Lengths are in pixels at the scale that the model sees."""
 
     format_version: int = CRF_FORMAT
+    """The version of the file's format. It is the only key that a file must have."""
     space: ColourSpace = "lab"
+    """Where colour is measured: `rgb`, `lab` or `lda`."""
     width_px: float = Field(default=15.0, ge=1, le=MAX_WIDTH_PX)
+    """The standard deviation of the kernel over place."""
     colour_width: ColourWidth = 1.0
+    """Its standard deviation over colour."""
     lightness_width: ColourWidth = 25.0
     """In `lab`, the width along L. `colour_width` is then that along a and b."""
     axes: tuple[Axis, ...] = Field(default=(), max_length=3)
     """In `lda`, the weights of red, green and blue in each discriminant."""
     weight: Weight = 4.0
+    """That kernel's weight, against the model's log probabilities."""
     smooth_px: float = Field(default=1.0, ge=0.5, le=16)
+    """The width of a second kernel, over place alone, which removes specks."""
     smooth_weight: Weight = 1.0
+    """The weight of the second kernel."""
     iterations: int = Field(default=5, ge=1, le=20)
+    """The number of rounds of mean-field inference."""
     tuning: Tuning | None = None
+    """What `tune` searched on and found. It changes no result."""
 
     @model_validator(mode="after")
     def _suits_its_space(self) -> Self:

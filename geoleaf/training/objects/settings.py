@@ -15,16 +15,24 @@ Origin = Literal["nothing", "ImageNet", "COCO", "model"]
 
 
 class ObjectSettings(CommonSettings):
-    """An object model's settings, as in docs/detectors.md. What is None is worked out from the labels."""
+    """An object model's settings. What is None is worked out from the labels."""
 
     network: Network
+    """A table of `architecture` (`FasterRCNN`, `SSD` or `MaskRCNN`), a timm `encoder`, and `options`."""
     zoom: float | None = Field(default=None, ge=0.001, le=2)
+    """The factor by which the training pictures are resized."""
     pictures: Literal["whole", "cuttings"] | None = None
+    """`whole` or `cuttings`. Unless it is set, names such as `plot_tile_3` mark cuttings."""
     chip_px: int | None = Field(default=None, ge=64, le=2048)
+    """The side of a training chip. Unless it is set, 1.25 times the large objects, from 128 to 640."""
     halo_px: int | None = Field(default=None, ge=0, le=1024)
+    """The context that scoring gives each tile. Unless it is set, over half a large object."""
     min_confidence: float | None = Field(default=None, ge=0, le=1)
+    """The confidence from which objects count."""
     regions_per_chip: int = Field(default=128, ge=4, le=2048)
+    """The number of regions that an R-CNN's second stage learns from."""
     frozen_norm: bool = False
+    """Whether to keep a pretrained encoder's batch statistics."""
 
     def changed(self, changes: Mapping[str, Any], source: object = "The options") -> Self:
         """Replace some settings. All architectures take the same options, so a new one keeps them."""

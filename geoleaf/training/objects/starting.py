@@ -39,7 +39,7 @@ def random_network(card: ModelCard, seed: int) -> DetectorNetwork:
     except (AssertionError, IndexError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise GeoleafError(
             f"{_described(card)} cannot be built, or cannot take tiles of any size: {str(error)[:400]}. "
-            "docs/detectors.md lists the networks and their options."
+            "docs/generated/settings.md lists the networks and their options."
         ) from error
     return network
 

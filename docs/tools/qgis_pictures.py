@@ -1,4 +1,4 @@
-"""Take the screenshots of qgis.md in a real QGIS: GEOLEAF_QGIS=PREFIX python -m docs.qgis_screenshots."""
+"""The tour of a real QGIS in which `docs.tools.pictures` takes the plugin's screenshots."""
 
 import os
 import tempfile
@@ -11,7 +11,7 @@ from PIL import Image
 from geoleaf.simulation import simulate_trial
 from tests.support import qgis_desktop
 
-IMAGES = Path(__file__).with_name("images")
+IMAGES = Path(__file__).parents[1] / "images"
 ROWS, COLUMNS = 4, 12
 
 
@@ -65,8 +65,7 @@ def tour(qgis: qgis_desktop.Desktop, scratch: Path) -> None:
     shoot(qgis, scratch, "review")
 
 
-def main() -> None:
-    IMAGES.mkdir(exist_ok=True)
+def take_all() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         profiles = qgis_desktop.clean_profile(scratch, qgis_desktop.build_zip(scratch), enabled=True)
@@ -75,7 +74,3 @@ def main() -> None:
             tour(qgis, scratch)
         finally:
             qgis.close()
-
-
-if __name__ == "__main__":
-    main()
