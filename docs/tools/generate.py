@@ -1,6 +1,7 @@
 """Write the pages in docs/generated/ from the code: python -m docs.tools.generate"""
 
 import ast
+import html
 import inspect
 import itertools
 import json
@@ -30,10 +31,11 @@ _NOTE = "<!-- Generated from the code by `make docs`. Do not edit. -->"
 def table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     """Return a Markdown table. A bar in a cell is written as an entity, which needs HTML's code tags."""
 
+    def code(span: re.Match[str]) -> str:
+        return f"<code>{html.escape(span[1])}</code>" if "|" in span[1] else span[0]
+
     def cell(text: str) -> str:
-        text = re.sub(
-            r"`([^`]*)`", lambda code: f"<code>{code[1]}</code>" if "|" in code[1] else code[0], text
-        )
+        text = re.sub(r"`([^`]*)`", code, text)
         return " ".join(text.replace("|", "&#124;").split())
 
     headings = list(headings)
@@ -58,19 +60,9 @@ def _commands(command: Any, name: str) -> Iterator[str]:
     yield text.strip()
     if example:
         yield f"```text\n{example.strip()}\n```"
-    yield table(["Argument or option", "Meaning"], map(_parameter, command.params))
-
-
-def _parameter(parameter: Any) -> tuple[str, str]:
-    choices = "|".join(map(str, getattr(parameter.type, "choices", ())))
-    names = [*parameter.opts, *parameter.secondary_opts] if parameter.param_type_name == "option" else []
-    usage = f"{', '.join(names)} {parameter.metavar or choices}".strip()
-    meaning = parameter.help or ""
-    if parameter.required:
-        meaning += " Required."
-    elif parameter.default and not isinstance(parameter.default, bool):
-        meaning += f" Default: `{getattr(parameter.default, 'value', parameter.default)}`."
-    return f"`{usage}`", meaning
+    context = typer.Context(command)
+    records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
+    yield table(["Argument or option", "Meaning"], ((f"`{usage}`", meaning) for usage, meaning in records))
 
 
 def api_page() -> Iterator[str]:
@@ -130,7 +122,7 @@ def columns_page() -> Iterator[str]:
 
     yield "# Columns, flags and concerns"
     yield "## Plot columns"
-    yield "The field book's columns follow `plot_id`. [Results](../reference/results.md) has a worked example."
+    yield "Your own columns follow `plot_id`. [Results](../reference/results.md) has a worked example."
     heights = {trait.column: trait.meaning for trait in (trait_catalogue.HEIGHT, trait_catalogue.VOLUME)}
     yield named("Column", columns.MEASURED | columns.LESIONS | heights)
     yield "## Season columns"
@@ -153,7 +145,7 @@ def columns_page() -> Iterator[str]:
     yield named("Flag", columns.FLAGS)
     yield "## Concerns"
     yield (
-        "A concern is a doubt about a result. It is stored, passed on to every later result, and shown first. "
+        "A concern is a doubt about a result. It is stored, passed on to later results, and shown first. "
         "A blocking one stops `genotypes` and `export` until you add `--accept CODE`."
     )
     yield table(

@@ -1,27 +1,43 @@
-"""Take the pictures of the map in docs/images/ from the demo.
+"""Make the manual's pictures, in docs/images/: python -m docs.tools.pictures DEMO_FOLDER [NAME...]
 
-Run from the repository's root, with Chromium on the PATH: python -m docs.map_screenshots geoleaf-demo
+The folder is one that `geoleaf demo` wrote. The names are those of `PICTURES`; with none, all are made.
+Chromium must be on the PATH. `photo` needs GEOLEAF_DATA, and `qgis` needs GEOLEAF_QGIS.
 """
 
+import io
+import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+import geoleaf
+from docs.tools import qgis_pictures
 from tests.support.browser import MapPage, chromium
 
-IMAGES = Path(__file__).parent / "images"
+IMAGES = Path(__file__).parents[1] / "images"
+DESKTOP = {"width": 1360, "height": 820}
+REPORT = {"width": 1000, "height": 900}
 
 
-def save(picture: np.ndarray, name: str, width: int) -> None:
-    image = Image.fromarray(picture)
+def save(picture: np.ndarray | Image.Image, name: str, width: int = 1360) -> None:
+    image = Image.fromarray(np.asarray(picture)).convert("RGB")
     image.thumbnail((width, width), Image.Resampling.LANCZOS)
     image.save(IMAGES / name, quality=80, optimize=True)
 
 
-def phone_views(shown: MapPage) -> np.ndarray:
-    """The summary, one plot's close-up, and its progress curve, side by side."""
+def maps(demo: Path) -> None:
+    with chromium() as browser:
+        save(MapPage(browser, viewport=DESKTOP).open(demo / "map.html").screenshot(), "demo-map.jpg")
+        phone = MapPage(browser, "phone", viewport={"width": 390, "height": 760})
+        save(_phone_views(phone.open(demo / "season" / "map.html")), "phone-map.jpg")
+
+
+def _phone_views(shown: MapPage) -> np.ndarray:
+    """Return the summary, one plot's close-up and its progress curve, side by side."""
     views = [shown.screenshot()]
     shown.page.locator("section:has-text('Worst plots') > div .row").first.click()
     views.append(shown.screenshot())
@@ -33,21 +49,54 @@ def phone_views(shown: MapPage) -> np.ndarray:
     return np.hstack([views[0], gap, views[1], gap, views[2]])
 
 
-def main(demo: Path) -> None:
-    IMAGES.mkdir(exist_ok=True)
+def reports(demo: Path) -> None:
+    pages = {
+        "trial-page.jpg": demo / "results" / "index.html",
+        "calibration-report.jpg": demo / "calibrated" / "report.html",
+        "genotype-report.jpg": demo / "genotypes" / "report.html",
+    }
     with chromium() as browser:
-        desktop = MapPage(browser, viewport={"width": 1360, "height": 820}, device_scale_factor=1.5)
-        save(desktop.open(demo / "map.html").screenshot(), "demo-map.jpg", 1600)
-        save(
-            phone_views(
-                MapPage(browser, "phone", viewport={"width": 390, "height": 760}).open(
-                    demo / "season" / "map.html"
-                )
-            ),
-            "phone-map.jpg",
-            1400,
-        )
+        page = browser.new_page(viewport=REPORT)
+        for name, path in pages.items():
+            page.goto(path.resolve().as_uri())
+            save(Image.open(io.BytesIO(page.screenshot())), name)
 
+
+def review(demo: Path) -> None:
+    served = geoleaf.review(demo, browser=False)
+    try:
+        with chromium() as browser:
+            page = browser.new_page(viewport=DESKTOP)
+            page.set_default_timeout(240_000)
+            page.goto(served.url)
+            page.wait_for_selector("body.is-ready")
+            page.get_by_role("button", name="Teach").first.click()
+            page.wait_for_selector("img.leaflet-tile-loaded")
+            page.wait_for_function("!document.querySelector('img.leaflet-tile:not(.leaflet-tile-loaded)')")
+            page.wait_for_timeout(1000)  # tiles fade in
+            save(Image.open(io.BytesIO(page.screenshot())), "review.jpg")
+    finally:
+        served.close()
+
+
+def photo(demo: Path) -> None:
+    """Score a real coffee leaf that the model was not trained on, and keep its overlay."""
+    leaf = Path(os.environ["GEOLEAF_DATA"]) / "labelled/coffee_masks/val/images/1033.jpg"
+    with tempfile.TemporaryDirectory() as folder:
+        photos = Path(folder) / "photos"
+        photos.mkdir()
+        shutil.copy(leaf, photos)
+        geoleaf.score(photos, Path(folder) / "run")
+        with Image.open(next((Path(folder) / "run" / "overlays").iterdir())) as overlay:
+            save(overlay, "photo-overlay.jpg")
+
+
+def qgis(demo: Path) -> None:
+    qgis_pictures.take_all()
+
+
+PICTURES = {each.__name__: each for each in (maps, reports, review, photo, qgis)}
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "geoleaf-demo"))
+    for picture in sys.argv[2:] or PICTURES:
+        PICTURES[picture](Path(sys.argv[1]))
