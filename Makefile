@@ -23,7 +23,7 @@ lint: $(VENV)/.has-tools
 
 docs: $(VENV)/.has-tools
 	$(BIN)/python -m docs.tools.generate
-	$(BIN)/mkdocs build --strict
+	$(BIN)/zensical build --clean --strict
 
 plugin:
 	$(PYTHON) qgis_plugin/build.py

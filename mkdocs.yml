@@ -1,10 +1,10 @@
+# The manual as a site, for Zensical. `make docs` builds it into site/.
 site_name: geoleaf
 site_description: Disease severity per plot, from drone and handheld images of a field trial
 use_directory_urls: false
 exclude_docs: tools/
 
 theme:
-  name: material
   font: false  # the theme's fonts would be fetched from Google
   palette: { primary: green }
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
@@ -14,13 +14,6 @@ plugins: [search]
 markdown_extensions:
   - pymdownx.superfences
   - toc: { permalink: true }
-
-# `make docs` builds with --strict, so each of these warnings is a failure.
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 nav:
   - index.md
