@@ -145,7 +145,7 @@ def test_glints_and_shadows_inside_a_collar_are_kept(tmp_path, score_painted, fi
 @pytest.mark.parametrize(
     ("pixels", "profile", "message"),
     [
-        (RGB[[1, 0, 0, 1]], {"descriptions": ("Green", "Red", "RedEdge", "NIR")}, "no single blue.*--bands"),
+        (RGB[[1, 0, 0]], {"descriptions": ("Green", "Red", "RedEdge")}, "no single blue.*--bands"),
         (RGB[[2, 1, 0, 0, 1]], {"photometric": "rgb"}, "5 bands.*--bands"),
         (RGB[:1], {}, "1 band"),
         (RGB, {"crs": None}, "no CRS"),
