@@ -1,4 +1,4 @@
-"""Print the figures in docs/canopy-model.md.
+"""Print the figures in docs/accuracy.md and docs/canopy-model.md.
 
 Usage, from the repository root: python -m benchmarks.canopy_model DATA_FOLDER
 """

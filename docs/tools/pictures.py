@@ -20,7 +20,7 @@ from tests.support.browser import MapPage, chromium
 
 IMAGES = Path(__file__).parents[1] / "images"
 DESKTOP = {"width": 1360, "height": 820}
-REPORT = {"width": 1000, "height": 900}
+REPORT = {"width": 1000, "height": 1030}
 
 
 def save(picture: np.ndarray | Image.Image, name: str, width: int = 1360) -> None:

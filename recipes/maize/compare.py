@@ -4,6 +4,12 @@
 
 LABELLED holds coffee_masks. Each other argument gives a row of the table that it prints: a model, alone
 or with what `--refine` would take. Pictures go through the same code as in `geoleaf evaluate`.
+
+docs/accuracy.md gives the patch classifier's rows. With LEAVES as
+`coffee_masks/train --classes 0=non_plant,1=healthy,2=infected --gsd 0.15mm`, its files are made by:
+
+    geoleaf train LEAVES --preset maize-resnet34 --config recipes/maize/coffee.toml -o patches
+    geoleaf tune patches LEAVES -o patches.json
 """
 
 import argparse
