@@ -18,13 +18,14 @@ BASE_LEAD = 2.0
 COLOUR_CELLS = (32, 128, 128)
 _CHROMA_CELLS = (64.5 + 30 * np.arcsinh((np.arange(256) - 128) / 30)).clip(0, 127).astype(np.uint8)
 """A cell is one step of CIELAB's a or b near grey, where dull imagery lies, and wider for vivid colours."""
+_MOST_WORTH_GATHERING = 0.6
 _PIXELS_AT_ONCE = 4096
 """So that the hidden layer stays in the processor's cache."""
 
 
 def colour_cells(planes: np.ndarray) -> tuple[np.ndarray, ...]:
     """Give the cell of each flat pixel's colour, along each axis of `COLOUR_CELLS`."""
-    return planes[0] // 8, _CHROMA_CELLS[planes[1]], _CHROMA_CELLS[planes[2]]
+    return planes[0] >> 3, _CHROMA_CELLS.take(planes[1]), _CHROMA_CELLS.take(planes[2])
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,25 @@ class Lesson:
         return hashlib.sha256(b"".join([self.base_sha256.encode(), *arrays])).hexdigest()
 
     def classes(self, pixels: Features) -> np.ndarray:
-        """Give the class of each flat pixel."""
-        classes = most_likely(self.logits(pixels.planes))
-        kept = self._unvouched(pixels, classes)
-        classes[kept] = pixels.base[kept]
+        """Give the class of each flat pixel. The network runs only on those that it would be let change."""
+        bits = self._allowed_changes(pixels)
+        doubted = np.flatnonzero(bits)
+        if len(doubted) > _MOST_WORTH_GATHERING * len(bits):
+            proposed = most_likely(self.logits(pixels.planes))[doubted]
+        else:
+            proposed = most_likely(self.logits(pixels.planes.take(doubted, axis=1)))
+        is_vouched = bits[doubted] >> proposed & 1 == 1
+        classes = pixels.base.copy()
+        classes[doubted[is_vouched]] = proposed[is_vouched]
         return classes
 
     def probabilities(self, pixels: Features) -> np.ndarray:
         """Give float32 (classes, pixels), whose most likely class is the one that `classes` gives."""
         logits = self.logits(pixels.planes)
-        kept = self._unvouched(pixels, most_likely(logits))
+        proposed = most_likely(logits)
+        kept = np.flatnonzero(
+            (proposed != pixels.base) & (self._allowed_changes(pixels) >> proposed & 1 == 0)
+        )
         chances = np.exp(logits - logits.max(axis=0))
         chances[:, kept] = pixels.planes[ANSWER_START : ANSWER_START + len(logits), kept]
         chances[pixels.base[kept], kept] += 0.5  # rounding may have made a tie
@@ -104,8 +114,10 @@ class Lesson:
             raise GeoleafError(f"{path} is not for the {n_classes} classes of its card. Teach again.")
         return lesson
 
-    def _unvouched(self, pixels: Features, proposed: np.ndarray) -> np.ndarray:
-        """List the pixels whose proposed correction is like none that was scribbled."""
-        changed = np.flatnonzero(proposed != pixels.base)
-        bits = self.vouched[pixels.base[changed], *colour_cells(pixels.planes[:3, changed])]
-        return changed[bits >> proposed[changed] & 1 == 0]
+    def _allowed_changes(self, pixels: Features) -> np.ndarray:
+        """Look up each flat pixel in `vouched`."""
+        places = pixels.base.astype(np.int32)
+        for cells, count in zip(colour_cells(pixels.planes), COLOUR_CELLS, strict=True):
+            places *= count
+            places += cells
+        return self.vouched.take(places)

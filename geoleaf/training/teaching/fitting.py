@@ -137,9 +137,12 @@ def _mistakes(
     cells = np.array(colour_cells(marked.planes), np.int64)
     is_mistake = allowed >> marked.base & 1 == 0
     for wrong, right in np.unique(np.column_stack([marked.base, allowed])[is_mistake], axis=0):
-        chosen = (marked.base == wrong) & (allowed == right)
-        box, likeness = _likeness(cells[:, chosen], shares[chosen], spread)
-        vouched[wrong][box][likeness >= _LEAST_LIKENESS] |= np.uint16(right)
+        chosen = allowed == right
+        box, likeness = _likeness(cells[:, chosen], (shares * (marked.base == wrong))[chosen], spread)
+        # A rare mistake on the scribbles' usual colour is the base model's speckle, and no stray pixel.
+        is_usual = _likeness(cells[:, chosen], shares[chosen], spread)[1] >= _OVERRULING_LIKENESS
+        least = np.where(is_usual, _LEAST_LIKENESS / 10, _LEAST_LIKENESS)
+        vouched[wrong][box][likeness >= least] |= np.uint16(right)
         overruled[wrong][box] |= likeness >= _OVERRULING_LIKENESS
     return vouched, overruled
 
