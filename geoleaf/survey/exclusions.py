@@ -15,6 +15,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Grid
 from geoleaf.core.scene import Kind
 from geoleaf.engine.resample import Resampled
+from geoleaf.engine.spectra import as_stored
 from geoleaf.files.names import PLOT_ID_NAMES, VAGUE_ID_NAMES
 from geoleaf.plots.drawings import Drawing, read_drawings
 from geoleaf.scenes.discovery import find_images
@@ -54,7 +55,7 @@ class Exclusions:
         if not areas:
             return image
         polygons = shapely.union_all([each.in_pixels(grid) for each in areas])
-        return Resampled(Masked(image.native, polygons), image.step, image.gsd_m)
+        return Resampled(Masked(as_stored(image)[0], polygons), image.step, image.gsd_m)
 
     def note_on(self, picture: str) -> str:
         """Say which areas of a picture are left out, if any are."""

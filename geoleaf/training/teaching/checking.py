@@ -41,8 +41,8 @@ def check_held_out(examples: Sequence[Example], n_classes: int) -> HeldOut | Non
     folds = np.random.default_rng(0).permutation(len(names))[groups] % _FOLDS
     taught = np.zeros(len(examples))
     for fold in np.unique(folds):
-        lesson = fit_lesson([examples[k] for k in np.flatnonzero(folds != fold)], n_classes)
-        for k in np.flatnonzero(folds == fold):
+        lesson = fit_lesson([examples[k] for k in np.flatnonzero(folds != fold).tolist()], n_classes)
+        for k in np.flatnonzero(folds == fold).tolist():
             taught[k] = _share_right(lesson.classes(examples[k].marked), examples[k])
     base = np.array([_share_right(each.marked.base, each) for each in examples])
     kinds = np.array([each.allowed for each in examples])
