@@ -41,5 +41,6 @@ def read_changes(folder: Path) -> pd.DataFrame | None:
 def _changed(old: ScoredSurvey, new: ScoredSurvey, trait: Trait) -> list[tuple[str, list[float]]]:
     columns = [each.units.reindex(columns=[trait.column])[trait.column].astype(float) for each in (old, new)]
     both = pd.concat(columns, axis=1) * (100 if trait.is_fraction else 1)
-    is_same = np.isclose(*both.to_numpy().T, rtol=0, atol=_LEAST_CHANGE, equal_nan=True)
+    before, after = both.to_numpy().T
+    is_same = np.isclose(before, after, rtol=0, atol=_LEAST_CHANGE, equal_nan=True)
     return list(zip(both.index[~is_same], both[~is_same].round(1).to_numpy().tolist(), strict=True))

@@ -24,7 +24,7 @@ from geoleaf.traits.plots_to_rate import plots_to_rate
 class Error(NamedTuple):
     """How far a calibration's scores lie from ratings that it was not shown, and how far their mean lies."""
 
-    count: int
+    n_plots: int
     rmse: float
     mean_rmse: float
 

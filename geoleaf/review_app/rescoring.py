@@ -87,7 +87,7 @@ def _images(survey: ScoredSurvey) -> list[Path]:
 
 def _survey_options(survey: ScoredSurvey, folder: ReviewFolder) -> dict[str, Any]:
     settings = survey.run.record.settings
-    options = {name: settings.get(option.field or name) for name, option in OPTIONS.items()}
+    options: dict[str, Any] = {name: settings.get(option.field or name) for name, option in OPTIONS.items()}
     options = {name: value for name, value in options.items() if value}
     own = folder.exclusions(survey.name)
     theirs = [each for each in options.pop("exclude", []) if Path(each).parts[-3:] != own.parts[-3:]]
@@ -122,7 +122,7 @@ def _other_options(survey: ScoredSurvey, scratch: Path) -> dict[str, Any]:
     record = survey.run.record
     settings = record.settings
     dates = survey.units["date"].dropna().unique()
-    options = {name: settings.get(name) for name in ("day", "basemap", "map_columns")}
+    options: dict[str, Any] = {name: settings.get(name) for name in ("day", "basemap", "map_columns")}
     options |= {"date": str(dates[0])[:10] if len(dates) == 1 else None}
     cards = [each.card for each in record.models] or [record.model]
     if not all(card.finds_objects for card in cards):

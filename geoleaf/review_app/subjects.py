@@ -80,8 +80,9 @@ class Subject:
             if (self.results / name).is_file():
                 (unfinished / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self.results / name, unfinished / name)
-        for model in filter(Path.is_dir, map(self.folder.model, ("orthomosaic", "photo"))):
-            shutil.copytree(model, unfinished / model.name)
+        for model in (self.folder.model("orthomosaic"), self.folder.model("photo")):
+            if model.is_dir():
+                shutil.copytree(model, unfinished / model.name)
         return unfinished.rename(target)
 
     def kept_numbers(self) -> list[int]:

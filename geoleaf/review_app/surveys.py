@@ -42,7 +42,9 @@ class ScoredSurvey:
         self.name = name
         self.folder = folder
         self.run: Run = read_run(folder, lesions=False)
-        self.kind = self.run.record.kind
+        if self.run.record.kind == "table":
+            raise GeoleafError(f"{folder} was made from a table, so it has no images to review.")
+        self.kind: Kind = self.run.record.kind
         self.label = label or self.run.record.title
         self.entries: dict[str, dict[str, Any]] = {
             entry["image"]: entry for entry in self.run.record.inputs["images"]

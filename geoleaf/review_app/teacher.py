@@ -140,7 +140,7 @@ class Teacher:
 
     def _read_examples(self) -> list[Example]:
         """Gather every scribble's example. Only those of new or newly covered scribbles are computed."""
-        current = {}
+        current: dict[tuple[object, ...], Example | None] = {}
         for survey in self.surveys:
             file = self._folder.scribbles(survey.name)
             scribbles = read_scribbles(file, self.base.card, None, ignore) if file.exists() else []

@@ -184,7 +184,8 @@ def _to_field(grid: Grid, survey: ScoredSurvey, surveys: list[ScoredSurvey]) -> 
     """
     first = next(each for each in surveys if each.kind == "orthomosaic")
     plots = first.run.plots
-    plane = ground.local_crs(*plots.total_bounds[:2], plots.crs)
+    west, south, _, _ = plots.total_bounds
+    plane = ground.local_crs(west, south, plots.crs)
     ours, theirs = (
         each.run.plots.set_index(PLOT_ID).geometry.to_crs(plane).centroid for each in (survey, first)
     )

@@ -141,7 +141,7 @@ def _examples(
     else:
         canvases = [with_field([each], base.card, progress)[0] for each in canvases if each.name in drawn]
     used = [each for each in canvases if each.name in drawn]
-    examples = []
+    examples: list[Example] = []
     for canvas in tracked(used, "Reading the scribbles", len(used), progress):
         own = drawn[canvas.name]
         marks = list(zip(visible_shapes(canvas, own), [each.allowed for each in own], strict=True))

@@ -54,7 +54,7 @@ async function advance(app, again) {
 async function findError(app) {
   const known = ofSurvey(errors, app);
   const answer = await ask("rating_error", { survey: app.survey.name });
-  const earlier = known.filter(({ count }) => count < (answer.error?.count ?? 0));
+  const earlier = known.filter(({ n_plots }) => n_plots < (answer.error?.n_plots ?? 0));
   known.splice(0, known.length, ...earlier, ...(answer.error ? [answer.error] : []));
   least = answer.least;
   app.draw();
@@ -131,7 +131,7 @@ function ratingBox(app) {
 
 function errorList(app) {
   const known = ofSurvey(errors, app);
-  const line = ({ count, rmse }) => el("li", null, `${counted(count, "rating")}: ±${rmse.toFixed(2)}`);
+  const line = ({ n_plots, rmse }) => el("li", null, `${counted(n_plots, "rating")}: ±${rmse.toFixed(2)}`);
   const lines = known.slice(-8).reverse().map(line);
   const note = known.length
     ? `Giving every plot the mean rating would miss by ±${known.at(-1).mean_rmse.toFixed(2)}. ${STOP}`
