@@ -159,12 +159,13 @@ def settings_page() -> Iterator[str]:
     semantic = presets.PRESETS["fast"]
     detector = object_preset("detect", None)
     yield "# Settings of training and refining"
-    yield "These are the keys of `train --config`. The defaults shown are those of the default presets."
+    yield "These are the keys of `train --config`, with their values in the preset `fast`."
     yield "## Every task"
     yield table(headings, _settings(CommonSettings, semantic))
     yield "## Semantic models"
     yield table(headings, _settings(Settings, semantic))
     yield "## Detectors"
+    yield "The values are those of `faster-rcnn-light`. An empty one is worked out from the labels."
     options = _settings(DetectorOptions, DetectorOptions(**detector.network.options), "network.options.")
     yield table(headings, [*_settings(ObjectSettings, detector), *options])
     yield "## The CRF"

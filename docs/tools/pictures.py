@@ -72,7 +72,7 @@ def review(demo: Path) -> None:
             page.wait_for_selector("body.is-ready")
             page.get_by_role("button", name="Teach").first.click()
             page.wait_for_selector("img.leaflet-tile-loaded")
-            page.wait_for_function("!document.querySelector('img.leaflet-tile:not(.leaflet-tile-loaded)')")
+            page.wait_for_selector("img.leaflet-tile:not(.leaflet-tile-loaded)", state="detached")
             page.wait_for_timeout(1000)  # tiles fade in
             save(Image.open(io.BytesIO(page.screenshot())), "review.jpg")
     finally:

@@ -16,7 +16,7 @@ class DetectorOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     finest_stride_px: Literal[4, 8, 16] = 4
-    """The finest level of the feature pyramid: 4, 8 or 16."""
+    """The finest level of the feature pyramid: 4, 8 or 16. Training takes 8 unless objects are small."""
     anchor_strides: tuple[Annotated[float, Field(ge=1, le=32)], ...] = Field(
         default=(5.0,), min_length=1, max_length=8
     )

@@ -53,7 +53,7 @@ class CrfSettings(_Strict):
     axes: tuple[Axis, ...] = Field(default=(), max_length=3)
     """In `lda`, the weights of red, green and blue in each discriminant."""
     weight: Weight = 4.0
-    """That kernel's weight, against the model's log probabilities."""
+    """The weight of the kernel over place and colour, against the model's log probabilities."""
     smooth_px: float = Field(default=1.0, ge=0.5, le=16)
     """The width of a second kernel, over place alone, which removes specks."""
     smooth_weight: Weight = 1.0
