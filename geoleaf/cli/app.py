@@ -1,5 +1,7 @@
 """The `geoleaf` command."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Annotated
@@ -39,4 +41,5 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python searches every library's objects for garbage as it exits
     build_app()(prog_name="geoleaf")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter
 
 from geoleaf.core.field import Green, Ground
@@ -80,8 +79,9 @@ def crop_colours_at(tables: str | None, offset: Tone) -> CropColours:
     green, yellow, level = _GRID.positions(offset)
     for axis, positions in enumerate((green[:, 0, 0], yellow[0, :, 0], level[0, 0]), start=1):
         centres = np.arange(steps.shape[axis]) + 0.5
-        steps = make_interp_spline(centres, steps, k=1, axis=axis)(positions.clip(centres[0], centres[-1]))
-    return CropColours(*steps.astype(np.float32))
+        weights = np.array([np.interp(positions, centres, one_cell) for one_cell in np.eye(len(centres))])
+        steps = np.moveaxis(np.tensordot(steps, weights, (axis, 0)), -1, axis)
+    return CropColours(*steps.astype(np.float32, order="C"))
 
 
 def _compare(offset: Tone, first: np.ndarray, second: np.ndarray, second_px: int) -> tuple[np.ndarray, ...]:

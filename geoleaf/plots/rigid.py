@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from scipy import optimize
+import scipy
 
 from geoleaf.core.grid import Window
 
@@ -108,7 +108,7 @@ class Search(NamedTuple):
             return -float(np.einsum("i,i", template, seen.ravel()))
 
         options = {"initial_simplex": np.eye(4, 3), "xatol": 0.05, "fatol": np.inf, "maxfev": 150}
-        return changed(optimize.minimize(cost, np.zeros(3), method="Nelder-Mead", options=options).x)
+        return changed(scipy.optimize.minimize(cost, np.zeros(3), method="Nelder-Mead", options=options).x)
 
     def _best_at(self, turn_rad: float) -> Move:
         return self._move(turn_rad).shifted_to(self.best_shift(self.scores(turn_rad)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import signal, special
+import scipy  # scipy.signal then loads on first use, which saves `score` half a second
 
 from geoleaf.core.grid import Window
 from geoleaf.plots.cells import Cells
@@ -48,12 +48,12 @@ class _Peaks(NamedTuple):
     def places(self, shift: np.ndarray, axis: int) -> np.ndarray | None:
         """The shifts along an axis, from this one, that put the plots on rows."""
         line = self._line(shift, axis)
-        peaks = signal.find_peaks(line, _RIVAL_SHARE * line.max(), prominence=0.3 * line.max())[0]
+        peaks = scipy.signal.find_peaks(line, _RIVAL_SHARE * line.max(), prominence=0.3 * line.max())[0]
         return peaks - self.search.reach[axis] if len(peaks) else None
 
     def faint_places(self, shift: np.ndarray, axis: int) -> np.ndarray:
         """The shifts along an axis that show any sign of rows, however weak."""
-        return signal.find_peaks(self._line(shift, axis))[0] - self.search.reach[axis]
+        return scipy.signal.find_peaks(self._line(shift, axis))[0] - self.search.reach[axis]
 
     def _line(self, shift: np.ndarray, axis: int) -> np.ndarray:
         x, y = shift + self.search.reach
@@ -189,7 +189,7 @@ def _is_no_accident(contrasts: np.ndarray, cover: float) -> bool:
     if len(contrasts) < _LEAST_PLOTS:
         return False
     t = contrasts.mean() * len(contrasts) ** 0.5 / max(contrasts.std(ddof=1), 1e-9)
-    return bool(special.stdtr(len(contrasts) - 1, -t) < _CHANCE)
+    return bool(scipy.special.stdtr(len(contrasts) - 1, -t) < _CHANCE)
 
 
 def _weed_cover(template: _Template, crop: np.ndarray, valid: np.ndarray) -> float:

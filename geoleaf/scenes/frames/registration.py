@@ -12,8 +12,9 @@ from typing import Protocol
 
 import cv2
 import numpy as np
+import scipy
 from pyproj import CRS
-from scipy import optimize, spatial
+from scipy import spatial
 
 from geoleaf.core import ground
 from geoleaf.core.grid import Grid, Window
@@ -132,7 +133,7 @@ def _refined(
         misses = camera.position_m[:2] + world[:, :2] * lengths[:, None] - xy
         return np.append(misses * weight, np.degrees(change[3:5]) / tilt_error_deg)
 
-    change = optimize.least_squares(misfit, np.zeros(6), x_scale=[1, 1, 1, 0.05, 0.05, 0.05]).x
+    change = scipy.optimize.least_squares(misfit, np.zeros(6), x_scale=[1, 1, 1, 0.05, 0.05, 0.05]).x
     return dataclasses.replace(start, camera=start.camera.moved(change[:3], change[3:]))
 
 
