@@ -40,6 +40,13 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _collect_garbage_seldom() -> None:
+    """Spare the libraries' many lasting objects from being searched as they load, and again at exit."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python searches every library's objects for garbage as it exits
+    _collect_garbage_seldom()
     build_app()(prog_name="geoleaf")

@@ -2,9 +2,11 @@
 
 import contextlib
 import hashlib
+import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import shapely
 
@@ -15,37 +17,58 @@ from geoleaf.engine.runner import Results, Runner, Source
 from geoleaf.engine.tile import TileResult
 
 
-class Resuming:
-    """Takes a tile's result from the checkpoint if it is there, and adds those that are not."""
+class TileStore(Protocol):
+    """Packed results by their keys. A dictionary is one."""
 
-    def __init__(self, runner: Runner, database: sqlite3.Connection) -> None:
-        self.model, self._runner, self._database = runner.model, runner, database
+    def get(self, key: bytes, /) -> bytes | None: ...
+
+    def update(self, tiles: Mapping[bytes, bytes], /) -> None: ...
+
+
+class Checkpoint:
+    """The store of finished tiles on disk."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def get(self, key: bytes) -> bytes | None:
+        stored = self._database.execute("SELECT result FROM tiles WHERE key = ?", [key]).fetchone()
+        return stored[0] if stored else None
+
+    def update(self, tiles: Mapping[bytes, bytes], picture: str = "") -> None:
+        """Store tiles. Those that are given a picture's name can be fetched together."""
+        rows = [(key, os.fsencode(picture), packed) for key, packed in tiles.items()]
+        self._database.executemany("INSERT OR REPLACE INTO tiles VALUES (?, ?, ?)", rows)
+
+    def tiles_of(self, picture: str) -> dict[bytes, bytes]:
+        query = "SELECT key, result FROM tiles WHERE picture = ?"
+        return dict(self._database.execute(query, [os.fsencode(picture)]))
+
+
+class Resuming:
+    """Takes a tile's result from a store if it is there, and adds those that are not."""
+
+    def __init__(self, runner: Runner, store: TileStore) -> None:
+        self.model, self._runner, self._store = runner.model, runner, store
 
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results:
         remaining = []
         for tile in tiles:
-            if stored := self._execute("SELECT result FROM tiles WHERE key = ?", _key(source, tile)):
-                yield tile, TileResult.unpack(stored[0])
+            if stored := self._store.get(_key(source, tile)):
+                yield tile, TileResult.unpack(stored)
             else:
                 remaining.append(tile)
         with contextlib.closing(self._runner.run(source, remaining)) as results:
             for tile, result in results:
-                self._execute(
-                    "INSERT INTO tiles VALUES (?, ?)", _key(source, tile), result.with_packed().packed
-                )
+                self._store.update({_key(source, tile): result.with_packed().packed})
                 yield tile, result
-
-    def _execute(self, query: str, *values: bytes) -> tuple[bytes] | None:
-        return self._database.execute(query, values).fetchone()
 
 
 @contextlib.contextmanager
-def resuming(
-    runners: Sequence[Runner], folder: Path, fingerprint: str, progress: Listener
-) -> Iterator[list[Runner]]:
+def open_checkpoint(folder: Path, fingerprint: str, progress: Listener) -> Iterator[Checkpoint]:
     """`fingerprint` stands for all that decides a tile's result. Another's checkpoint is thrown away.
 
-    The runners share it, so each image must go to only one of them.
+    Runners may share it, if each image goes to only one of them.
     """
     folder.mkdir(exist_ok=True)
     for file in folder.iterdir():
@@ -57,11 +80,12 @@ def resuming(
             # With one user the log needs no shared memory, which network disks lack.
             database.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS tiles (key BLOB PRIMARY KEY, result BLOB)"
+                "CREATE TABLE IF NOT EXISTS tiles (key BLOB PRIMARY KEY, picture BLOB, result BLOB);"
+                "CREATE INDEX IF NOT EXISTS by_picture ON tiles (picture)"
             )
             if done := database.execute("SELECT count(*) FROM tiles").fetchone()[0]:
                 progress(Notice(f"Resuming an interrupted run, which had finished {done:,} tiles."))
-            yield [Resuming(runner, database) for runner in runners]
+            yield Checkpoint(database)
     except sqlite3.OperationalError as error:
         raise OSError(f"its checkpoint failed ({error})") from error
     except sqlite3.DatabaseError as error:

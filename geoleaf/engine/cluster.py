@@ -1,25 +1,26 @@
-"""The same tiles on a Dask cluster."""
+"""Running tiles, or whole pictures, on a Dask cluster."""
 
 import contextlib
 import copy
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import distributed
-import numpy as np
 
 from geoleaf.core.errors import GeoleafError, Interrupted
 from geoleaf.core.events import Listener, Notice
-from geoleaf.core.grid import Window
-from geoleaf.core.scene import Bands, Image, Pixels
+from geoleaf.core.scene import Image
 from geoleaf.engine.plan import Tile
-from geoleaf.engine.runner import Results, Runner, Source
-from geoleaf.engine.spectra import as_stored
+from geoleaf.engine.runner import Results, Source
 from geoleaf.engine.tile import Predictor, TileResult, measure_tile
 
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
 Opener = Callable[[], Predictor]
 """Gives a worker its own copy of the model. It is pickled, and called for every task."""
 
@@ -29,41 +30,18 @@ _MIN_TASKS_IN_FLIGHT = 8
 _CONNECT_TIMEOUT_S = 30
 
 
-@dataclass(frozen=True)
-class _Excerpt:
-    """The part of a decoded picture that one tile needs."""
-
-    window: Window
-    part: Window
-    pixels: Pixels
-    stored_part: Window
-    stored: Pixels
-    """The picture's own pixels under the core, for its indices."""
-
-    def read(self, window: Window) -> Pixels:
-        """A worker with larger tiles reads past the halo, where what it gets changes nothing."""
-        rgb = np.zeros((window.height, window.width, 3), np.uint8)
-        valid, held = np.zeros(rgb.shape[:2], bool), window.clipped(self.part)
-        for ours, its in zip((rgb, valid), self.pixels, strict=True):
-            ours[held.slices(window)] = its[held.slices(self.part)]
-        return Pixels(rgb, valid)
-
-    def bands_at(self, columns: np.ndarray, rows: np.ndarray) -> Bands:
-        return self.stored.bands_at(columns - self.stored_part.x0, rows - self.stored_part.y0)
-
-
 class Cluster:
-    """Workers read a raster for themselves. A picture is decoded here, once, and its tiles are sent."""
+    """Runs the tiles of a raster, which the workers read for themselves, or tasks of any other kind."""
 
     def __init__(self, client: distributed.Client, model: Predictor, opener: Opener) -> None:
-        self._client, self.model, self._opener = client, model, opener
+        self._client, self.model, self.opener = client, model, opener
 
     def run(self, source: Source, tiles: Sequence[Tile]) -> Results:
         waiting, running = self._submit(source, tiles), dict[distributed.Future, Sequence[Tile]]()
         finished = distributed.as_completed(loop=self._client.loop)
         with _failing_as_interrupted():
             while True:
-                room = max(_MIN_TASKS_IN_FLIGHT, 2 * sum(self._client.nthreads().values())) - len(running)
+                room = self._most_in_flight() - len(running)
                 for future, batch in itertools.islice(waiting, max(room, 0)):
                     running[future] = batch
                     finished.add(future)
@@ -72,22 +50,34 @@ class Cluster:
                 for future in finished.next_batch():
                     yield from zip(running.pop(future), map(TileResult.unpack, future.result()), strict=True)
 
+    def map(self, shared: Shared, tasks: Iterable[Callable[[Shared], Result]]) -> Iterator[Result]:
+        """Call each task on a worker, which is sent `shared` only once. Results come in the tasks' order."""
+        running = deque[distributed.Future]()
+        with _failing_as_interrupted():
+            common = self._share(shared)
+            for task in tasks:
+                with warnings.catch_warnings():  # a task may hold a whole photo
+                    warnings.filterwarnings("ignore", "Sending large graph")
+                    running.append(self._client.submit(task, common, pure=False))
+                if len(running) >= self._most_in_flight():
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+
     def _submit(
         self, source: Source, tiles: Sequence[Tile]
     ) -> Iterator[tuple[distributed.Future, Sequence[Tile]]]:
-        # A task, not scattered data, so that the scheduler can make it again if its worker dies.
-        shared = self._client.submit(lambda: source.image, pure=False) if source.is_file and tiles else None
-        size = _TILES_PER_TASK if source.is_file else 1
-        for start in range(0, len(tiles), size):
-            batch = tiles[start : start + size]
-            image = shared or self._excerpt(source.image, batch[0])
-            yield self._client.submit(_Task(self._opener, batch), image, pure=False), batch
+        image = self._share(source.image) if tiles else None
+        for start in range(0, len(tiles), _TILES_PER_TASK):
+            batch = tiles[start : start + _TILES_PER_TASK]
+            yield self._client.submit(_Task(self.opener, batch), image, pure=False), batch
 
-    def _excerpt(self, image: Image, tile: Tile) -> _Excerpt:
-        card = self.model.card
-        part = tile.core.grown(card.margin_px).clipped(image.window)
-        own = tile.metering.native_core(tile.core) if tile.metering else Window(0, 0, 1, 1)
-        return _Excerpt(image.window, part, image.read(part), own, as_stored(image)[0].read(own))
+    def _share(self, value: object) -> distributed.Future:
+        # A task, not scattered data, so that the scheduler can make it again if its worker dies.
+        return self._client.submit(lambda: value, pure=False)
+
+    def _most_in_flight(self) -> int:
+        return max(_MIN_TASKS_IN_FLIGHT, 2 * sum(self._client.nthreads().values()))
 
 
 @dataclass(frozen=True)
@@ -100,7 +90,7 @@ class _Task:
 
 
 @contextlib.contextmanager
-def connected(address: str, model: Predictor, opener: Opener, progress: Listener) -> Iterator[Runner]:
+def connected(address: str, model: Predictor, opener: Opener, progress: Listener) -> Iterator[Cluster]:
     try:
         client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

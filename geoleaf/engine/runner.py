@@ -16,8 +16,6 @@ class Source(NamedTuple):
     image: Image
     name: str = ""
     """Tells it from the run's other images."""
-    is_file: bool = False
-    """Whether it reads from storage as it goes, so that another machine could do the reading."""
     sweep_px: float | None = None
     """The width of the columns that it is best read in."""
     field: FieldReading | None = None

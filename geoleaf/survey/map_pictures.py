@@ -1,5 +1,7 @@
 """Collecting the map's pictures while the images are open, so that later commands never need them."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,7 +15,7 @@ from geoleaf.core.observation import Observations
 from geoleaf.core.scene import Image
 from geoleaf.outputs.palette import class_colours
 from geoleaf.outputs.webmap.backdrop import Backdrop
-from geoleaf.outputs.webmap.crops import MAX_CROPS, Crops, ReadClasses, Target
+from geoleaf.outputs.webmap.crops import MAX_CROPS, Crops, KeptCrops, ReadClasses, Target
 from geoleaf.outputs.webmap.pictures import INDEX, PictureIndex
 from geoleaf.scenes.orthomosaic import Orthomosaic
 from geoleaf.traits.fractions import LOW_COVER_SHARE, reference_cover
@@ -57,6 +59,18 @@ class MapPictures:
         if counts.sum() > 0:
             concern = self._concern(counts.reshape(1, -1))[0]
             self._crops.add(image, read_classes, [Target("image", name, shapely.box(*image.window), concern)])
+
+    def blank(self) -> Callable[[], "MapPictures"]:
+        """Return a maker of empty collections like this one, which can be sent to another machine."""
+        return functools.partial(MapPictures, self._plots, self._card)
+
+    @property
+    def crops(self) -> KeptCrops:
+        return self._crops.kept
+
+    def merge(self, crops: KeptCrops) -> None:
+        """Take the `crops` that another collection found in one image."""
+        self._crops.merge(crops)
 
     def finish(self) -> dict[str, bytes]:
         crops, files = self._crops.finish()

@@ -24,6 +24,7 @@ from geoleaf.engine.runner import Runner
 from geoleaf.survey.exclusions import NO_EXCLUSIONS, Exclusions
 from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice
+from geoleaf.survey.running import Remote
 from geoleaf.traits.spectra import Views
 
 
@@ -43,6 +44,8 @@ class Bench:
     field: FieldReading | None = None
     """What the first pass learned, once it has been made."""
     exclusions: Exclusions = NO_EXCLUSIONS
+    remote: Remote | None = None
+    """Where photos and frames are sent, if not measured here."""
 
     @property
     def runner(self) -> Runner:

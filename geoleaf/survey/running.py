@@ -7,18 +7,28 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from geoleaf.core.errors import GeoleafError, Interrupted
 from geoleaf.core.events import Listener
 from geoleaf.core.threads import default_workers
 from geoleaf.core.version import __version__
-from geoleaf.engine.checkpoint import resuming
+from geoleaf.engine.checkpoint import Checkpoint, Resuming, open_checkpoint
 from geoleaf.engine.runner import Runner, Threads
 from geoleaf.models.backends import open_predictor
-from geoleaf.models.crf.settings import CrfSettings
 from geoleaf.models.remote import RemoteModel
-from geoleaf.models.store import Model
 from geoleaf.survey.model_choice import ModelChoice
+
+if TYPE_CHECKING:
+    from geoleaf.engine.cluster import Cluster, Opener
+
+
+class Remote(NamedTuple):
+    """A cluster that takes whole pictures, how its workers open each model, and the run's checkpoint."""
+
+    cluster: "Cluster"
+    openers: Sequence["Opener"]
+    checkpoint: Checkpoint | None
 
 
 @dataclass(frozen=True)
@@ -55,23 +65,23 @@ def fingerprint(files: Sequence[Path], *settings: object) -> str | None:
 @contextlib.contextmanager
 def open_runners(
     choice: ModelChoice, machines: Machines, staged: Path, inputs: str | None, progress: Listener
-) -> Iterator[list[Runner]]:
-    """One for each model. `inputs` is the images' fingerprint.
+) -> Iterator[tuple[list[Runner], Remote | None]]:
+    """Open a runner for each model, and the cluster if there is one. `inputs` is the images' fingerprint.
 
     The checkpoint is kept unless the run ends or its input is refused, so it outlives a kill or a full disk.
     """
     checkpoint = staged.with_name("checkpoint")
     try:
         with contextlib.ExitStack() as stack:
-            runners = [
-                stack.enter_context(_machines(model, choice.refinement, machines, progress))
-                for model in choice.models
-            ]
+            runners, clusters = _start(choice, machines, progress, stack)
+            store = None
             if inputs:
                 device = machines.settings(runners[0])["device"]
                 same_run = fingerprint([], inputs, choice.sha256, choice.cards, choice.lesions, device)
-                runners = stack.enter_context(resuming(runners, checkpoint, str(same_run), progress))
-            yield runners
+                store = stack.enter_context(open_checkpoint(checkpoint, str(same_run), progress))
+                runners = [Resuming(runner, store) for runner in runners]
+            openers = [cluster.opener for cluster in clusters]
+            yield runners, Remote(clusters[0], openers, store) if clusters else None
     except Interrupted:
         raise
     except GeoleafError:
@@ -80,15 +90,19 @@ def open_runners(
     shutil.rmtree(checkpoint, ignore_errors=True)
 
 
-def _machines(
-    model: Model, refinement: CrfSettings | None, machines: Machines, progress: Listener
-) -> contextlib.AbstractContextManager[Runner]:
+def _start(
+    choice: ModelChoice, machines: Machines, progress: Listener, stack: contextlib.ExitStack
+) -> tuple[list[Runner], list["Cluster"]]:
+    """Start a runner for each model. Those that are clusters are listed again."""
+    refinement = choice.refinement
     if not machines.scheduler:
-        predictor = open_predictor(model, machines.device, progress, refinement)
-        return contextlib.nullcontext(Threads(predictor, machines.workers, pack=True))
+        predictors = [open_predictor(model, machines.device, progress, refinement) for model in choice.models]
+        return [Threads(predictor, machines.workers, pack=True) for predictor in predictors], []
     from geoleaf.engine.cluster import connected
 
-    opener = RemoteModel.of(model, machines.device, refinement).open
-    return connected(
-        machines.scheduler, open_predictor(model, "cpu", refinement=refinement), opener, progress
-    )
+    clusters = []
+    for model in choice.models:
+        opener = RemoteModel.of(model, machines.device, refinement).open
+        local = open_predictor(model, "cpu", refinement=refinement)
+        clusters.append(stack.enter_context(connected(machines.scheduler, local, opener, progress)))
+    return [*clusters], clusters

@@ -167,7 +167,7 @@ def score(
     inputs = fingerprint([*survey.sources, *parsed.files], parsed)
     with (
         staged_folder(folder, RUN_FILE, overwrite=overwrite) as staged,
-        open_runners(chosen, machines, staged, inputs, journal) as runners,
+        open_runners(chosen, machines, staged, inputs, journal) as (runners, remote),
     ):
         refuse_to_replace(
             folder, RUN_FILE, [*RUN_FILES, *survey.files, *[IMAGES_FILE] * (kind != "orthomosaic")]
@@ -175,7 +175,8 @@ def score(
         with journal.timing("measure"):
             pictures = MapPictures(shapes, chosen.card)
             bench = Bench(chosen, runners, pictures, staged, journal, workers or default_workers(), meter)
-            findings = survey.measure(replace(bench, exclusions=exclusions)).without(exclusions)
+            bench = replace(bench, exclusions=exclusions, remote=remote)
+            findings = survey.measure(bench).without(exclusions)
         flight = flight_columns(findings, meter, chosen.card)
         table, input_columns, image_table = _tables(findings, flight, chosen, found_day, given_day, day)
         journal.inherit(table_concerns(table))

@@ -18,8 +18,10 @@ from PIL import Image
 from geoleaf import GeoleafError
 from geoleaf.core.events import Notice, Progress
 from geoleaf.engine import runner
+from geoleaf.engine.checkpoint import Checkpoint
 from geoleaf.outputs.run_folder import read_run
 from tests.support import painted
+from tests.support.flights import fly
 
 NOISE = painted.COLOURS[np.random.default_rng(0).integers(0, 4, (500, 700))]
 
@@ -126,14 +128,53 @@ def test_a_cluster_gives_the_local_counts_though_a_worker_dies(tmp_path, field, 
     assert cluster.workers[0].pid != victim
 
 
-def test_a_cluster_gives_the_local_counts_for_photos(tmp_path, score_painted, cluster):
-    (tmp_path / "photos").mkdir()
-    for number in range(3):
-        Image.fromarray(np.roll(NOISE, number, 2)).save(tmp_path / f"photos/{number}.png")
-    options = {"images": tmp_path / "photos", "plots": None, "model": "canopy", "gsd": "1cm"}
+def assert_same_pictures(run, other):
+    for table in ("plots", "images", "observations", "lesions"):
+        if getattr(other, table) is not None:
+            pd.testing.assert_frame_equal(getattr(run, table), getattr(other, table), check_exact=True)
+    assert run.pictures == other.pictures
+    assert len(run.pictures) > 1
+    for name in other.images["overlay"].dropna():
+        assert (run.stored.path / name).read_bytes() == (other.stored.path / name).read_bytes()
+
+
+def write_photos(folder, count):
+    """Two of each plot, in turn."""
+    for number in range(count):
+        plot = folder / list(painted.SHARES)[number // 2 % 3]
+        plot.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.roll(NOISE, 40 * number, 0)[:120, :160]).save(plot / f"IMG_{number:04d}.png")
+    return folder
+
+
+def test_a_cluster_gives_the_local_run_for_photos(tmp_path, score_painted, cluster):
+    photos = write_photos(tmp_path / "photos", 4)
+    cut_short = next(photos.glob("*/IMG_0003.png"))
+    cut_short.write_bytes(cut_short.read_bytes()[:2000])
+    options = {"images": photos, "model": "canopy", "gsd": "1cm"}
     local, spread = (score_painted(scheduler=where, **options) for where in (None, cluster.scheduler_address))
-    assert local.images["plant_frac"].notna().all()
-    pd.testing.assert_frame_equal(spread.images, local.images)
+    assert list(local.images["plant_frac"].notna()) == [True, True, True, False]
+    assert_same_pictures(spread, local)
+
+
+def test_a_cluster_gives_the_local_run_for_frames(tmp_path, score_painted, cluster):
+    options = {"images": fly(tmp_path / "flight"), "lesions": True}
+    local, spread = (score_painted(scheduler=where, **options) for where in (None, cluster.scheduler_address))
+    assert local.plots["plant_frac"].notna().all()
+    assert_same_pictures(spread, local)
+
+
+def test_workers_decode_the_photos_and_a_run_resumes(tmp_path, score_painted, cluster, monkeypatch):
+    options = {"images": write_photos(tmp_path / "photos", 10), "gsd": "1cm"}
+    local = score_painted(**options)
+    monkeypatch.setattr("geoleaf.scenes.camera.picture.decode", lambda _: pytest.fail("decoded here"))
+    options |= {"output": tmp_path / "out", "scheduler": cluster.scheduler_address}
+    with pytest.raises(KeyboardInterrupt):
+        score_painted(progress=at_tile(3, press_ctrl_c), **options)
+    stored, update = [], Checkpoint.update
+    monkeypatch.setattr(Checkpoint, "update", lambda *words: stored.append(len(words[1])) or update(*words))
+    assert_same_pictures(score_painted(**options), local)
+    assert [count > 0 for count in stored] == [False] * 3 + [True] * 7
 
 
 def test_a_cluster_refines_and_counts_as_this_machine_does(tmp_path, score_painted, cluster):

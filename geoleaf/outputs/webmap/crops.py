@@ -53,6 +53,9 @@ class _Kept(NamedTuple):
     classes: bytes
 
 
+KeptCrops = dict[tuple[Subject, str], _Kept]
+
+
 class _Search(NamedTuple):
     """Some pieces of one shape, in which to look for a square of this side."""
 
@@ -91,7 +94,7 @@ class Crops:
         self._leafy = _weights(card, non_plant=32, healthy=255, infected=255, dead=255)
         fair_side = math.sqrt(_ALL_CROPS_PIXELS / np.clip(expected, 1, MAX_CROPS))
         self._side_px = min(_LARGEST_PX, int(fair_side))
-        self._kept: dict[tuple[Subject, str], _Kept] = {}
+        self._kept: KeptCrops = {}
         self._lock = threading.Lock()
 
     def add(self, image: Image, read_classes: ReadClasses, targets: list[Target]) -> None:
@@ -102,8 +105,7 @@ class Crops:
             return self._spot(image, read_classes, target, SEARCH_PIXELS / len(targets))
 
         def cut(spot: _Spot) -> _Kept | None:
-            earlier = self._kept.get((spot.target.subject, spot.target.name))
-            if earlier is not None and spot.share <= earlier.spot_share:
+            if not self._is_best((spot.target.subject, spot.target.name), spot.share):
                 return None
             pair = self._cut(image, read_classes, spot.target.shape, spot.window)
             return _Kept(spot.target.concern, spot.share, *pair)
@@ -113,7 +115,17 @@ class Crops:
         spots = sorted(filter(None, found), key=lambda spot: spot.window.y0)
         for spot, kept in zip(spots, in_threads(cut, spots, workers), strict=True):
             if kept:
-                self._keep(spot.target, kept)
+                self._keep((spot.target.subject, spot.target.name), kept)
+
+    @property
+    def kept(self) -> KeptCrops:
+        return self._kept
+
+    def merge(self, others: KeptCrops) -> None:
+        """Take what was kept of one image elsewhere, as if it had been looked at here."""
+        for key, kept in others.items():
+            if self._is_best(key, kept.spot_share):
+                self._keep(key, kept)
 
     def finish(self) -> tuple[list[Crop], dict[str, bytes]]:
         """The crops, worst first, and their files."""
@@ -153,11 +165,15 @@ class Crops:
             rgba = cv2.resize(rgba, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
         return encode_imagery(rgba, _QUALITY), encode_classes(classes, self._colours)
 
-    def _keep(self, target: Target, new: _Kept) -> None:
+    def _is_best(self, key: tuple[Subject, str], spot_share: float) -> bool:
+        earlier = self._kept.get(key)
+        return earlier is None or spot_share > earlier.spot_share
+
+    def _keep(self, key: tuple[Subject, str], new: _Kept) -> None:
         with self._lock:
-            old = self._kept.get((target.subject, target.name), new)
+            old = self._kept.get(key, new)
             better = max(old, new, key=lambda kept: kept.spot_share)
-            self._kept[target.subject, target.name] = better._replace(concern=max(old.concern, new.concern))
+            self._kept[key] = better._replace(concern=max(old.concern, new.concern))
             if len(self._kept) > MAX_CROPS:
                 del self._kept[max(self._kept, key=self._priority)]
 

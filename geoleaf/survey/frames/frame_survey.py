@@ -2,9 +2,11 @@
 
 import contextlib
 import datetime
+import functools
 import statistics
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -18,6 +20,7 @@ from geoleaf.core.columns import PLOT_ID, with_flag
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Listener
 from geoleaf.core.grid import Grid
+from geoleaf.core.observation import Lesions
 from geoleaf.core.scene import COLOURS
 from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.engine.resample import working_gsd_m
@@ -31,11 +34,12 @@ from geoleaf.scenes.orthomosaic import open_orthomosaic
 from geoleaf.scenes.sorting import Inputs
 from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.frames.lesions import FrameLesions
-from geoleaf.survey.frames.views import FrameViews
+from geoleaf.survey.frames.views import FrameViews, View
 from geoleaf.survey.ground_lesions import count_in_plots, lesion_layer
 from geoleaf.survey.pictures import tables
-from geoleaf.survey.pictures.decoding_ahead import decoded_ahead
+from geoleaf.survey.pictures.measuring import measured_pictures
 from geoleaf.survey.pictures.reading import ImageRow, overlay_file, read_picture
+from geoleaf.survey.pictures.work import PictureWork
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 from geoleaf.traits.views import combine_frames
 
@@ -93,17 +97,18 @@ class FrameSurvey:
         views, usual_m = FrameViews(self.plots, cutter, card), float(np.median(tolerances_m))
 
         def view(placed: PlacedFrame) -> tuple[Frame, np.ndarray]:
-            pieces, _ = views.pieces_of(placed.placement, usual_m)
+            pieces = views.sight_of(placed.placement, usual_m).pieces
             whole = cutter.shapes[np.unique(pieces.plots)]
             return Frame(placed), placed.placement.project(whole) if placed.placement else whole
 
         bench = with_field_of_pictures(bench, frames, view)
+        work = PictureWork(Frame, functools.partial(_measure, views, usual_m))
         with (
             tempfile.TemporaryDirectory(dir=bench.folder) as scratch,
-            decoded_ahead(Frame, frames, "Segmenting frames", bench) as decoded,
+            measured_pictures(work, frames, "Segmenting frames", bench) as outcomes,
         ):
             sightings = FrameLesions(cutter if len(self.plots) else None, card, Path(scratch))
-            rows = [_measure(placed, frame, views, sightings, usual_m, bench) for placed, frame in decoded]
+            rows = [_keep(placed, outcome, views, sightings) for placed, outcome in outcomes]
             crs = self.plots.crs or ground.LONLAT
             placed = (
                 sightings.finish(self._flight.plane, crs, bench.progress) if bench.choice.counting else None
@@ -182,31 +187,43 @@ class FrameSurvey:
         )
 
 
+class _Outcome(NamedTuple):
+    """What one frame gave. `step` is that of the pixels that its lesions are in."""
+
+    row: ImageRow
+    unsure_plots: np.ndarray
+    view: View | None = None
+    lesions: Lesions | None = None
+    step: tuple[float, float] = (1, 1)
+
+
 def _measure(
-    placed: PlacedFrame,
-    frame: Frame | str,
-    views: FrameViews,
-    sightings: FrameLesions,
-    usual_tolerance_m: float,
-    bench: Bench,
-) -> ImageRow:
+    views: FrameViews, usual_tolerance_m: float, placed: PlacedFrame, frame: Frame | str, bench: Bench
+) -> _Outcome:
     picture, placement = placed.picture, placed.placement
     row = ImageRow(picture.name, picture.date, notes=[placed.note] if placed.note else [])
     if placement:
         row.geometry, row.position_source = placement.footprint, placement.source
         row.position_error_m = placement.error_m
-    pieces, is_unsure = views.pieces_of(placement, usual_tolerance_m)
+    pieces, is_unsure, unsure_plots = views.sight_of(placement, usual_tolerance_m)
     if is_unsure:
         row.flag("position_uncertain")
     if isinstance(frame, str):
         row.flag("unreadable", frame)
-        return row
+        return _Outcome(row, unsure_plots)
     shapes = placement.project(pieces.shapes) if placement else pieces.shapes
-    if reading := read_picture(frame, shapes, row, bench):
-        views.add(frame, pieces, reading, row, bench)
-        if placement and reading.lesions is not None:
-            is_poor = bool(row.quality and row.quality.flags)
-            sightings.add(row.image, placement, reading.lesions, reading.image.step, is_poor=is_poor)
+    if (reading := read_picture(frame, shapes, row, bench)) is None:
+        return _Outcome(row, unsure_plots)
+    view = views.view_of(frame, pieces, reading, row, bench)
+    return _Outcome(row, unsure_plots, view, reading.lesions, reading.image.step)
+
+
+def _keep(placed: PlacedFrame, found: _Outcome, views: FrameViews, sightings: FrameLesions) -> ImageRow:
+    row = found.row
+    views.add(found.unsure_plots, found.view)
+    if placed.placement and found.lesions is not None:
+        is_poor = bool(row.quality and row.quality.flags)
+        sightings.add(row.image, placed.placement, found.lesions, found.step, is_poor=is_poor)
     return row
 
 

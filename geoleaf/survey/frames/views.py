@@ -1,6 +1,7 @@
 """Collecting what each frame sees of each plot, without keeping the frames."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -25,6 +26,23 @@ _POOR_FRAME = 0.01
 _SEAM_M = 1e-4
 
 
+class Sight(NamedTuple):
+    """The pieces of plots that a frame may give values for, and whether its position is too uncertain."""
+
+    pieces: Pieces
+    is_unsure: bool
+    unsure_plots: np.ndarray
+    """The plots of the pieces that it cannot place."""
+
+
+class View(NamedTuple):
+    """One frame's row and sums for each piece, and the ground that it shows of each plot."""
+
+    rows: pd.DataFrame
+    sums: np.ndarray
+    shown: dict[int, shapely.Geometry]
+
+
 class FrameViews:
     def __init__(self, plots: gpd.GeoDataFrame, cutter: PlotCutter, card: ModelCard) -> None:
         self._plots, self._cutter, self._card = plots, cutter, card
@@ -33,38 +51,35 @@ class FrameViews:
         self._shown: dict[int, shapely.Geometry] = defaultdict(shapely.Polygon)
         self.seen_unsurely = np.zeros(len(plots), bool)
 
-    def pieces_of(self, placement: Placement | None, usual_tolerance_m: float) -> tuple[Pieces, bool]:
-        """The pieces of plots that a frame may give values for, and whether its position is too uncertain."""
+    def sight_of(self, placement: Placement | None, usual_tolerance_m: float) -> Sight:
         if placement is None:
-            return NO_PIECES, True
+            return Sight(NO_PIECES, True, NO_PIECES.plots)
         pieces = self._cutter.cut(placement)
         if not len(pieces.plots):
-            return pieces, not placement.is_confirmed or placement.error_m > usual_tolerance_m
+            is_unsure = not placement.is_confirmed or placement.error_m > usual_tolerance_m
+            return Sight(pieces, is_unsure, pieces.plots)
         trusted = self._cutter.trusted(pieces, placement)
-        self.seen_unsurely[pieces.plots[~trusted]] = True
-        return pieces.where(trusted), not trusted.any()
+        return Sight(pieces.where(trusted), not trusted.any(), pieces.plots[~trusted])
 
-    def add(self, frame: Frame, pieces: Pieces, reading: Reading, row: ImageRow, bench: Bench) -> None:
-        """Keep a frame's counts, write its overlay, and offer its worst spots to the map."""
+    def view_of(
+        self, frame: Frame, pieces: Pieces, reading: Reading, row: ImageRow, bench: Bench
+    ) -> View | None:
+        """Gather a frame's counts, write its overlay, and offer its worst spots to the map."""
         pieces, counts = pieces.where(reading.seen.plots), reading.seen.counts
         if row.counts is not None:
             bench.pictures.add_photo(row.image, reading.image, reading.read_classes, row.counts)
         if frame.placement is None or not len(counts):
             reading.write_overlay(row.image, [], bench)
-            return
+            return None
         rows = self._piece_rows(row.image, pieces, counts)
         rows["coverage"] *= reading.seen.coverage
         rows["quality"], rows["gsd_mm"] = (
             _quality(frame.placement, pieces, row),
             1000 * (row.working_gsd_m or 0),
         )
-        self._rows.append(rows)
-        self._sums.append(np.asarray(reading.seen.sums, np.float32))
         plots = np.unique(pieces.plots)
         row.used, row.plot_id = True, rows[PLOT_ID].iloc[0] if len(plots) == 1 else None
         shown = [shapely.union_all(pieces.shapes[pieces.plots == plot], grid_size=_SEAM_M) for plot in plots]
-        for plot, shape in zip(plots, shown, strict=True):
-            self._shown[plot] = shapely.union(self._shown[plot], shape, grid_size=_SEAM_M)
         outlines = frame.placement.project(np.array(shown))
         reading.write_overlay(row.image, outlines, bench)
         shapes = np.full(len(self._plots), shapely.Polygon())
@@ -72,6 +87,17 @@ class FrameViews:
         sums = np.array([counts[pieces.plots == plot].sum(axis=0) for plot in plots])
         seen = Observations(plots, sums, np.ones(len(plots)))
         bench.pictures.add_crops(reading.image, reading.read_classes, shapes, seen)
+        return View(rows, np.asarray(reading.seen.sums, np.float32), dict(zip(plots, shown, strict=True)))
+
+    def add(self, unsure_plots: np.ndarray, view: View | None) -> None:
+        """Keep what one frame saw. No other method changes anything, so they may run on other machines."""
+        self.seen_unsurely[unsure_plots] = True
+        if view is None:
+            return
+        self._rows.append(view.rows)
+        self._sums.append(view.sums)
+        for plot, shape in view.shown.items():
+            self._shown[plot] = shapely.union(self._shown[plot], shape, grid_size=_SEAM_M)
 
     def observations(self) -> pd.DataFrame:
         return frame_observations(pd.concat(self._rows, ignore_index=True), self._card)

@@ -135,7 +135,7 @@ def bare_spots(layers: Sequence[Layer], bench: Bench, spots: gpd.GeoDataFrame) -
 
 def _source(layer: Layer, bench: Bench) -> Source:
     sweep_px = layer.ortho.blocks.sweep_px
-    return Source(layer.image, layer.name, True, sweep_px and sweep_px / layer.image.step[0], bench.field)
+    return Source(layer.image, layer.name, sweep_px and sweep_px / layer.image.step[0], bench.field)
 
 
 def _on_the_ground(finder: LesionFinder, layer: Layer, card: ModelCard, crs: CRS) -> RasterLesions:

@@ -32,8 +32,9 @@ from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.model_choice import model_for
 from geoleaf.survey.photos import leaf_rows, values
 from geoleaf.survey.pictures import tables
-from geoleaf.survey.pictures.decoding_ahead import decoded_ahead
+from geoleaf.survey.pictures.measuring import measured_pictures
 from geoleaf.survey.pictures.reading import NO_SHAPES, ImageRow, overlay_file, read_picture
+from geoleaf.survey.pictures.work import PictureWork
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 
 _SEARCHED_PHOTOS = 5
@@ -160,8 +161,13 @@ class PhotoSurvey:
         """Where most poles hold an object, one that seems to hold none is masked too, in a second pass."""
 
         def measure(jobs: list[_Job], stage: str) -> dict[str, ImageRow]:
-            with decoded_ahead(_Job.photo, jobs, stage, bench) as decoded:
-                return {job.picture.name: self._measure(job, photo, scales, bench) for job, photo in decoded}
+            rows = {}
+            with measured_pictures(PictureWork(_Job.photo, self._measure), jobs, stage, bench) as measured:
+                for _, (row, scale) in measured:
+                    rows[row.image] = row
+                    if scale is not None:
+                        scales[row.image] = scale
+            return rows
 
         rows = measure(self._jobs, "Segmenting photos")
         bare = {name for name, each in scales.items() if each.pole == "bare"}
@@ -171,9 +177,8 @@ class PhotoSurvey:
             rows |= measure(expecting, "Masking poles")
         return list(rows.values())
 
-    def _measure(
-        self, job: _Job, photo: Photo | str, scales: dict[str, ScaleReport], bench: Bench
-    ) -> ImageRow:
+    def _measure(self, job: _Job, photo: Photo | str, bench: Bench) -> tuple[ImageRow, ScaleReport | None]:
+        """Measure one photo. One that reached a model also reports how its scale was found."""
         picture = job.picture
         match = job.match if isinstance(photo, str) else self._checked_match(job, photo)
         row = ImageRow(picture.name, picture.date, match.plot_id, position_source=job.position_source)
@@ -183,16 +188,15 @@ class PhotoSurvey:
             row.geometry, row.position_error_m = shapely.Point(job.position[:2]), job.position.error_m
         if (number := model_for(job.part, bench.choice.cards)) is None:
             row.flag("no_model", _why_no_model(job.part, bench.choice.cards))
-            return row
+            return row, None
         bench = replace(bench, in_use=number)
         if isinstance(photo, str):
             row.flag("unreadable", photo)
-            return row
+            return row, None
         photo.plot_id = match.plot_id
-        scales[picture.name] = photo.scale
         reading = read_picture(photo, NO_SHAPES, row, bench)
         if reading is None or row.counts is None:
-            return row
+            return row, photo.scale
         numbered = np.empty((0, 2))
         if self._options.per_leaf:
             reading, numbered = leaf_rows.read_leaves(reading, row, bench.card)
@@ -204,7 +208,7 @@ class PhotoSurvey:
             seen = Observations(own, counts[None], np.ones(1))
             bench.pictures.add_crops(reading.image, reading.read_classes, shapes, seen)
         bench.pictures.add_photo(picture.name, reading.image, reading.read_classes, counts)
-        return row
+        return row, photo.scale
 
     def _checked_match(self, job: _Job, photo: Photo) -> Match:
         width_m = photo.pixel_size_m[0] * min(job.picture.tags.size) if photo.pixel_size_m else None
