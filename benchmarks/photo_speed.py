@@ -43,7 +43,7 @@ def simulated_photo(width: int, height: int) -> np.ndarray:
     return rgb
 
 
-def score_copies(rgb: np.ndarray, count: int, model: str) -> measuring.Cost:
+def score_copies(rgb: np.ndarray, count: int, model: str, *more: str) -> measuring.Cost:
     with tempfile.TemporaryDirectory() as scratch:
         folder, first, book = Path(scratch, "photos"), Path(scratch, "first.jpg"), Path(scratch, "book.csv")
         folder.mkdir()
@@ -52,7 +52,7 @@ def score_copies(rgb: np.ndarray, count: int, model: str) -> measuring.Cost:
             os.link(first, folder / f"P{number // PHOTOS_PER_PLOT}_IMG_{number:04d}.jpg")
         book.write_text("plot_id,entry\n" + "".join(f"P{number},{number}\n" for number in range(100)))
         options = ("--field-book", book, "--model", model, "--device", "cpu", "--progress", "none")
-        return measuring.geoleaf("score", folder, "-o", Path(scratch, "run"), *options)
+        return measuring.geoleaf("score", folder, "-o", Path(scratch, "run"), *options, *more)
 
 
 def report_time(model: str) -> None:

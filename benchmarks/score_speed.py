@@ -3,6 +3,8 @@
 Usage: python benchmarks/score_speed.py SCRATCH_FOLDER [--megapixels 150] [--geoai PYTHON]
 
 PYTHON is the interpreter of another environment, made with `pip install geoai-py==0.40.1 exactextract`.
+The targets at 150 megapixels are 80% of the bare network's rate on the same tiles, 25 times the speed of
+geoai at its defaults, and under 1 GB.
 """
 
 import argparse
