@@ -125,7 +125,7 @@ def test_a_cluster_gives_the_local_counts_though_a_worker_dies(tmp_path, field, 
     kill = at_tile(60, functools.partial(os.kill, victim, 9))
     score_painted(output=tmp_path / "killed", scheduler=cluster.scheduler_address, progress=kill, **field)
     assert_same(tmp_path / "killed", tmp_path / "local")
-    assert cluster.workers[0].pid != victim
+    assert victim not in [worker.pid for worker in cluster.workers.values()]
 
 
 def assert_same_pictures(run, other):
