@@ -45,7 +45,7 @@ def learn_crop_colours(sample: FieldSample, zones: Zones, ground: Ground, green:
     tone = Tone.of(sample.light + dark_floor(ground))
     soil = Tone.of(ground.colour)
     offset = tone.minus(soil)
-    greenness = ramp(offset.leafiness, 0, max(Tone.of(green.colour).minus(soil).leafiness, 0.3))
+    greenness = ramp(offset.leafiness, 0, Tone.of(green.colour).minus(soil).leafiness.clip(0.3))
     # Weeds in an alley hide its soil, and must not make that soil's colours seem rare there.
     bare_px = max((zones.bare & could_be_ground(tone, 0.8)).sum(), 1)
     leaning, sureness = _compare(offset, zones.crop, zones.bare, bare_px)
