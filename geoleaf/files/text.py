@@ -31,14 +31,19 @@ def read_bytes(path: Path) -> bytes:
         raise GeoleafError(f"{path} could not be read: {error.strerror}. Check the path.") from error
 
 
-def decode(content: bytes, path: Path) -> str:
-    """Turn a file's bytes into text with composed accents, and announce any encoding other than UTF-8."""
-    encoding = chardet.detect(
+def encoding_of(content: bytes) -> str | None:
+    """Name the likeliest encoding of some text, or None if it is no text."""
+    return chardet.detect(
         content,
         max_bytes=MAX_BYTES,
         include_encodings=_UTF_8 + _SAVED_BY_WINDOWS,
         compat_names=False,
     )["encoding"]
+
+
+def decode(content: bytes, path: Path) -> str:
+    """Turn a file's bytes into text with composed accents, and announce any encoding other than UTF-8."""
+    encoding = encoding_of(content)
     try:
         text = unicodedata.normalize("NFC", content.decode(encoding or "utf-8"))
     except UnicodeDecodeError:

@@ -1,5 +1,6 @@
 """Reading the one polygon layer of a vector file, or all the folders of a KML file."""
 
+import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from geoleaf.core.columns import free_names
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import announce
 from geoleaf.files.inputs import note_inputs
+from geoleaf.files.text import encoding_of
 
 MAX_PLOTS = 1_000_000
 MAX_UNPACKED_BYTES = 2 * 10**9
@@ -23,6 +25,8 @@ POLYGON_SUFFIXES = _SUFFIXES + _ARCHIVES
 # What the KML driver adds to every placemark. Its `id` is the XML element's, not the user's.
 _KML_FURNITURE = ["id", "timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility"]
 _KML_FURNITURE += ["drawOrder", "icon", "snippet"]
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
+"""A few ids with lone accents, such as Área 1, are too little for a detector, which may call them Korean."""
 
 
 def read_polygon_layer(path: Path, *, any_shape: bool = False) -> gpd.GeoDataFrame:
@@ -145,17 +149,20 @@ def _read(path: Path, source: str, layer: str) -> gpd.GeoDataFrame:
 
 
 def _decoded(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
-    """Decode a shapefile's text as UTF-8 if it is that. Otherwise its code page is a guess, so say so."""
+    """Decode the text of a shapefile that names no code page, and announce any other than UTF-8."""
     texts = {text for name in frame for text in (name, *frame[name]) if isinstance(text, str)}
     foreign = sorted(text for text in texts if not text.isascii())
-    try:
-        meant = {text: text.encode("latin-1").decode("utf-8") for text in foreign}
-    except UnicodeError:
-        meant = {text: text.encode("latin-1").decode("cp1252", "replace") for text in foreign}
+    if not foreign:
+        return frame
+    stored = pd.DataFrame(frame.drop(columns=frame.geometry.name)).to_csv(index=False).encode("latin-1")
+    encoding = encoding_of(stored)
+    if encoding is None or not (encoding == "utf-8" or _OTHER_SCRIPT.search(stored)):
+        encoding = "cp1252"
+    meant = {text: text.encode("latin-1").decode(encoding, "replace") for text in foreign}
+    if encoding != "utf-8":
         announce(
-            f"{path} has no .cpg file, so its text was read as Western European: "
-            f"{listing(meant.values(), 3)}. If that is garbled, save the code page's name, such as GBK "
-            "or CP1251, in a .cpg file beside the .shp file.",
+            f"{path} has no .cpg file, so its text was read as {encoding}: {listing(meant.values(), 3)}. If "
+            "that is garbled, save the code page's name, such as CP1250, in a .cpg file beside it.",
             "encoding",
         )
     for name in frame.select_dtypes(["object", "string"]):

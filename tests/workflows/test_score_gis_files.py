@@ -64,17 +64,17 @@ def test_the_stained_fringe_of_a_jpeg_collar_is_missing_in_any_window(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("encoding", "plot", "is_read"),
-    [("utf-8", "东区", True), ("cp1252", "Œil", True), ("gbk", "东区", False)],
+    ("encoding", "plot"),
+    [("utf-8", "东区"), ("cp1252", "Œil"), ("cp1252", "Área"), ("gbk", "东区"), ("cp1251", "Делянка")],
 )
-def test_a_shapefile_that_names_no_code_page(tmp_path, encoding, plot, is_read):
+def test_a_shapefile_that_names_no_code_page(tmp_path, encoding, plot):
     ids = [f"{plot}{number}" for number in range(3)]
     painted.plots().assign(plot_id=ids).to_file(tmp_path / "plots.shp", encoding=encoding)
     assert list(read_plots(tmp_path / "plots.shp")["plot_id"]) == ids
     (tmp_path / "plots.cpg").unlink()
     notices = []
     with listening(notices.append):
-        assert (list(read_plots(tmp_path / "plots.shp")["plot_id"]) == ids) == is_read
+        assert list(read_plots(tmp_path / "plots.shp")["plot_id"]) == ids
     assert [".cpg" in notice.message for notice in notices] == [True] * (encoding != "utf-8")
 
 
