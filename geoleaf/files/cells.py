@@ -27,6 +27,9 @@ _NUMBER = {
 _TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.:](\d\d?)[-/.:](\d\d?){_TIME}|((?:19|20)\d\d)(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d){_TIME}")
+_SERIAL = re.compile(r"(4(?:3[2-9]|[4-9]\d)\d\d)(?:[.,]\d+)?")
+"""A spreadsheet's count of days, for 2018 to 2036. A smaller one, such as 40726, could be 4/07/26."""
+_SERIAL_ZERO = datetime.date(1899, 12, 30)
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _MONTH = r"(?P<month>[a-z]{3,9})"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -170,6 +173,8 @@ def _number_readings(text: str) -> dict[str, float]:
 def _date_readings(text: str) -> dict[str, datetime.date]:
     """Read a date in each order that fits: `day` first, `month` first, or `clear` if only one does."""
     text = text.strip()
+    if match := _SERIAL.fullmatch(text):
+        return {"clear": _SERIAL_ZERO + datetime.timedelta(int(match[1]))}
     parts: dict[str, tuple[str | int, ...]] = {}
     if match := _YEAR_FIRST.fullmatch(text):
         parts["clear"] = tuple(filter(None, match.groups()))

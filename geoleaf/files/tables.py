@@ -177,23 +177,29 @@ def _drop_footer(body: Rows) -> None:
 
     A line may be called `Max` or `CV`. So each row of a footer has a label that is on no other row, and is
     either named as a statistic or emptier than the data; and one is a total, or has no id in the first
-    column.
+    column. Below a total and a named statistic, any label will do, such as `F-test`.
     """
     usual = statistics.median_high(
         sum(map(bool, row)) for row in itertools.islice(body.values(), _SAMPLE_ROWS)
     )
     footer: list[int] = []
     length = 0
+    has_statistic = False
+    has_other_row = False
     for number in itertools.islice(reversed(body), min(_MOST_FOOTER_ROWS, len(body) - 1)):
         place, label = next((place, cell) for place, cell in enumerate(body[number]) if cell)
         is_total = bool(_TOTAL.fullmatch(names.plain(label)))
         is_named = is_total or bool(_STATISTIC.fullmatch(names.plain(label)))
         is_sparse = sum(map(bool, body[number])) < usual
-        if not (is_named or is_sparse) or sum(row[place : place + 1] == [label] for row in body.values()) > 1:
+        has_other_row |= not (is_named or is_sparse)
+        if (has_other_row and length) or sum(row[place : place + 1] == [label] for row in body.values()) > 1:
             break
         footer.append(number)
-        if is_total or (is_named and (place > 0 or length)):
+        if has_other_row:
+            has_other_row = not (is_total and has_statistic)
+        if not has_other_row and (is_total or (is_named and (place > 0 or length))):
             length = len(footer)
+        has_statistic |= is_named and not is_total
     for number in footer[:length]:
         del body[number]
 

@@ -178,7 +178,24 @@ def test_day_or_month_first_is_settled_by_the_column_or_refused():
         with pytest.raises(GeoleafError, match=r"row 2, column 'x': '03/04/2026' could be day-first"):
             dates(column("03/04/2026", *others), "x", "f")
     with pytest.raises(GeoleafError, match="not a date"):
-        dates(column("46000"), "x", "f")
+        dates(column("40726"), "x", "f")
+
+
+def test_a_spreadsheets_serial_number_is_its_date():
+    assert list(dates(column("46204", "46204.75"), "x", "f")) == [datetime.date(2026, 7, 1)] * 2
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [
+        ("Mean,4\nC.V. (%),2\nF-test,0.01\n", []),
+        ("Mean,4\nC,2\n", ["Mean", "C"]),
+        ("Max,4\nC,2\n", ["Max", "C"]),
+    ],
+)
+def test_a_footer_may_end_in_a_statistic_of_any_name(tmp_path, last, kept):
+    (tmp_path / "t.csv").write_text(f"genotype,r\nA,3\nB,4\n{last}")
+    assert list(read_table(tmp_path / "t.csv")["genotype"]) == ["A", "B", *kept]
 
 
 def test_find_column():
