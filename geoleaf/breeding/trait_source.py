@@ -65,5 +65,5 @@ class TraitSource:
 def _loss(table: ScoreTable) -> pd.Series:
     """Return each plot's loss from its cover or, in a table with no cover, the least that its flags imply."""
     by_flags = has_flag(table.flags(), "low_cover") * 0.5 + has_flag(table.flags(), "no_canopy")
-    by_cover = missing_canopy(known_cover(lesion_values.canopy_numbers(table)))
+    by_cover = missing_canopy(known_cover(lesion_values.canopy_numbers(table).assign(flags=table.flags())))
     return by_cover.fillna(lesion_values.missing_foliage(table)).fillna(by_flags.clip(upper=1))

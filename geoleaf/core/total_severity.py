@@ -6,9 +6,10 @@ With d the share of the canopy that is gone, total severity = d + (1 - d) x visi
 
 import pandas as pd
 
-from geoleaf.core.columns import free_names
+from geoleaf.core.columns import free_names, has_flag
 
 TOTAL = "total_severity_pct"
+CLOSE_UP = "close_up"
 NO_CANOPY_BELOW = 0.01
 BETTER_PLOTS_QUANTILE = 0.9
 SLIVER_BELOW = 0.5
@@ -32,7 +33,18 @@ def reference_cover(plant_frac: pd.Series) -> float:
 
 def known_cover(plots: pd.DataFrame) -> pd.Series:
     """Return each plot's plant cover, or NaN for a sliver."""
-    return plots.reindex(columns=["plant_frac"])["plant_frac"].astype(float).mask(is_sliver(plots))
+    cover = plots.reindex(columns=["plant_frac"])["plant_frac"].astype(float).mask(is_sliver(plots))
+    return cover_in_close_ups(cover) if has_close_ups(plots) else cover
+
+
+def has_close_ups(plots: pd.DataFrame) -> bool:
+    """Say whether a table was measured on photos whose cover depends on the leaf's size and the framing."""
+    return "flags" in plots and bool(has_flag(plots["flags"], CLOSE_UP).any())
+
+
+def cover_in_close_ups(cover: pd.Series) -> pd.Series:
+    """Take any plants for full cover: a close-up shows only whether leaves are left."""
+    return cover.mask(cover >= NO_CANOPY_BELOW, 1)
 
 
 def is_sparse(plots: pd.DataFrame) -> bool:

@@ -74,9 +74,22 @@ def test_a_field_book_alone_gives_a_table(tmp_path, score_painted):
     score_painted(tmp_path / "in", tmp_path / "run", plots=None, field_book=tmp_path / "book.csv")
     table = read_run(tmp_path / "run").plots
     assert list(table["genotype"]) == ["Bailey", "Emery"]
-    assert list(table["flags"]) == ["not_imaged", "no_scale"]
+    assert list(table["flags"]) == ["not_imaged", "close_up;no_scale"]
     assert table["severity_pct"][1] == pytest.approx(25)
     assert table[["area_m2", "gsd_mm"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(("gsd", "total"), [(None, 0), ("1cm", 75)])
+def test_a_small_leaf_is_lost_canopy_only_at_a_known_scale(tmp_path, score_painted, gsd, total):
+    for plot, width in (("0101", 160), ("0102", 40), ("0103", 160)):
+        cameras.save(tmp_path / f"late/{plot}/a.png", leaves(width, soil=160 - width), DateTimeOriginal=None)
+        cameras.save(tmp_path / f"early/{plot}/a.png", leaves(160), DateTimeOriginal=None)
+    early = score_painted(tmp_path / "early", tmp_path / "first", gsd=gsd, day=10)
+    late = score_painted(tmp_path / "late", tmp_path / "second", gsd=gsd, day=20)
+    assert list(late.plots["total_severity_pct"]) == pytest.approx([0, total, 0], abs=1)
+    assert ("low_cover" in late.plots["flags"][1]) == bool(total)
+    season = geoleaf.season([early, late], progress=lambda event: None)
+    assert list(season.plots["audpc"]) == pytest.approx([0, 5 * total, 0], abs=5)
 
 
 def test_every_file_in_a_messy_folder_is_scored_or_listed(tmp_path, cli, rule_model):

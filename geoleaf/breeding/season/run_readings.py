@@ -19,7 +19,7 @@ from geoleaf.core.errors import GeoleafError, counted, listing
 from geoleaf.core.events import Listener
 from geoleaf.core.lesion_measures import is_blind_to_canopy, leading_measure
 from geoleaf.core.run import Run, RunRecord
-from geoleaf.core.total_severity import SLIVER_BELOW, total_severity_pct
+from geoleaf.core.total_severity import SLIVER_BELOW, cover_in_close_ups, has_close_ups, total_severity_pct
 from geoleaf.core.trait import Trait
 from geoleaf.core.trait_catalogue import TOTAL_SEVERITY
 from geoleaf.core.units import format_length
@@ -122,6 +122,8 @@ def _with_defoliation(runs: Runs) -> Runs:
         return pd.concat(each, axis=1, ignore_index=True).astype(float)
 
     cover = by_date("plant_frac")
+    if any(has_close_ups(run.plots) for run in runs.values()):
+        cover = cover.apply(cover_in_close_ups)
     coverage = by_date("coverage").to_numpy()
     glimpsed = (coverage < SLIVER_BELOW) & (coverage >= SLIVER_BELOW).any()
     losses = pd.DataFrame(lost_canopy.loss_from_peak(cover.to_numpy(), ~glimpsed), cover.index)

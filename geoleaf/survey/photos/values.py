@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from geoleaf.core.card import ModelCard
-from geoleaf.core.columns import LESION_COUNT, PLOT_ID, has_flag, with_flag
+from geoleaf.core.columns import LESION_COUNT, PLOT_ID, has_flag, with_flag, without_flag
+from geoleaf.core.total_severity import CLOSE_UP
 from geoleaf.plots.manifest import part_key
 from geoleaf.survey.ground_lesions import lesion_layer
 from geoleaf.survey.model_choice import ModelChoice
@@ -69,6 +70,9 @@ def plot_values(
     fractions, tallies = tables.fraction_table(used, cards), tables.tally_table(used, counting)
     plots = pd.Series([row.plot_id for row in used], dtype=str)
     measured = combine_photos(fractions, observations[observations["weight"] > 0], plot_ids)
+    if 2 * sum(map(_is_close_up, used)) > len(used):
+        flags = without_flag(measured["flags"], "low_cover")
+        measured["flags"] = with_flag(flags, CLOSE_UP, measured["plant_frac"].notna())
     if counting:
         classes = list(dict.fromkeys(name for card in counting for name in counted_classes(card)))
         counts = over_photos(tallies, plots, lesions, plot_ids, classes)
@@ -85,6 +89,11 @@ def plot_values(
         photos = measured[[_prefix(card) + "n_images" for card in cards]]
         measured["flags"] = with_flag(measured["flags"], "parts_differ", _has_unusual_mix(photos))
     return measured
+
+
+def _is_close_up(row: ImageRow) -> bool:
+    """Say whether a photo is of single leaves, or has no scale and did not go to a model of canopies."""
+    return row.leaves is not None or (row.gsd_m is None and not (row.card and row.card.reads_field))
 
 
 def _has_unusual_mix(photos: pd.DataFrame) -> pd.Series:
