@@ -125,4 +125,6 @@ def _gives_days(headings: list[_Heading]) -> bool:
     has_unknown_unit = headings[0].is_joined and (
         len(names.words(start)) > 1 or (len(start) == 1 and len(steps) > 1)
     )
+    # So is a last word of a letter or two, as in `sev_EC_39`.
+    has_unknown_unit |= len(words := names.words(start)) > 1 and len(words[-1]) <= 2
     return not (could_count or could_be_dates or has_unknown_unit or names_a_stage(start))

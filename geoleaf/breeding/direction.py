@@ -23,8 +23,10 @@ from geoleaf.core.trait_catalogue import (
 from geoleaf.files import names, tables
 
 Best = Literal["low", "high"]
-_YIELD = re.compile(r"((grain|seed|pod|root|tuber|fruit|total|fresh|dry) )*(yield|yld)( \w\w?)*")
-"""A heading that says yield and nothing else but its unit. `yield_loss` and `green_mite` say more."""
+_YIELD = re.compile(
+    r"((grain|seed|pod|root|tuber|fruit|total|fresh|dry) )*(yield|yld)( ([km]?g|[dm]?t|q|bu|lb|ha|ac?|m))*"
+)
+"""A heading that says yield and nothing else but its unit. `yield_loss` and `yield_cv` say more."""
 _CLEAR_CORRELATION = 0.3
 _TOP_OF_ANY_GRADED_SCALE = 12
 

@@ -1,5 +1,6 @@
 """Which of a trial's entries are checks, and which only fill the field."""
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -12,9 +13,10 @@ _TYPE_NAMES = ("entry_type", "plot_type", "type")
 MARK_NAMES = (*names.CHECK_NAMES, "entry_type")
 """The columns that mark checks by any means."""
 _MEANS_YES = ("true", "yes", "y", "x", "c")
-_CHECK_WORDS = ("check", "checks", "control", "chk")
-_FILLER_WORDS = ("filler", "fillers")
-_EDGE_WORDS = ("fill", "border", "buffer", "blank", "empty")
+_CHECK = r"((?!no[nt]? |to )\w+ )*(checks?|chk)|((susceptible|resistant|local) )?control"
+"""`Check`, `local check` or `resistant control`, but not `non-check`, `to check` or `weed control`."""
+_FILLER = "fillers?"
+_EDGE = "fill|border|buffer|guard|blank|empty"
 """These mean a filler only as an entry's name or type. Elsewhere they may describe a real plot."""
 
 
@@ -23,7 +25,7 @@ def is_filler(table: ScoreTable, genotype: str) -> pd.Series:
     of_entries = [genotype, *tables.find_columns(table.cells, _TYPE_NAMES)]
     found = pd.Series(False, table.cells.index)
     for column in table.cells:
-        found |= _says(table, column, _FILLER_WORDS + _EDGE_WORDS * (column in of_entries))
+        found |= _says(table, column, f"{_FILLER}|{_EDGE}" if column in of_entries else _FILLER)
     return found
 
 
@@ -35,7 +37,7 @@ def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) ->
     flag_columns = tables.find_columns(table.cells, MARK_NAMES)
     checks: set[str] = set()
     for column in table.cells:
-        marked = _says(table, column, _CHECK_WORDS)[plots.index]
+        marked = _says(table, column, _CHECK)[plots.index]
         if column in flag_columns:
             # A design program may number its checks 1, 2, 3, and give every other entry 0.
             marks = table.text(column)[plots.index]
@@ -58,9 +60,9 @@ def _named_checks(table: ScoreTable, measured: set[str], given: Sequence[str]) -
     return list(dict.fromkeys(checks))
 
 
-def _says(table: ScoreTable, column: str, words: Sequence[str]) -> pd.Series:
-    """Find the cells that are one of these words, with or without a number: `Check`, `check-2`."""
+def _says(table: ScoreTable, column: str, pattern: str) -> pd.Series:
+    """Find the cells whose words match a pattern, with or without a number: `Check`, `check-2`."""
     if pd.api.types.is_numeric_dtype(table.cells[column]):
         return pd.Series(False, table.cells.index)
     cells = table.text(column)
-    return cells.isin([text for text in cells.unique() if " ".join(names.words(text)) in words])
+    return cells.isin([text for text in cells.unique() if re.fullmatch(pattern, " ".join(names.words(text)))])

@@ -29,6 +29,7 @@ SAMPLE_NAMES = tuple(
     for suffix in ("", "_number", "_no", "_name", "_id")
 )
 _LEAST_GRADES_TO_DOUBT = 3
+_CODE = re.compile(r"-1|-9+|99|(\d)\1\1+")
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,11 @@ class ScoreTable:
         """Names of groups, in which any run of spaces, such as a pasted no-break space, is one space."""
         return self.text(column).str.split().str.join(" ")
 
+    def design_labels(self, column: str) -> pd.Series:
+        """Names of replicates, blocks or rows, in which `1.0` is 1 and `NA` is empty."""
+        cells = self.labels(column).str.normalize("NFKC").str.removesuffix(".0")
+        return cells.mask(cells.map(tables.is_missing), "")
+
     def ids(self, column: str) -> pd.Series:
         """A column that must name a plot on every row."""
         ids = self.text(column)
@@ -147,9 +153,11 @@ class ScoreTable:
         return values
 
     def _refuse_codes_for_missing(self, column: str, values: pd.Series) -> None:
-        """Stop at -1 or -9 among positive numbers, or at 99 among single digits: they mean "not scored"."""
+        """Stop at codes for "not scored": -1 or -2 among positive numbers, 99 or 888 among small ones."""
         known = values.dropna()
-        is_code = known.map(lambda value: bool(re.fullmatch(r"-1|-9+|99+", f"{value:g}"))).astype(bool)
+        is_code = known.map(lambda value: bool(_CODE.fullmatch(f"{value:g}"))).astype(bool)
+        if known[known < 0].nunique() == 1:
+            is_code |= (known < 0) & (known % 1 == 0)
         rest = known[~is_code]
         if rest.nunique() < _LEAST_GRADES_TO_DOUBT or rest.min() < 0:
             return

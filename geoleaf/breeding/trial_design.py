@@ -84,10 +84,11 @@ def plot_values(
     """
     structure.refuse_named_trials(table.rows(values.notna()), allowed=vars(columns).values())
     _refuse_several_dates(table.rows(values.notna()))
-    labels = {role: table.labels(name) for role, name in vars(columns).items() if name}
-    for role in labels.keys() - {"genotype"}:
-        cells = labels[role].str.normalize("NFKC").str.removesuffix(".0")
-        labels[role] = cells.mask(cells.map(tables.is_missing), "")
+    labels = {
+        role: table.labels(name) if role == "genotype" else table.design_labels(name)
+        for role, name in vars(columns).items()
+        if name
+    }
     design = pd.DataFrame(labels)
     plots = design.assign(value=values, flags=table.flags())
     plots.insert(0, PLOT_ID, _plot_ids(table, design))

@@ -16,7 +16,7 @@ def with_first(value):
 
 @pytest.mark.parametrize(
     ("value", "scale", "message"),
-    [(-1, None, "code for a missing"), (99, None, "code for a missing"), (0, "1-9", "not on the scale")],
+    [*((code, None, "code for a missing") for code in (-1, -2, 99, 888)), (0, "1-9", "not on the scale")],
 )
 def test_codes_for_a_missing_score_are_refused(analyse, value, scale, message):
     with pytest.raises(GeoleafError, match=f"row 2, column 'rust'.*{message}"):
@@ -34,6 +34,30 @@ def test_a_raters_range_is_its_middle_and_a_footer_is_no_line(analyse):
     result = analyse(pd.concat([with_first("3-4"), footer]).drop(columns="rep"))
     assert result.plots["value"].iloc[0] == 3.5
     assert sorted(order_of(result)) == LINES
+
+
+def test_a_replicate_that_is_missing_on_one_date_is_taken_from_another():
+    table = pd.DataFrame({"plot": "a", "rep": ["NA", "1", "1.0"], "day": [10, 20, 30], "rust": [0, 10, 20]})
+    plots = geoleaf.season(table, trait="rust", scale="percent").plots
+    assert plots[["rep", "audpc"]].to_numpy().tolist() == [["1", 200]]
+
+
+@pytest.mark.parametrize(("heading", "best"), [("Yield (kg/ha)", "high"), ("yield CV", None)])
+def test_only_a_unit_may_follow_yield_for_high_to_be_best(analyse, heading, best):
+    assert analyse(trial().rename(columns={"rust": heading}), trait=heading).summary.best == best
+
+
+@pytest.mark.parametrize(("kind", "is_check"), [("Susceptible check", True), ("non-check", False)])
+def test_a_check_may_say_what_kind_it_is(analyse, kind, is_check):
+    table = trial()
+    result = analyse(table.assign(role=table["genotype"].map({LINES[0]: kind}).fillna("line")))
+    assert result.summary.checks == [LINES[0]] * is_check
+
+
+def test_the_day_of_the_month_is_no_count_of_days():
+    table = pd.DataFrame({"plot": "a", "month": [6, 7, 7], "day": [28, 5, 19], "rust": [0, 10, 20]})
+    with pytest.raises(GeoleafError, match="day of the month"):
+        geoleaf.season(table, trait="rust")
 
 
 def wide(*headings):
@@ -61,6 +85,7 @@ def test_headings_that_give_days_are_read(analyse, headings, audpc):
         "YR_148 YR_288 YR_119",
         "sev_GS39 sev_GS55 sev_GS75",
         "BBCH_30 BBCH_50 BBCH_70",
+        "sev_EC_39 sev_EC_55 sev_EC_75",
         "Z39 Z55 Z75",
         "sev_7 sev_8 sev_10",
         "sev_24 sev_25 sev_26",

@@ -142,6 +142,12 @@ def _days(table: ScoreTable, column: str, *, is_chosen: bool = False) -> tuple[p
 
 def _days_in_unit(table: ScoreTable, column: str, numbers: pd.Series, is_chosen: bool) -> float:
     """Return the days in one unit of a column of numbers. Its heading must say, or the user, by --date."""
+    month = tables.find_column(table.cells, ["month"])
+    if month and names.plain(column) == "day" and numbers.max() <= 31 and table.text(month).nunique() > 1:
+        raise GeoleafError(
+            f"{table.path}: beside '{month}', '{column}' may be the day of the month. Give whole dates in "
+            f"one column, as in 2026-08-04; or if these count from planting, delete '{month}'."
+        )
     if unit := dated_headings.days_in_unit(column):
         return unit
     if is_chosen and (numbers.dropna() % 1 == 0).all() and not dated_headings.names_a_stage(column):
@@ -194,9 +200,11 @@ def _details(table: ScoreTable, ids: pd.Series, used: set[str | None]) -> pd.Dat
     ]
     if genotype := tables.find_column(cells, names.GENOTYPE_NAMES):
         cells = cells.assign(**{genotype: table.labels(genotype)})
+    of_design = tables.find_columns(cells, names.REP_NAMES + names.BLOCK_NAMES)
+    cells = cells.assign(**{name: table.design_labels(name) for name in of_design})
     by_plot = cells.replace("", None).groupby(ids.to_numpy(), sort=False)
     counts = by_plot.nunique()
-    for name in filter(None, [genotype, *tables.find_columns(cells, names.REP_NAMES + names.BLOCK_NAMES)]):
+    for name in filter(None, [genotype, *of_design]):
         if (counts[name] > 1).any():
             raise GeoleafError(
                 f"{table.path}: plot '{counts[name].idxmax()}' has more than one '{name}', so the ids do not "
