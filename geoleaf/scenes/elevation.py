@@ -31,7 +31,7 @@ class Elevation:
                     "the stitching program exported, with one band and no colouring."
                 )
             self.grid = grid_of(dataset, path)
-            self._unit_m = metres_per_height_unit(CRS.from_user_input(dataset.crs))
+            self._unit_m = metres_per_height_unit(CRS.from_user_input(dataset.crs), dataset.units[0])
 
     def read_m(self, grid: Grid) -> np.ndarray:
         """Return the height at the centre of each pixel of a grid, and NaN where there is none."""

@@ -90,7 +90,9 @@ def test_infrared_indices_come_from_reflectance(tmp_path, score_painted):
 
 def test_with_no_blue_band_there_is_cover_and_no_severity(tmp_path, score_painted):
     path = multispectral(tmp_path / "a.tif", ("green", "red", "rededge", "nir"))
-    plots = score_painted(path, tmp_path / "run").plots
+    run = score_painted(path, tmp_path / "run")
+    assert run.record.has_concern("rough_cover")
+    plots = run.plots
     assert plots["plant_frac"].to_numpy() == over_plots(np.array([0, 1, 1, 1]))
     assert plots[["severity_pct", "total_severity_pct", "green_cover"]].isna().all(axis=None)
     assert plots["ndre"].notna().all() and "gli" not in plots
@@ -148,6 +150,13 @@ def test_the_ground_comes_from_the_flights_own_bare_soil(tmp_path, score_painted
     run = score_painted(dsm=surface(tmp_path / "dsm.tif"))
     assert_true_heights(run.plots)
     assert run.record.trait_of("height_m").unit == "m"
+
+
+def test_heights_are_in_the_unit_that_their_band_states(tmp_path, score_painted):
+    with rasterio.open(surface(tmp_path / "dsm.tif"), "r+") as dataset:
+        dataset.write(dataset.read() / 0.3048)
+        dataset.units = ["ft"]
+    assert_true_heights(score_painted(dsm=tmp_path / "dsm.tif").plots)
 
 
 def test_a_ground_model_at_another_level_is_moved_to_meet_the_soil(tmp_path, score_painted):

@@ -1,6 +1,7 @@
 """The surface that frames are projected onto: a level plane, or a surface model."""
 
 import math
+import re
 import warnings
 from pathlib import Path
 from typing import Protocol
@@ -22,6 +23,13 @@ MAX_OFF_NADIR_DEG = 75.0
 """Rays flatter than this are cut short, so that a view of the horizon still has a footprint."""
 _MAX_MODEL_SIDE_PX = 3000
 _MARCHING_STEPS = 64
+_HEIGHT_UNITS_M = {
+    "m|met(er|re)s?": 1.0,
+    "cm": 0.01,
+    "mm": 0.001,
+    "ft|f(oo|ee)t": 0.3048,
+    "us.*f(oo|ee)?t": 1200 / 3937,
+}
 
 
 class Surface(Protocol):
@@ -100,7 +108,8 @@ def read_surface_model(path: Path, plane: CRS, bounds: tuple[float, float, float
                 )
             grid = Grid(crs, source.transform, source.width, source.height)
             window = _window_of(grid, plane, bounds)
-            heights = _read_heights(source, window) * metres_per_height_unit(grid.crs)
+            unit_m = metres_per_height_unit(grid.crs, source.units[0])
+            heights = _read_heights(source, window) * unit_m
     except RasterioError as error:
         raise GeoleafError(f"{path} could not be read: {error}. Check the path given to --dsm.") from error
     if not np.isfinite(heights).any():
@@ -114,8 +123,11 @@ def read_surface_model(path: Path, plane: CRS, bounds: tuple[float, float, float
     return SurfaceModel(heights, np.linalg.lstsq(np.column_stack([local, np.ones(4)]), cells)[0])
 
 
-def metres_per_height_unit(crs: CRS) -> float:
-    """Heights are in the CRS's vertical unit or, if it has none, in its horizontal one."""
+def metres_per_height_unit(crs: CRS, stated: str | None = None) -> float:
+    """Heights are in the unit that their band states, else the CRS's vertical one, else its horizontal."""
+    for unit, metres in _HEIGHT_UNITS_M.items():
+        if re.fullmatch(unit, stated or "", re.IGNORECASE):
+            return metres
     axis = crs.axis_info[-1]
     return 1.0 if crs.is_geographic and axis.direction != "up" else float(axis.unit_conversion_factor)
 

@@ -3,8 +3,14 @@
 import numpy as np
 
 from geoleaf.core.card import NOT_MEASURED, ModelCard, ModelClass
+from geoleaf.core.concerns import Concern
 from geoleaf.core.errors import GeoleafError
 
+ROUGH_COVER = Concern(
+    "These images have no blue band, so plants are told from soil only roughly, and worst in a ripe or "
+    "dying crop. Rank on indices over the whole plot, such as ndvi, and not on cover or the _canopy columns.",
+    code="rough_cover",
+)
 _CLASSES = (ModelClass(name="non_plant", role="non_plant"), ModelClass(name="plant", role="healthy"))
 
 

@@ -26,6 +26,7 @@ from geoleaf.scenes.dates import survey_date
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
 from geoleaf.scenes.overlap import refuse_repeat_flights
 from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
+from geoleaf.survey.orthomosaics.cover_only import ROUGH_COVER
 from geoleaf.survey.orthomosaics.field_checks import FieldChecks
 from geoleaf.survey.orthomosaics.heights import Heights
 from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer, stack_layers
@@ -112,6 +113,7 @@ class OrthoSurvey:
         measured = combine_orthomosaics(observations, plots[PLOT_ID], bench.card)
         if bench.choice.cover_only:  # its one class is always the whole canopy
             measured = measured.drop(columns=list(class_columns(bench.card)))
+            bench.progress(ROUGH_COVER)
         measured = checks.flagged(measured, plots, bench)
         lesions = None
         if rasters := [each.lesions for each in results if each.lesions]:
