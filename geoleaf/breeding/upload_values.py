@@ -27,8 +27,10 @@ def upload_of(
 ) -> Upload:
     values = pd.DataFrame({variable: _values(table, trait, whole) for variable, trait in variables.items()})
     if not has_flags:  # with no flag beside it, a stripped plot's last green leaves would pass for health
-        blind = [variable for variable, trait in variables.items() if not trait.counts_lost_leaves]
-        values.loc[lost_canopy.is_thin(table.flags()), blind] = None
+        is_thin = lost_canopy.is_thin(table.flags())
+        for variable, trait in variables.items():
+            if not trait.counts_lost_leaves:
+                values[variable] = values[variable].mask(is_thin)
     values = values.dropna(how="all")
     measured = ScoreTable(table.path, table.cells.loc[values.index])
     units = measured.text(unit)
