@@ -121,7 +121,7 @@ def test_real_imagery_is_where_gdal_puts_it(open_map, tmp_path, data):
         rasterio.warp.reproject(
             rasterio.band(ortho, 2), expected, dst_transform=transform, dst_crs="EPSG:3857", resampling=1
         )
-        pixel_m = ortho.res[0]
+        pixel_m = ortho.res[0] / np.cos(np.radians(ortho.lnglat()[1]))  # in the map's stretched metres
     shift_px, _ = cv2.phaseCorrelate(expected, drawn[..., 1].astype(np.float32))
     plots = gpd.read_file(folder / "plots.gpkg").to_crs(3857).union_all()
     plots_error_m = np.linalg.norm(
