@@ -6,7 +6,6 @@ Chromium must be on the PATH. `photo` needs GEOLEAF_DATA, and `qgis` needs GEOLE
 
 import io
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -21,6 +20,11 @@ from tests.support.browser import MapPage, chromium
 IMAGES = Path(__file__).parents[1] / "images"
 DESKTOP = {"width": 1360, "height": 820}
 REPORT = {"width": 1000, "height": 1030}
+OVERLAID = {
+    "photo-overlay.jpg": "labelled/coffee_masks/val/images/1033.jpg",
+    "leaf-typical.jpg": "pictures/bean/images/angular_leaf_spot_train_291.jpg",
+    "leaf-bad.jpg": "pictures/bean/images/bean_rust_train_218.jpg",
+}
 
 
 def save(picture: np.ndarray | Image.Image, name: str, width: int = 1360) -> None:
@@ -80,15 +84,12 @@ def review(demo: Path) -> None:
 
 
 def photo(demo: Path) -> None:
-    """Score a real coffee leaf that the model was not trained on, and keep its overlay."""
-    leaf = Path(os.environ["GEOLEAF_DATA"]) / "labelled/coffee_masks/val/images/1033.jpg"
-    with tempfile.TemporaryDirectory() as folder:
-        photos = Path(folder) / "photos"
-        photos.mkdir()
-        shutil.copy(leaf, photos)
-        geoleaf.score(photos, Path(folder) / "run")
-        with Image.open(next((Path(folder) / "run" / "overlays").iterdir())) as overlay:
-            save(overlay, "photo-overlay.jpg")
+    """Score real photos that the model was not trained on, and keep their overlays."""
+    for name, source in OVERLAID.items():
+        with tempfile.TemporaryDirectory() as folder:
+            geoleaf.score(Path(os.environ["GEOLEAF_DATA"]) / source, Path(folder) / "run")
+            with Image.open(next((Path(folder) / "run" / "overlays").iterdir())) as overlay:
+                save(overlay, name)
 
 
 def qgis(demo: Path) -> None:

@@ -17,8 +17,8 @@ ONNX_FILE = "model.onnx"
 LESSON_FILE = "lesson.npz"
 BASE_FOLDER = "base"
 BUILT_IN_FOLDER = Path(__file__).parent / "builtin"
-BUILT_IN_NAMES = ("leaf", "canopy", "canopy-0.2")
-"""The last is `canopy` as 0.1 and 0.2 had it, byte for byte, for their calibrations and seasons."""
+BUILT_IN_NAMES = ("leaf", "canopy", "leaf-0.2", "canopy-0.2")
+"""The last two are as 0.2 had them, byte for byte, for its calibrations and seasons."""
 
 
 @dataclass(frozen=True)

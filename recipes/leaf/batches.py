@@ -23,15 +23,13 @@ SHARES = {
     "maize": 4,
     "leaf_boxes": 3.5,
     "ews_wheat": 3.5,
-    "peanut_field": 3,
+    "peanut_field": 5,
     "citrus": 1.5,
     "deepweeds_ground": 1.5,
 }
-_CHIPS_A_BATCH = 8
-_SIDE_PX = 256
 _LEAST_ZOOM = 0.2
 """Of a real picture, against its working size."""
-_FIRST_SCENES = 40
+_FIRST_SCENES = 25
 _SCENES_KEPT = 400
 _BATCHES_A_SCENE = 8
 
@@ -43,7 +41,7 @@ class Batches:
         self._photos = {source: [each for each in photos if each.source == source] for source in SHARES}
         self._stock = stock
 
-    def drawn(self, rng: Rng) -> Iterator[tuple[Tensor, Tensor]]:
+    def drawn(self, count: int, side_px: int, rng: Rng) -> Iterator[tuple[Tensor, Tensor]]:
         scenes = deque((simulated(self._stock, rng) for _ in range(_FIRST_SCENES)), _SCENES_KEPT)
         photos = self._photos | {"simulated": scenes}
         chances = np.array(list(SHARES.values())) / sum(SHARES.values())
@@ -51,17 +49,19 @@ class Batches:
             scenes.append(simulated(self._stock, rng))
             for _ in range(_BATCHES_A_SCENE):
                 # Evenly spaced draws give each batch nearly the same mix, which steadies batch normalisation.
-                draws = (rng.random() + np.arange(_CHIPS_A_BATCH)) / _CHIPS_A_BATCH
+                draws = (rng.random() + np.arange(count)) / count
                 sources = np.array(list(SHARES))[np.searchsorted(chances.cumsum()[:-1], draws)]
-                rgb, labels = zip(*(_chip(pick(rng, photos[source]), rng) for source in sources), strict=True)
+                rgb, labels = zip(
+                    *(_chip(pick(rng, photos[source]), side_px, rng) for source in sources), strict=True
+                )
                 yield torch.from_numpy(np.stack(rgb)), torch.from_numpy(np.stack(labels))
 
 
-def _chip(photo: Photo, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+def _chip(photo: Photo, side_px: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     """A turned, stretched and mirrored square, often on a symptom, and its labels."""
     zoom = _zoom(photo, rng)
     size = np.array(photo.labels.shape[::-1])
-    margin = np.minimum(_SIDE_PX / zoom * 0.4, size / 2)
+    margin = np.minimum(side_px / zoom * 0.4, size / 2)
     centre = rng.uniform(margin, size - margin + 1)
     symptoms = np.argwhere(is_surely(photo.labels[::8, ::8], DISEASED))
     if len(symptoms) and rng.random() < 0.5:
@@ -73,12 +73,12 @@ def _chip(photo: Photo, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     if zoom < 0.8:
         rgb = cv2.resize(rgb, np.round(size * zoom).astype(int), interpolation=cv2.INTER_AREA)
     reduction = size / rgb.shape[1::-1]
-    chip = _warped(rgb, turn * reduction, centre / reduction, cv2.INTER_LINEAR)
+    chip = _warped(rgb, turn * reduction, centre / reduction, side_px, cv2.INTER_LINEAR)
     if rng.random() < 0.15:
         chip = _coarse(chip, zoom, rng)
     elif rng.random() < 0.15:
         chip = _compressed(chip, rng)
-    return chip, _warped(photo.labels, turn, centre, cv2.INTER_NEAREST)
+    return chip, _warped(photo.labels, turn, centre, side_px, cv2.INTER_NEAREST)
 
 
 def _zoom(photo: Photo, rng: Rng) -> float:
@@ -88,9 +88,9 @@ def _zoom(photo: Photo, rng: Rng) -> float:
     return working * log_uniform(rng, _LEAST_ZOOM if rng.random() < 0.25 else 0.7, 1.3)
 
 
-def _warped(array: np.ndarray, turn: np.ndarray, centre: np.ndarray, method: int) -> np.ndarray:
-    matrix = np.column_stack([turn, (_SIDE_PX - 1) / 2 - turn @ (centre - 0.5)])
-    return cv2.warpAffine(array, matrix, (_SIDE_PX, _SIDE_PX), flags=method, borderMode=cv2.BORDER_REFLECT)
+def _warped(array: np.ndarray, turn: np.ndarray, centre: np.ndarray, side_px: int, method: int) -> np.ndarray:
+    matrix = np.column_stack([turn, (side_px - 1) / 2 - turn @ (centre - 0.5)])
+    return cv2.warpAffine(array, matrix, (side_px, side_px), flags=method, borderMode=cv2.BORDER_REFLECT)
 
 
 def relit(chips: Tensor) -> Tensor:

@@ -27,7 +27,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--teacher-steps", type=int, default=1200)
-    parser.add_argument("--steps", type=int, default=6400)
+    parser.add_argument("--steps", type=int, default=6000)
+    parser.add_argument("--last-steps", type=int, default=1600)
     given = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
@@ -38,7 +39,9 @@ def main() -> None:
     photos = [labelled(each, opinions) for each in pictures]
     card = leaf_card()
     network = build_network(card, pretrained=True)
-    train_student(network.body, Batches(photos, Stock.of_all(photos)), given.steps, given.work / "leaf.pt")
+    train_student(
+        network.body, Batches(photos, Stock.of_all(photos)), given.steps, given.last_steps, given.work
+    )
     save_model(given.work / "leaf", network, card)
 
 

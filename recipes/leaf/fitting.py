@@ -33,14 +33,14 @@ def fit(
     network: nn.Module, groups: list[dict[str, Any]], lessons: Lessons, steps: int, checkpoint: Path
 ) -> None:
     """Train in place, from the checkpoint if there is one. `groups` are AdamW's, at their highest rates."""
-    network.to(memory_format=torch.channels_last).train()
+    network.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.03, fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
     first = _resume(checkpoint, network, optimiser)
     saved = time.monotonic()
     losses = []
     for step, (scores, labels) in zip(
-        range(first, steps), lessons(np.random.default_rng(first)), strict=False
+        range(first, steps), lessons(np.random.default_rng([first, steps])), strict=False
     ):
         pace = min((step + 1) / _WARM_UP_STEPS, 1, (1 - step / steps) / _DECAY_SHARE)
         for group, rate in zip(optimiser.param_groups, rates, strict=True):

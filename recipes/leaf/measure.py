@@ -24,7 +24,9 @@ from geoleaf.traits.agreement import agreement
 
 _IN_THE_FIELD = ("peanut_canopy", "peanut_leaf", "bean")
 _COFFEE_GSD_MM = 0.15
-_GSDS_MM = (0.15, 0.5, 1.0, 1.5, 2.0, 3.0)
+_PEANUT_GSD_MM = 0.5
+_HANDOVER_GSD_MM = 3.0
+_GSDS_MM = (0.15, 0.5, 1.0, 1.5, 3.0)
 _HEALTHY, _INFECTED = 1, 2
 Figures = dict[str, Any]
 
@@ -71,7 +73,7 @@ def figures(reader: Reader, pictures: list[Picture]) -> Figures:
         **{source: _healthy_or_not(reader, _from(pictures, source)) for source in _IN_THE_FIELD},
         "plantdoc_lesions": _lesions(reader, _from(pictures, "plantdoc_lesions")),
         "coffee_masks": {"pictures": len(coffee), "no_scale": _coffee(reader, coffee, None), **by_scale},
-        "fourfold_resize": _resizing(reader, _from(pictures, *_IN_THE_FIELD, "leaf_boxes")),
+        "fourfold_resize": _resizing(reader, _from(pictures, *_IN_THE_FIELD, "leaf_boxes")[::2]),
     }
 
 
@@ -89,7 +91,25 @@ def other_figures(reader: Reader, pictures: list[Picture], data: Path) -> Figure
             "soybean_rust": {"pictures": len(soybean), "lesion_iou": _iou(pairs)},
         },
         **{source: _plants(reader, _from(pictures, source)) for source in ("peanut_field", "ews_wheat")},
+        "beside_canopy_at_3mm": _beside_canopy(reader, pictures),
     }
+
+
+def _beside_canopy(reader: Reader, pictures: list[Picture]) -> Figures:
+    """Compare with `canopy` where `auto` passes from one to the other, on photos reduced to that scale."""
+    canopy = Reader("canopy")
+    peanuts = _from(pictures, "peanut_field")
+    figures = {"canopy_on_coffee": _coffee(canopy, _from(pictures, "coffee_masks"), _HANDOVER_GSD_MM)}
+    zoom = _PEANUT_GSD_MM / _HANDOVER_GSD_MM
+    maps = [[each.classes(one.path, zoom, _HANDOVER_GSD_MM) for one in peanuts] for each in (reader, canopy)]
+    covers = np.array([[np.mean(classes >= _HEALTHY) for classes in each] for each in maps])
+    severities = np.array([[severity_pct(classes) for classes in each] for each in maps])
+    figures["peanut_field"] = {
+        "cover_concordance": agreement(*covers).concordance,
+        "median_severity_pct": dict(zip(("leaf", "canopy"), np.median(severities, axis=1), strict=True)),
+        "median_severity_gap_points": np.median(np.abs(severities[0] - severities[1])),
+    }
+    return figures
 
 
 def severity_pct(classes: np.ndarray) -> float:
@@ -115,11 +135,13 @@ def _healthy_or_not(reader: Reader, pictures: list[Picture]) -> Figures:
     severities = np.array([severity_pct(reader.classes(each.path)) for each in pictures])
     is_healthy = np.array([each.is_healthy for each in pictures])
     labels = np.array([each.label for each in pictures])
+    is_plain = labels != "early_leaf_spot"  # at this size, most of those pictures look healthy
     return {
         "pictures": len(pictures),
         "healthy_pictures": int(is_healthy.sum()),
         "median_severity_pct": {label: np.median(severities[labels == label]) for label in np.unique(labels)},
         "auc": roc_auc_score(~is_healthy, severities),
+        "auc_without_early_leaf_spot": roc_auc_score(~is_healthy[is_plain], severities[is_plain]),
     }
 
 
@@ -154,11 +176,11 @@ def _resizing(reader: Reader, pictures: list[Picture]) -> Figures:
     """Measure the share of photos whose severity moves by at most 2 points between two sizes."""
     severities = {
         zoom: np.array([severity_pct(reader.classes(each.path, zoom)) for each in pictures])
-        for zoom in (0.25, 0.5, 1, 2, 4)
+        for zoom in (0.25, 0.5, 1, 2)
     }
     shares = {
         f"{zoom}x_to_{4 * zoom:g}x": np.mean(np.abs(severities[zoom] - severities[4 * zoom]) <= 2)
-        for zoom in (0.25, 0.5, 1)
+        for zoom in (0.25, 0.5)
     }
     return {"pictures": len(pictures), "share_within_2_points": shares}
 

@@ -1,8 +1,9 @@
-"""The built-in `leaf` model, through `score`, on pictures that it was not trained on."""
+"""The built-in `leaf` model, on painted and real pictures."""
 
 import cv2
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from affine import Affine
@@ -11,6 +12,7 @@ from PIL import Image
 import geoleaf
 from geoleaf.core.scene import ArrayImage
 from geoleaf.core.segmenter import TileShape
+from geoleaf.engine.closer_look import classify_picture
 from geoleaf.engine.measure import classify
 from geoleaf.engine.tile import core_size
 from geoleaf.models.backends import open_segmenter
@@ -53,6 +55,9 @@ def test_a_painted_leaf_with_spots(tmp_path, ground):
     assert table["model"].tolist() == ["leaf", "leaf"]
     assert table["plant_frac"].tolist() == pytest.approx([np.pi * 110 * 70 / 256**2] * 2, abs=0.03)
     assert table["infected_frac"].tolist() == pytest.approx([0, 4 * 10**2 / (110 * 70)], abs=0.02)
+    clean, spotted = table["severity_pct"]
+    assert clean < 4  # some of the rim, where green and brown mix, is taken for a symptom
+    assert spotted - clean == pytest.approx(100 * 4 * 10**2 / (110 * 70), abs=2)
 
 
 @pytest.mark.parametrize("gsd_mm", [0.15, 0.6])
@@ -85,4 +90,17 @@ def test_seams_move_severity_little(data):
 
     usual, whole = severity(core_size(leaf)[0]), severity(2048)
     assert usual == pytest.approx(whole, abs=0.5)
-    assert severity(256) == pytest.approx(whole, abs=1)
+    assert severity(256) == pytest.approx(whole, abs=0.5)
+
+
+def test_healthy_stands_in_field_photos_read_as_healthy_at_any_size(data):
+    folder = data / "pictures" / "peanut_canopy"
+    index = pd.read_csv(folder / "index.csv")
+    leaf = open_segmenter(open_model("leaf"), "cpu")
+    severities = []
+    for name in index["name"][index["label"].str.startswith("healthy")][::12]:
+        rgb = np.array(Image.open(folder / "images" / f"{name}.jpg"))
+        maps = [classify_picture(cv2.resize(rgb, None, fx=zoom, fy=zoom), None, leaf)[1] for zoom in (1, 4)]
+        severities.append([100 * np.sum(each >= 2) / np.sum(each >= 1) for each in maps])
+    assert np.median(severities) < 2
+    assert np.ptp(severities, axis=1).max() < 2

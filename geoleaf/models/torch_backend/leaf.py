@@ -44,6 +44,7 @@ class LeafNetwork(nn.Module):
         source: Any = timm.create_model(ENCODER, pretrained=pretrained)
         stem = nn.Sequential(source.conv_stem, source.bn1)
         self.encoder = nn.ModuleList([stem, *source.blocks[:-1]])  # the last block feeds the classifier
+        vars(self.encoder)["output_stride"] = STRIDE_PX  # as other architectures' encoders state it
         self.context = convolution(_ENCODER_WIDTHS[0], _DECODER_WIDTHS[0])
         widths = zip(_ENCODER_WIDTHS[1:], pairwise(_DECODER_WIDTHS), strict=True)
         self.decoder = nn.ModuleList(_Level(skipped, *pair) for skipped, pair in widths)
