@@ -119,7 +119,8 @@ def test_cancel_ends_the_engine_and_keeps_the_earlier_result(qgis, scoring, tmp_
 def test_a_refusal_is_in_the_engines_words_with_the_forms_names(qgis, scoring):
     result = qgis.run("score", scoring | {"BUFFER": "-ten"})
     assert result["error"].startswith("--buffer") and "'-ten'" in result["error"]
-    assert result["error"].endswith('In QGIS, --buffer is "Edge to leave out" (BUFFER).')
+    label = "Edge of each plot to leave out, as in 10cm"
+    assert result["error"].endswith(f'In QGIS, --buffer is "{label}" (BUFFER).')
     assert qgis.tree() == [] and not scoring["OUTPUT"].exists()
 
 
