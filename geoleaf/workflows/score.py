@@ -281,6 +281,5 @@ def _tables(
     if images is not None:
         images = unscored(images.assign(date=given_day.isoformat()) if given_day else images)
         images = images.join(flight.of_images)
-    # Detached leaves are like a grid's cells: little cover there is not lost canopy.
-    is_grid = bool(findings.settings.get("cell_m")) or findings.leaves is not None
+    is_grid = bool(findings.settings.get("cell_m"))
     return *plot_table(findings.plots, unscored(measured), flight.of_plots, is_grid=is_grid), images
