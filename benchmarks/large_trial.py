@@ -25,21 +25,26 @@ class LargeTrial(NamedTuple):
 
 
 def large_trial(
-    folder: Path, megapixels: float, gsd_m: float = 0.001, *, striped: bool = False
+    folder: Path, megapixels: float, gsd_m: float = 0.001, *, striped: bool = False, shrink: float = 1
 ) -> LargeTrial:
-    """A deflate GeoTIFF of about this size, with no overviews. It is made once, and kept in `folder`."""
-    name = f"trial_{megapixels:g}_{gsd_m:g}{'_striped' * striped}"
+    """A deflate GeoTIFF of about this size, with no overviews. It is made once, and kept in `folder`.
+
+    A plot has 1.5 megapixels, divided by the square of `shrink`.
+    """
+    shrunk = f"_shrunk_{shrink:g}" * (shrink != 1)
+    name = f"trial_{megapixels:g}_{gsd_m:g}{'_striped' * striped}{shrunk}"
     ortho, plots = folder / f"{name}.tif", folder / f"{name}.gpkg"
     if not plots.exists():
-        _make(folder / "block", ortho, plots, megapixels, gsd_m, striped)
+        block = folder / f"block{shrunk}"
+        if not block.exists():
+            simulate_trial(block, days=(28,), rows=2, columns=3, gsd_m=_SIMULATED_GSD_M * shrink)
+        _make(block, ortho, plots, megapixels, gsd_m, striped)
     with rasterio.open(ortho) as raster:
         in_plots = gpd.read_file(plots).area.sum() / gsd_m**2
         return LargeTrial(ortho, plots, raster.width * raster.height / 1e6, in_plots / 1e6)
 
 
 def _make(scratch: Path, ortho: Path, plots: Path, megapixels: float, gsd_m: float, striped: bool) -> None:
-    if not scratch.exists():
-        simulate_trial(scratch, days=(28,), rows=2, columns=3, gsd_m=_SIMULATED_GSD_M)
     six = gpd.read_file(scratch / "plots.gpkg")
     with rasterio.open(next(scratch.glob("*.tif"))) as source:
         window = source.window(*six.buffer(_MARGIN_M).total_bounds).round_offsets().round_lengths()
@@ -53,7 +58,7 @@ def _make(scratch: Path, ortho: Path, plots: Path, megapixels: float, gsd_m: flo
     across = math.ceil(math.sqrt(count) - 0.1)
     down = math.ceil(count / across - 0.1)
     places = [(column * width, row * height) for row in range(down) for column in range(across)]
-    transform = corner @ Affine.scale(gsd_m / _SIMULATED_GSD_M)
+    transform = corner @ Affine.scale(gsd_m / math.hypot(corner.a, corner.d))
     size = (places[-1][0] + width, places[-1][1] + height)
     options = {"tiled": not striped, "compress": "deflate", "predictor": 2, "zlevel": 1, "bigtiff": "yes"}
     with (
