@@ -67,5 +67,8 @@ def _by_coverage(shapes: np.ndarray, window: Window) -> PlotSample:
         changes += sign * np.bincount(origins + pixel, parts - part, len(columns))
         changes += sign * np.bincount(origins + pixel + 1, part, len(columns))
     weights = (np.cumsum(changes) / parts**2).astype(np.float32)
-    line = firsts[line[weights > 0]]
-    return PlotSample(fine.owner[line], columns[weights > 0], rows[line], weights[weights > 0])
+    inside = np.flatnonzero(weights > 0)
+    line = line.take(inside)
+    return PlotSample(
+        fine.owner[firsts].take(line), columns.take(inside), rows[firsts].take(line), weights.take(inside)
+    )

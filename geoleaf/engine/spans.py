@@ -58,14 +58,15 @@ def spans_of(shapes: np.ndarray, window: Window) -> Spans:
     owner, top, bottom = _edges(shapes)
     first, stop = (_first_centre(end[:, 1], window.y0, window.y1) for end in (top, bottom))
     edge, row = expand_ranges(first, stop)
-    (top_x, top_y), (bottom_x, bottom_y) = top[edge].T, bottom[edge].T
-    crossing = top_x + (row + 0.5 - top_y) * (bottom_x - top_x) / (bottom_y - top_y)
-    column = _first_centre(crossing, window.x0, window.x1)
-    order = np.lexsort((column, row, owner[edge]))
+    top_x, top_y, across, down = (each.take(edge) for each in (*top.T, *(bottom - top).T))
+    column = _first_centre(top_x + (row + 0.5 - top_y) * across / down, window.x0, window.x1)
+    owner = owner.take(edge)
+    # Each edge's crossings are in order already, which a stable sort of one key makes use of.
+    order = np.argsort((owner * window.height + row) * (window.width + 1) + column, kind="stable")
     enters, leaves = order[0::2], order[1::2]
     wide = column[leaves] > column[enters]
     enters, leaves = enters[wide], leaves[wide]
-    return Spans(owner[edge[enters]], row[enters], column[enters], column[leaves])
+    return Spans(owner[enters], row[enters], column[enters], column[leaves])
 
 
 def expand_ranges(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
