@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from geoleaf.breeding.score_tables import ScoreTable
+from geoleaf.core.card import DISEASED_ROLES
 from geoleaf.core.class_roles import role_of
 from geoleaf.core.columns import LESIONS
 from geoleaf.core.errors import GeoleafError
@@ -27,6 +28,8 @@ _YIELD = re.compile(
     r"((grain|seed|pod|root|tuber|fruit|total|fresh|dry) )*(yield|yld)( ([km]?g|[dm]?t|q|bu|lb|ha|ac?|m))*"
 )
 """A heading that says yield and nothing else but its unit. `yield_loss` and `yield_cv` say more."""
+_AMOUNT_OF_DISEASE = re.compile(r"sev|s[eé]v[eé]ri\w*|inciden\w*|infect\w*|defoliation")
+_NAMES_NO_SUBJECT = re.compile(r"\w|(score|rating|value)s?|pct|percent(age)?")
 _CLEAR_CORRELATION = 0.3
 _TOP_OF_ANY_GRADED_SCALE = 12
 
@@ -89,6 +92,7 @@ def of_a_season(trait: Trait, values: pd.DataFrame, progress: Listener) -> Trait
 
     Disease grows, so a clear rise shows a scale that rises with it. A clear fall shows the opposite only if
     the plots start together at the top: a disease that recedes falls too, from all over the scale.
+    Height and cover grow as well, so the values of anything but a disease show nothing.
     """
     first = values.bfill(axis=1).iloc[:, 0]
     change = values.ffill(axis=1).iloc[:, -1] - first
@@ -98,6 +102,7 @@ def of_a_season(trait: Trait, values: pd.DataFrame, progress: Listener) -> Trait
     high = values.max(axis=None)
     says_percent = re.search("pct|percent|%", trait.column.lower()) or high > _TOP_OF_ANY_GRADED_SCALE
     is_clear = max(risen, fallen) > 3 * min(risen, fallen) and 4 * max(risen, fallen) > change.count()
+    is_clear &= _is_of_disease(trait.column)
     best: Best | None = None
     if is_clear and risen > fallen:
         if says_percent and not trait.column.endswith("_count") and low >= 0 and high <= 100:
@@ -119,6 +124,12 @@ def of_a_season(trait: Trait, values: pd.DataFrame, progress: Listener) -> Trait
         )
     )
     return trait.changed(best=best)
+
+
+def _is_of_disease(column: str) -> bool:
+    """Say whether a heading names a disease or, like `score` or the `E` of `E14`, names no subject at all."""
+    words = [word for word in names.words(column) if not _NAMES_NO_SUBJECT.fullmatch(word)]
+    return not words or role_of(column) in DISEASED_ROLES or any(map(_AMOUNT_OF_DISEASE.fullmatch, words))
 
 
 def _of_a_copied_run(trait: Trait, table: ScoreTable) -> Trait:

@@ -75,3 +75,20 @@ def test_a_season_that_shows_no_direction_is_not_ranked_until_one_is_given(no_pa
     with pytest.raises(GeoleafError, match="--scale"):
         geoleaf.genotypes(tmp_path / "season", tmp_path / "ranks")
     assert order_of(geoleaf.genotypes(tmp_path / "season", tmp_path / "ranks", scale="9-1")) == LINES
+
+
+@pytest.mark.parametrize("scores", [(20, 60), (90, 40)], ids=["rising", "falling"])
+@pytest.mark.parametrize(
+    ("heading", "is_disease"),
+    [
+        *((name, True) for name in ("Leaf rust", "LLS severity (%)", "score")),
+        *((name, False) for name in ("height", "canopy_pct", "vigour score", "rust_free")),
+    ],
+)
+def test_only_a_disease_shows_its_healthy_end_by_the_way_it_moves(analyse, scores, heading, is_disease):
+    table = pd.DataFrame({"plot": "a", "day": [10, 20], heading: scores})
+    season = analyse(table, geoleaf.season, trait=heading)
+    rises = scores[1] > scores[0]
+    assert season.record.rises_with_disease == (rises if is_disease else None)
+    assert season.plots["raudpc"].notna().all() == (is_disease and rises)
+    assert season.plots["audpc"][0] == 5 * sum(scores)
