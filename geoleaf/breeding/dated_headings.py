@@ -1,5 +1,6 @@
 """Headings that say when their scores were taken: `2026-08-04`, `LLS 4 Aug 2026`, `sev_45`, `week 6`."""
 
+import datetime
 import itertools
 import re
 from collections import defaultdict
@@ -65,15 +66,16 @@ def names_a_stage(heading: str) -> bool:
 
 def series_of(columns: Iterable[str]) -> dict[str, dict[str, str]]:
     """Groups of headings such as `E9`, `E14`, by their common start, with the day or date in each."""
-    groups: dict[str, dict[str, _Heading]] = defaultdict(dict)
-    for column in columns:
-        if heading := _parsed(column):
-            groups[names.plain(heading.start)][column] = heading
     return {
         next(iter(group.values())).start: {column: each.when for column, each in group.items()}
-        for group in groups.values()
-        if len(group) > 1 and _gives_days([*group.values()])
+        for group in _groups(columns)
+        if _gives_days([*group.values()])
     }
+
+
+def unclear_headings(columns: Iterable[str]) -> list[str]:
+    """List the headings that form a series, but whose numbers need not be days."""
+    return [column for group in _groups(columns) if not _gives_days([*group.values()]) for column in group]
 
 
 def left_out_of(start: str, series: dict[str, str], columns: Iterable[str]) -> list[str]:
@@ -92,6 +94,15 @@ def left_out_of(start: str, series: dict[str, str], columns: Iterable[str]) -> l
     return [each for each in columns if each not in series and is_alike(each) and not is_a_remark(each)]
 
 
+def _groups(columns: Iterable[str]) -> list[dict[str, _Heading]]:
+    """Group the headings that start alike and end in a date or a number. A lone one is no group."""
+    groups: dict[str, dict[str, _Heading]] = defaultdict(dict)
+    for column in columns:
+        if heading := _parsed(column):
+            groups[names.plain(heading.start)][column] = heading
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def _parsed(column: str) -> _Heading | None:
     column = _ONTOLOGY_ID.sub("", column)
     if match := _DATED.fullmatch(column):
@@ -108,14 +119,16 @@ def _parsed(column: str) -> _Heading | None:
 def _gives_days(headings: list[_Heading]) -> bool:
     """Say whether a series' headings give days: one names its unit, or their numbers can be nothing else.
 
-    Bare numbers are no days if they could be visits, months or years (`score1`, `sev_7`, `sev_25`), dates
-    (`YR_728`, `YR_811`) or growth stages (`sev_GS39`, `R5`).
+    Bare numbers are no days if they could be visits or months (`score1`, `sev_7`), years (`sev_21`,
+    `sev_23`), dates (`YR_728`, `YR_811`) or growth stages (`sev_GS39`, `R5`).
     """
     if not all(each.is_bare_number for each in headings):
         return True
     numbers = [int(each.when) for each in headings]
     steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
     could_count = max(numbers) <= _MOST_VISITS_OR_MONTHS or min(steps) < 0 or steps == {1}
+    # A trial's years are past and lie close together, while its ratings are mostly a week or more apart.
+    could_be_years = max(numbers) <= datetime.date.today().year % 100 and min(steps) < _DAYS_IN[_WEEKS]
     could_be_dates = max(numbers) > _DAYS_IN_A_YEAR or (
         all(number > 100 and 1 <= number % 100 <= 31 for number in numbers)
         and len({number // 100 for number in numbers}) > 1
@@ -127,4 +140,4 @@ def _gives_days(headings: list[_Heading]) -> bool:
     )
     # So is a last word of a letter or two, as in `sev_EC_39`.
     has_unknown_unit |= len(words := names.words(start)) > 1 and len(words[-1]) <= 2
-    return not (could_count or could_be_dates or has_unknown_unit or names_a_stage(start))
+    return not (could_count or could_be_years or could_be_dates or has_unknown_unit or names_a_stage(start))

@@ -50,10 +50,12 @@ def table_readings(table: ScoreTable, options: TableOptions, progress: Listener)
         return _wide(table, series[chosen], options, progress), options.trait or chosen or "value"
     if date is None:
         hint = f", or give --trait one of {listing(series)}" if series else ""
+        unclear = listing(dated_headings.unclear_headings(table.cells))
+        cause = unclear and f" The numbers in {unclear} may be years, months, dates, visits or growth stages."
         raise GeoleafError(
             f"{table.path} has no date column. Name one with --date, from {listing(table.cells, 30)}{hint}. "
             "A table with a column for each date needs the whole date or the day in each heading, as in "
-            "2026-08-04 or sev_45dap. Growth stages and the numbers of visits do not give days."
+            f"2026-08-04 or sev_45dap.{cause}"
         )
     if not options.trait:
         raise GeoleafError(f"Name the scores in {table.path} with --trait: {listing(table.cells, 30)}.")
