@@ -15,6 +15,9 @@ MARK_NAMES = (*names.CHECK_NAMES, "entry_type")
 _MEANS_YES = ("true", "yes", "y", "x", "c")
 _CHECK = r"((?!no[nt]? |to )\w+ )*(checks?|chk)|((susceptible|resistant|local) )?control"
 """`Check`, `local check` or `resistant control`, but not `non-check`, `to check` or `weed control`."""
+_STANDARD = r"((?!no[nt]? )\w+ )?(standards?|std|references?|ref)( (variety|cultivar|line))?"
+"""These mean a check only as a kind of entry. A plant's height or its oil may be `standard` too."""
+_UNDER_TEST = r"(\w+ )*(test|candidate|entry|line|new|experimental)s?( \w+)?"
 _FILLER = "fillers?"
 _EDGE = "fill|border|buffer|guard|blank|empty"
 """These mean a filler only as an entry's name or type. Elsewhere they may describe a real plot."""
@@ -37,7 +40,7 @@ def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) ->
     flag_columns = tables.find_columns(table.cells, MARK_NAMES)
     checks: set[str] = set()
     for column in table.cells:
-        marked = _says(table, column, _CHECK)[plots.index]
+        marked = _says(table, column, _CHECK)[plots.index] | _is_standard(table, column, genotypes)
         if column in flag_columns:
             # A design program may number its checks 1, 2, 3, and give every other entry 0.
             marks = table.text(column)[plots.index]
@@ -48,6 +51,19 @@ def find_checks(table: ScoreTable, plots: pd.DataFrame, given: Sequence[str]) ->
         if not marked.all():
             checks.update(genotypes[marked])
     return sorted(checks)
+
+
+def _is_standard(table: ScoreTable, column: str, genotypes: pd.Series) -> pd.Series:
+    """Find the plots that a column of kinds of entry sets apart as the few standards.
+
+    Such a column is known by its heading, or by the other plots being blank or called tests.
+    """
+    marked = _says(table, column, _STANDARD)[genotypes.index]
+    if not 0 < 2 * genotypes[marked].nunique() < genotypes.nunique():
+        return marked & False
+    is_ordinary = _says(table, column, _UNDER_TEST) | (table.text(column) == "")
+    has_heading = column in tables.find_columns(table.cells, MARK_NAMES + _TYPE_NAMES)
+    return marked & bool(has_heading or is_ordinary[genotypes.index][~marked].mean() > 0.5)
 
 
 def _named_checks(table: ScoreTable, measured: set[str], given: Sequence[str]) -> list[str]:

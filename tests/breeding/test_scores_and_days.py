@@ -54,6 +54,23 @@ def test_a_check_may_say_what_kind_it_is(analyse, kind, is_check):
     assert result.summary.checks == [LINES[0]] * is_check
 
 
+@pytest.mark.parametrize(
+    ("heading", "others", "n_standards", "is_check"),
+    [
+        ("Entry type", "F6", 2, True),
+        ("status", "Candidate", 2, True),
+        ("remarks", "", 2, True),
+        ("oil", "high oleic", 2, False),
+        ("type", "dwarf", 6, False),
+    ],
+)
+def test_a_standard_is_a_check_only_as_a_kind_of_entry(analyse, heading, others, n_standards, is_check):
+    table = trial()
+    standards = LINES[:n_standards]
+    kinds = table["genotype"].isin(standards).map({True: "Standard", False: others})
+    assert analyse(table.assign(**{heading: kinds})).summary.checks == standards * is_check
+
+
 def test_the_day_of_the_month_is_no_count_of_days():
     table = pd.DataFrame({"plot": "a", "month": [6, 7, 7], "day": [28, 5, 19], "rust": [0, 10, 20]})
     with pytest.raises(GeoleafError, match="day of the month"):
@@ -71,6 +88,8 @@ def wide(*headings):
         ([f"mosaic {month}-month evaluation|CO_334:000019{month}" for month in (1, 3, 6)], 4565.625),
         (["YR 2 (7 dpi)", "YR 2 (9 dpi)", "YR 2 (12 dpi)"], 150),
         (["sev45", "sev60", "sev80"], 1025),
+        (["sev_7", "sev_14", "sev_21"], 385),
+        (["sev_21d", "sev_23d", "sev_24d"], 70),
     ],
 )
 def test_headings_that_give_days_are_read(analyse, headings, audpc):
@@ -89,10 +108,14 @@ def test_headings_that_give_days_are_read(analyse, headings, audpc):
         "Z39 Z55 Z75",
         "sev_7 sev_8 sev_10",
         "sev_24 sev_25 sev_26",
+        "sev_21 sev_23 sev_24",
+        "sev_15 sev_19 sev_24",
     ],
 )
 def test_dates_stages_months_and_years_in_headings_are_not_days(analyse, headings):
-    with pytest.raises(GeoleafError, match="no date column"):
+    with pytest.raises(
+        GeoleafError, match=f"no date column.*numbers in '{headings.split()[0]}'.*may be years"
+    ):
         analyse(wide(*headings.split()), geoleaf.season, trait=None)
 
 
