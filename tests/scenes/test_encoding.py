@@ -29,6 +29,20 @@ def test_multispectral_reflectance_in_whole_numbers(tmp_path, scale):
     assert np.abs(pixels.rgb - srgb(REFLECTANCE)).max() < 1
 
 
+@pytest.mark.parametrize(("scale", "brightest"), [(10_000, 0.1), (10_000, 0.35), (32_768, 0.35)])
+def test_three_bands_of_reflectance_in_whole_numbers_are_not_colour(tmp_path, scale, brightest):
+    light = brightest * (0.1 + 0.9 * np.random.default_rng(0).random((3, 80, 90)) ** 5)
+    pixels = read(tmp_path, (light * scale).round().astype(np.uint16))
+    assert np.abs(pixels.rgb - srgb(light)).max() < 1
+
+
+@pytest.mark.parametrize(("white", "profile"), [(65_535, {}), (4095, {"nbits": 12})])
+def test_deep_colour_that_fills_its_range_is_not_reflectance(tmp_path, white, profile):
+    colours = np.random.default_rng(0).uniform(0.1, 0.9, (3, 80, 90))
+    pixels = read(tmp_path, (colours * white).round().astype(np.uint16), **profile)
+    assert np.abs(pixels.rgb - 255 * colours.transpose(1, 2, 0)).max() < 1
+
+
 def test_multispectral_reflectance_of_pale_soil(tmp_path):
     pixels = read(tmp_path, (REFLECTANCE + 0.2).astype(np.float32), descriptions=NAMES)
     assert np.abs(pixels.rgb - srgb(REFLECTANCE + 0.2)).max() < 1

@@ -112,13 +112,14 @@ def settle_encoding(dataset: DatasetReader, path: Path, names: dict[str, int], n
         )
     white = _white_level(dataset, path, bands[0], float(np.percentile(sample, 99.9)))
     is_multispectral = dataset.count - bool(alpha) > 3 or "nir" in names
-    if _was_bytes(sample, white) or not (is_multispectral or _is_dim(sample, white)):
+    is_light = is_multispectral or not _is_white_of_colour(dataset, bands[0], white)
+    if _was_bytes(sample, white) or not (is_light or _is_dim(sample, white)):
         return Encoding(names, white, False, alpha, white)
     is_guessed = white > 1 and dataset.scales[bands[0] - 1] == 1
-    if is_guessed and _is_from_metashape(dataset) and is_multispectral and white > INTEGER_SCALES[0]:
+    if is_guessed and _is_from_metashape(dataset) and is_light and white > INTEGER_SCALES[0]:
         white = _METASHAPE_SCALE
         is_guessed = False
-    elif is_multispectral and white in INTEGER_SCALES[1:]:
+    elif is_light and white in INTEGER_SCALES[1:]:
         infrared = _bright_infrared(dataset, patches, names, alpha)
         possible = (scale for scale in _REFLECTANCE_SCALES if infrared <= _BRIGHTEST_INFRARED * scale)
         white = next((scale for scale in possible if _is_dim(sample, scale)), white)
@@ -154,6 +155,14 @@ def _was_bytes(sample: np.ndarray, white: float) -> bool:
     levels = sample * 255 / white
     stretched = np.abs(levels - levels.round()) <= (1e-3 if white <= 255 else 255 / white)
     return bool(stretched.all() or (white > 255 and not (sample % ((white + 1) / 256)).any()))
+
+
+def _is_white_of_colour(dataset: DatasetReader, band: int, white: float) -> bool:
+    """Say whether finished colour could have this white, since it fills its type or a stated bit depth.
+
+    Numbers that stop well short of that are reflectance or a sensor's counts, and both measure light.
+    """
+    return round(white) in (1, 255, 65_535) or "NBITS" in dataset.tags(band, ns="IMAGE_STRUCTURE")
 
 
 def _is_dim(sample: np.ndarray, white: float) -> bool:
