@@ -1,5 +1,6 @@
 """True metres on the ground, whatever a CRS's unit or distortion."""
 
+import functools
 from collections.abc import Sequence
 
 import geopandas as gpd
@@ -29,11 +30,17 @@ def map_crs(crs: CRS | None, bounds: Sequence[float]) -> CRS | None:
     return CRS.from_json_dict(plane.to_json_dict() | {"name": LOCAL_GRID_NAME})
 
 
+@functools.lru_cache(maxsize=32)
+def transformer(source: CRS, target: CRS) -> Transformer:
+    """Return a transformer that takes easting or longitude first. Making one searches PROJ's database."""
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
 def reproject(xy: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
     """Coordinates shaped (n, 2), easting or longitude first, in another CRS."""
     if source == target:
         return xy
-    x, y = Transformer.from_crs(source, target, always_xy=True).transform(xy[:, 0].copy(), xy[:, 1].copy())
+    x, y = transformer(source, target).transform(xy[:, 0].copy(), xy[:, 1].copy())
     return np.column_stack([x, y])
 
 

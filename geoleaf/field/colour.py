@@ -65,6 +65,12 @@ class Tone(NamedTuple):
         return (1 - np.exp(-self.green)) / np.maximum(1 - np.exp(-self.yellow), 0.05)
 
 
+def brightest_band(colours: np.ndarray) -> np.ndarray:
+    """Compute `colours.max(axis=1)` band by band, which is many times faster."""
+    red, green, blue = colours.T
+    return np.maximum(np.maximum(red, green), blue)
+
+
 def ramp(values: ArrayLike, start: ArrayLike, full: ArrayLike) -> np.ndarray:
     """0 at `start` and 1 at `full`, in a straight line between them and level beyond."""
     return np.clip(np.subtract(values, start) / np.subtract(full, start), 0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoleaf.core.field import FieldReading
 from geoleaf.field.classes import FieldClassifier
-from geoleaf.field.colour import CLIPPED_FROM, NOISE_FLOOR, Tone, could_be_ground
+from geoleaf.field.colour import CLIPPED_FROM, NOISE_FLOOR, Tone, brightest_band, could_be_ground
 from geoleaf.field.light import in_daylight
 from geoleaf.field.sampling import FieldSample
 from geoleaf.field.zones import LEAST_PLOTS
@@ -41,7 +41,7 @@ class Misfit(NamedTuple):
 def band_evidence(sample: FieldSample) -> BandEvidence:
     """Weigh the colours of a sample against those of soils and leaves."""
     sample = _thinned(sample)
-    sample = sample.where((sample.light.max(axis=1) > 8 * NOISE_FLOOR) & ~sample.clipped.any(axis=1))
+    sample = sample.where((brightest_band(sample.light) > 8 * NOISE_FLOOR) & ~sample.clipped.any(axis=1))
     if not len(sample):
         return BandEvidence(0, 0, 0)
     tone = sample.tone
@@ -70,7 +70,7 @@ def misfit(sample: FieldSample, reading: FieldReading, classifier: FieldClassifi
     plant = np.maximum(shares.leafy, shares.browned)[0]
     tone = Tone.of(in_daylight(sample.light, reading.light) + NOISE_FLOOR)
     offset = tone.minus(Tone.of(reading.ground.colour))
-    is_lit = tone.light.max(axis=1) > 0.5 * min(max(reading.ground.colour), reading.green.colour[1])
+    is_lit = brightest_band(tone.light) > 0.5 * min(max(reading.ground.colour), reading.green.colour[1])
     # Shadows, straw and stones are greyer than a coloured soil. Plants are not.
     is_coloured = np.hypot(*tone[:2]) > np.hypot(*Tone.of(reading.ground.colour)[:2])
     is_apart = np.hypot(*offset[:2]) > max(0.2, 4 * reading.ground.spread)

@@ -7,7 +7,15 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from geoleaf.core.field import Green, Ground
-from geoleaf.field.colour import NOISE_FLOOR, Tone, could_be_ground, ramp, robust_spread, rounded
+from geoleaf.field.colour import (
+    NOISE_FLOOR,
+    Tone,
+    brightest_band,
+    could_be_ground,
+    ramp,
+    robust_spread,
+    rounded,
+)
 from geoleaf.field.mixing import MixingCurve
 from geoleaf.field.sampling import FieldSample
 from geoleaf.field.zones import Zones
@@ -39,7 +47,7 @@ def find_ground(sample: FieldSample, zones: Zones | None) -> Ground:
     searched = zones.bare if zones else np.ones(len(sample), bool)
     # The layout's word is taken for a greener soil than colour alone would allow, but not for turf.
     likely = searched & (could_be_ground(tone, 0.8) if zones else could_be_ground(tone))
-    likely &= sample.light.max(axis=1) > 4 * NOISE_FLOOR
+    likely &= brightest_band(sample.light) > 4 * NOISE_FLOOR
     is_seen = likely.sum() > (0.25 if zones else _LEAST_SHARE) * searched.sum()
     peak = _commonest(tone.where(likely)) if is_seen else None
     if peak is None or _is_fringe_of_canopy(peak, tone):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import rasterio
 from affine import Affine
-from pyproj import CRS, Transformer
+from pyproj import CRS
 
 from geoleaf.core import ground
 from geoleaf.core.card import NOT_MEASURED
@@ -89,7 +89,7 @@ class Backdrop:
 
     def _sources(self, grid: Grid) -> dict[MapTile, _Source]:
         """Over one tile, any projection is affine to far less than a pixel."""
-        to_grid = Transformer.from_crs(MERCATOR, grid.crs, always_xy=True)
+        to_grid = ground.transformer(MERCATOR, grid.crs)
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
         design = np.column_stack([corners * TILE_PX, np.ones(4)])
         step = max(1, min(int(self._pixel_m / max(_mercator_pixel_m(grid)) + 0.01), grid.width, grid.height))
