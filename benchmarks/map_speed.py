@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import geoleaf
-from geoleaf.outputs.field_map import write_field_map
+from geoleaf.outputs.field_map import writing_field_map
 from geoleaf.outputs.run_folder import read_run
 from geoleaf.outputs.webmap import write_map
 from geoleaf.simulation import simulate_trial
@@ -104,7 +104,8 @@ def writing(folder: Path) -> None:
         start = time.perf_counter()
         write_map(run, folder / "map.html")
         middle = time.perf_counter()
-        write_field_map(run, folder)
+        with writing_field_map(run, folder):
+            pass
         megabytes, end = (folder / "map.html").stat().st_size / 1e6, time.perf_counter()
         print(
             f"{len(run.plots):>9,} plots: map.html {middle - start:.1f} s and "

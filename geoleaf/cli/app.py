@@ -1,14 +1,12 @@
 """The `geoleaf` command."""
 
-import atexit
-import gc
 import importlib
 import pkgutil
 from typing import Annotated
 
 import typer
 
-from geoleaf.cli import commands
+from geoleaf.cli import commands, startup
 from geoleaf.core.version import __version__
 
 
@@ -40,13 +38,7 @@ def build_app() -> typer.Typer:
     return app
 
 
-def _collect_garbage_seldom() -> None:
-    """Spare the libraries' many lasting objects from being searched as they load, and again at exit."""
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, 100)
-    atexit.register(gc.freeze)
-
-
 def main() -> None:
-    _collect_garbage_seldom()
+    startup.rest_idle_threads()
+    startup.collect_seldom()
     build_app()(prog_name="geoleaf")

@@ -2,24 +2,21 @@
 
 import math
 import textwrap
-import warnings
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import shapely
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch, Rectangle
-from matplotlib.path import Path as Outline
 
 from geoleaf.core.errors import counted
 from geoleaf.core.lesion_measures import is_blind_to_canopy
 from geoleaf.core.run import Run
 from geoleaf.core.units import format_length
 from geoleaf.outputs import palette
+from geoleaf.outputs.printer import printing
+from geoleaf.outputs.sheet import Sheet
 from geoleaf.outputs.webmap import wording
 from geoleaf.outputs.webmap.content import Content, has_lost_canopy, run_content
 from geoleaf.outputs.webmap.middles import middles
@@ -31,26 +28,20 @@ FIELD_MAP_FILES = ("field_map.png", "field_map.pdf")
 
 _WIDTH_IN, _MARGIN_IN, _HEADER_IN, _FOOTER_IN = 8.0, 0.35, 0.9, 1.75
 _LINE_IN = 0.15
-_DPI = 200
 _MOST_LABELS, _WORST_LABELS = 30, 12
 _MOST_OUTLINED = 5000
 _EARTH_RADIUS_M = 6378137
 _INK, _FAINT = "#1b1f23", "#59626b"
 _ALARM = "#b3261e"
-_STYLE = {"text.parse_math": False, "text.usetex": False, "hatch.linewidth": 0.6, "font.size": 8}
 
 
-def write_field_map(run: Run, folder: Path) -> None:
-    """Write `FIELD_MAP_FILES` into a folder: the trait that the web map opens on."""
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = _draw(run_content(replace(run, lesions=None)))
-        png, pdf = (folder / name for name in FIELD_MAP_FILES)
-        figure.savefig(png, dpi=_DPI, pil_kwargs={"compress_level": 2})
-        figure.savefig(pdf, dpi=_DPI, metadata={"CreationDate": None})
+def writing_field_map(run: Run, folder: Path) -> AbstractContextManager[None]:
+    """Have `FIELD_MAP_FILES` in a folder by the end of a block. They show the web map's first trait."""
+    png, pdf = (folder / name for name in FIELD_MAP_FILES)
+    return printing(_draw(run_content(replace(run, lesions=None))), png, pdf)
 
 
-def _draw(content: Content) -> Figure:
+def _draw(content: Content) -> Sheet:
     survey, trait = content.surveys[0], content.traits[0]
     table, rings = survey.plots, outlines(survey.plots.geometry)
     if not len(rings.xy) and survey.images is not None:
@@ -65,16 +56,14 @@ def _draw(content: Content) -> Figure:
 
     doubts = [line for concern in content.concerns for line in textwrap.wrap(str(concern), 120)]
     header_in = _HEADER_IN + _LINE_IN * len(doubts)
-    figure = Figure(figsize=(_WIDTH_IN, _FOOTER_IN + height_in + header_in))
-    sheet = figure.add_axes((0, 0, 1, 1), xlim=(0, _WIDTH_IN), ylim=(0, figure.get_figheight()))
-    sheet.set_axis_off()
+    sheet = Sheet(_WIDTH_IN, _FOOTER_IN + height_in + header_in)
     on_paper = rings.xy / metres_per_in + (_WIDTH_IN / 2, _FOOTER_IN + height_in / 2)
     _draw_plots(sheet, Outlines(on_paper, rings.ring_sizes, rings.ring_owners), table, trait)
     _draw_words(sheet, content, trait, doubts)
     _draw_legend(sheet, trait, sees_canopy=not is_blind_to_canopy(table))
     if not content.is_diagram:
         _draw_scale(sheet, metres_per_in)
-    return figure
+    return sheet
 
 
 def _in_ground_metres(rings: Outlines) -> Outlines:
@@ -87,7 +76,7 @@ def _in_ground_metres(rings: Outlines) -> Outlines:
     )
 
 
-def _draw_plots(sheet: Axes, rings: Outlines, table: pd.DataFrame, trait: ShownTrait) -> None:
+def _draw_plots(sheet: Sheet, rings: Outlines, table: pd.DataFrame, trait: ShownTrait) -> None:
     values = table.reindex(columns=[trait.column])[trait.column].to_numpy(float, na_value=np.nan)
     lost = has_lost_canopy(table)
     is_blue = lost & (np.isnan(values) | (not trait.counts_defoliation))
@@ -128,20 +117,14 @@ def _visible(rings: Outlines) -> Outlines:
     )
 
 
-def _fill(sheet: Axes, rings: Outlines, chosen: np.ndarray, **style: object) -> None:
+def _fill(sheet: Sheet, rings: Outlines, chosen: np.ndarray, **style: object) -> None:
     """Draw the chosen rows as one path, which is far quicker than a patch for each."""
     wanted = chosen[rings.ring_owners]
-    if not wanted.any():
-        return
-    xy, sizes = rings.xy[np.repeat(wanted, rings.ring_sizes)], rings.ring_sizes[wanted]
-    ends = np.cumsum(sizes)
-    codes = np.full(len(xy), Outline.LINETO)
-    codes[ends - sizes] = Outline.MOVETO
-    path = Outline(np.insert(xy, ends, xy[ends - sizes], axis=0), np.insert(codes, ends, Outline.CLOSEPOLY))
-    sheet.add_artist(PathPatch(path, **style))
+    if wanted.any():
+        sheet.rings(rings.xy[np.repeat(wanted, rings.ring_sizes)], rings.ring_sizes[wanted], **style)
 
 
-def _draw_names(sheet: Axes, rings: Outlines, names: dict[int, str]) -> None:
+def _draw_names(sheet: Sheet, rings: Outlines, names: dict[int, str]) -> None:
     """In the order given, leaving out any that would cover an earlier one."""
     backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
     placed: list[tuple[np.ndarray, float]] = []
@@ -165,8 +148,9 @@ def _middle(rings: Outlines, row: int) -> np.ndarray:
     return own[0][0] if shape.is_empty else shapely.get_coordinates(middles(np.array([shape])))[0]
 
 
-def _draw_words(sheet: Axes, content: Content, trait: ShownTrait, doubts: list[str]) -> None:
-    survey, top = content.surveys[0], sheet.get_ylim()[1]
+def _draw_words(sheet: Sheet, content: Content, trait: ShownTrait, doubts: list[str]) -> None:
+    survey = content.surveys[0]
+    top = sheet.height_in
     dates = " to ".join(dict.fromkeys([survey.date, survey.last_date]))
     facts = [trait.label, dates, counted(content.total, content.noun)]
     facts += ["simulated data"] * content.record.simulated + ["diagram, not to scale"] * content.is_diagram
@@ -180,14 +164,12 @@ def _draw_words(sheet: Axes, content: Content, trait: ShownTrait, doubts: list[s
     sheet.text(_MARGIN_IN, 0.8, "\n".join(lines), va="top", size=7, color=_FAINT, linespacing=1.35)
 
 
-def _draw_legend(sheet: Axes, trait: ShownTrait, *, sees_canopy: bool) -> None:
+def _draw_legend(sheet: Sheet, trait: ShownTrait, *, sees_canopy: bool) -> None:
     step_in, y = 0.44, 1.15
     unit = f" ({trait.unit.strip()})" if trait.unit else ""
     sheet.text(_MARGIN_IN, y + 0.24, trait.label + unit, weight="bold", color=_INK)
     for k, colour in enumerate(trait.ramp.colours):
-        sheet.add_artist(
-            Rectangle((_MARGIN_IN + k * step_in, y), step_in, 0.16, fc=colour, ec=_FAINT, lw=0.4)
-        )
+        sheet.box(_MARGIN_IN + k * step_in, y, step_in, 0.16, fc=colour, ec=_FAINT, lw=0.4)
     for k, value in enumerate(trait.ramp.breaks):
         sheet.text(_MARGIN_IN + k * step_in, y - 0.15, _brief(value * trait.factor), ha="center", color=_INK)
     keys = (
@@ -196,16 +178,16 @@ def _draw_legend(sheet: Axes, trait: ShownTrait, *, sees_canopy: bool) -> None:
         (6.3, "Not measured", {"fc": palette.UNMEASURED, "ec": _FAINT}),
     )
     for x, label, style in keys if sees_canopy else keys[1:]:
-        sheet.add_artist(Rectangle((x, y), 0.2, 0.16, lw=0.4, **style))  # type: ignore[arg-type]
+        sheet.box(x, y, 0.2, 0.16, lw=0.4, **style)
         sheet.text(x + 0.27, y + 0.04, label, color=_INK)
 
 
-def _draw_scale(sheet: Axes, metres_per_in: float) -> None:
+def _draw_scale(sheet: Sheet, metres_per_in: float) -> None:
     power = 10 ** math.floor(math.log10(1.5 * metres_per_in))
     length_m = max(step * power for step in (1, 2, 5) if step * power <= 1.5 * metres_per_in)
     right, y = _WIDTH_IN - _MARGIN_IN - 0.45, _FOOTER_IN - 0.2
     left = right - length_m / metres_per_in
-    sheet.add_artist(Rectangle((left, y), right - left, 0.04, color=_INK, lw=0))
+    sheet.box(left, y, right - left, 0.04, color=_INK, lw=0)
     sheet.text(left - 0.08, y - 0.02, format_length(length_m), ha="right", color=_INK)
     sheet.text(right + 0.45, y - 0.02, "N ↑", ha="right", weight="bold", color=_INK)
 

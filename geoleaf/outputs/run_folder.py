@@ -15,7 +15,7 @@ from geoleaf.core.run import RUN_FILE, Run, RunRecord
 from geoleaf.core.total_severity import TOTAL, with_total_severity
 from geoleaf.files.own_csv import read_csv
 from geoleaf.files.records import read_record, write_record
-from geoleaf.outputs.field_map import FIELD_MAP_FILES, write_field_map
+from geoleaf.outputs.field_map import FIELD_MAP_FILES, writing_field_map
 from geoleaf.outputs.geopackage import write_layer, write_styles
 from geoleaf.outputs.layer_styles import run_styles
 from geoleaf.outputs.tables import write_csv
@@ -34,6 +34,16 @@ EDITED_TABLE = Concern(
 
 def write_run(run: Run, folder: Path) -> None:
     """Write everything but the class rasters into a staged folder."""
+    with writing_field_map(run, folder):
+        _write_tables(run, folder)
+        with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
+            for name, content in run.pictures.items():
+                archive.writestr(name, content)
+        write_map(run, folder / MAP_FILE)
+    write_record(run.record, folder / RUN_FILE)
+
+
+def _write_tables(run: Run, folder: Path) -> None:
     if len(run.plots):
         write_csv(run.plots, folder / PLOTS_FILE)
     if run.images is not None:
@@ -41,12 +51,6 @@ def write_run(run: Run, folder: Path) -> None:
     if run.leaves is not None:
         write_csv(run.leaves, folder / LEAVES_FILE)
     _write_geopackage(run, folder / GEOPACKAGE_FILE)
-    with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
-        for name, content in run.pictures.items():
-            archive.writestr(name, content)
-    write_map(run, folder / MAP_FILE)
-    write_field_map(run, folder)
-    write_record(run.record, folder / RUN_FILE)
 
 
 def read_run(folder: str | Path, *, lesions: bool = True) -> Run:

@@ -6,14 +6,15 @@ from PIL import Image
 
 from geoleaf.core.concerns import OFF_ROWS
 from geoleaf.outputs import palette
-from geoleaf.outputs.field_map import write_field_map
+from geoleaf.outputs.field_map import writing_field_map
 from tests.support.counted_runs import counted
 from tests.support.map_runs import make_run, photos_of, with_columns, without_shapes
 
 
 def drawn(run, folder):
     """The PNG above its legend."""
-    write_field_map(run, folder)
+    with writing_field_map(run, folder):
+        pass
     assert (folder / "field_map.pdf").read_bytes().startswith(b"%PDF")
     picture = np.asarray(Image.open(folder / "field_map.png").convert("RGB"))
     return picture[: -round(1.5 / 8 * picture.shape[1])]

@@ -1,5 +1,7 @@
 """Small simulated trials as breeders' tables, and a way to analyse one without drawing its report."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,13 +30,13 @@ def no_pages():
     """Skip the figures and maps, which take most of the time and have tests of their own."""
     with pytest.MonkeyPatch.context() as patch:
         for name in (
-            "outputs.run_folder.write_field_map",
             "outputs.run_folder.write_map",
             "reports.genotypes._add_ranking",
             "reports.genotypes._add_field",
             "reports.season._add_figures",
         ):
             patch.setattr(f"geoleaf.{name}", lambda *arguments: None)
+        patch.setattr("geoleaf.outputs.run_folder.writing_field_map", lambda *_: nullcontext())
         yield
 
 

@@ -1,6 +1,7 @@
 """Concerns are stored with a result, recovered from old ones, inherited, and shown first."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ DESIGN = {"genotype": [f"G{n % 6}" for n in range(18)], "rep": [str(n // 6) for 
 
 @pytest.fixture(autouse=True)
 def no_field_maps(monkeypatch):
-    monkeypatch.setattr("geoleaf.outputs.run_folder.write_field_map", lambda run, folder: None)
+    monkeypatch.setattr("geoleaf.outputs.run_folder.writing_field_map", lambda *_: nullcontext())
 
 
 def a_run(**options):

@@ -1,5 +1,7 @@
 """Seasons, rankings, calibrations and exports of runs whose lesions were counted."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -28,7 +30,7 @@ SEEN = np.where(NUMBERS == 5, 0.1, 1)
 def no_field_maps():
     """They take most of the time, and have tests of their own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("geoleaf.outputs.run_folder.write_field_map", lambda run, folder: None)
+        patch.setattr("geoleaf.outputs.run_folder.writing_field_map", lambda *_: nullcontext())
         yield
 
 

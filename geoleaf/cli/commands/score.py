@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-import geoleaf
-from geoleaf.cli import options, survey_options
+from geoleaf.cli import options, startup, survey_options
 from geoleaf.cli.console import running
 from geoleaf.cli.summary import run_files, run_summary
+from geoleaf.outputs.printer import second_process
 
 
 def register(app: typer.Typer) -> None:
@@ -76,8 +76,10 @@ def score(
     **survey: Any,
 ) -> None:
     """Measure disease in each plot: a table, a GeoPackage and a map."""
-    with running(progress) as console:
-        run = geoleaf.score(
+    with running(progress) as console, second_process():
+        with startup.loading_libraries():
+            from geoleaf import score as score_survey
+        run = score_survey(
             images,
             output,
             plots=plots,

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import folium
 import jinja2
 import pandas as pd
 
@@ -77,6 +76,8 @@ def _write(content: Content, path: Path) -> None:
 
 def _leaflet(basemap: str | None) -> _Leaflet:
     """Only folium's script is used: its page header would fetch libraries from the network."""
+    import folium  # slow to load, and of no use to a command that writes no map
+
     chart = folium.Map(
         tiles=None,
         zoom_control=False,

@@ -1,0 +1,31 @@
+"""Settings for a command's own process, which cut the cost of loading large libraries."""
+
+import atexit
+import contextlib
+import gc
+import os
+from collections.abc import Iterator
+
+
+def rest_idle_threads() -> None:
+    """Have OpenBLAS's threads sleep soon. By default they spin for 0.1 s on loading and after a call."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # in processor cycles, as a power of two
+
+
+def collect_seldom() -> None:
+    """Put off full collections for the rest of the process, and skip the one at its exit."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
+    atexit.register(gc.freeze)
+
+
+@contextlib.contextmanager
+def loading_libraries() -> Iterator[None]:
+    """Collect nothing during a block of imports, and count all that it made as old."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # puts every object in the oldest generation, without a search
+        gc.enable()
