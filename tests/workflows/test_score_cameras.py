@@ -54,6 +54,18 @@ def test_colour_maps_are_told_from_real_frames(data):
             assert judge_quality(Pixels(colour_mapped(rgb, name), valid)).is_false_colour, name
 
 
+@pytest.mark.parametrize("palette", ["inferno", "jet", "coolwarm", "viridis"])
+def test_a_pale_heat_map_is_told_from_a_frame_with_a_blue_cast(data, tmp_path, palette):
+    rgb = np.ascontiguousarray(decode(data / "frames/dji_park/images/DJI_0022.JPG").rgb[::4, ::4])
+
+    def is_false_colour(picture):
+        Image.fromarray(picture.astype(np.uint8)).save(tmp_path / "a.jpg", quality=90)
+        return judge_quality(decode(tmp_path / "a.jpg")).is_false_colour
+
+    assert is_false_colour(colour_mapped(rgb, palette) / 2 + 127)
+    assert not is_false_colour(rgb * (0.7, 0.8, 1))
+
+
 def test_a_gimbal_that_reports_zeros_is_placed_by_the_reference(tmp_path, score_painted):
     shot = Shot(3.6, 2.5, 7, yaw_deg=40)
     zeros = {f"drone-dji:Gimbal{angle}Degree": "+0.00" for angle in ("Yaw", "Pitch", "Roll")}

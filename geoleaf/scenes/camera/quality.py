@@ -24,6 +24,11 @@ _GREY_CHROMA = 4
 _VIVID_CHROMA = 150
 _MAP_HUES = 8
 _MAP_SHADING = 0.5
+_ALIEN_SHARE = 0.15
+_CURVE_PIECES = 24
+_PIECE_PX = 128
+_PALETTE_BEND = 7
+"""Real fields with that many alien colours reached 5.1, and pale thermal palettes 8.6 or more."""
 
 
 class Quality(NamedTuple):
@@ -43,7 +48,7 @@ def judge_quality(pixels: Pixels) -> Quality:
     sample = pixels.rgb[::step, ::step][pixels.valid[::step, ::step]].astype(int)
     if not len(sample):
         return Quality(None, False, False, False)
-    is_false_colour = _is_pink(sample) or _is_one_band(sample)
+    is_false_colour = _is_pink(sample) or _is_one_band(sample) or _is_heat_palette(sample)
     blur_px = _blur_px(pixels)
     limit_px = max(_BLUR_LIMIT_PX, _BLUR_LIMIT_SHARE * max(pixels.valid.shape))
     is_blurred = blur_px is not None and blur_px > limit_px
@@ -81,6 +86,30 @@ def _is_one_band(sample: np.ndarray) -> bool:
     low, middle, high = np.transpose([np.quantile(hsv[hues == hue, 2], [0.1, 0.5, 0.9]) for hue in common])
     shading = np.average((high - low) / np.maximum(middle, 1), weights=shares[common])
     return bool(len(common) >= _MAP_HUES and shading < _MAP_SHADING)
+
+
+def _is_heat_palette(sample: np.ndarray) -> bool:
+    """Say whether colours, however pale, lie along one thin curve that passes through hues no field has.
+
+    Either alone may be a field: soil and leaves mix along a line, and a camera's cast turns shadows blue.
+    """
+    red, green, blue = sample.T
+    is_alien = (blue > green + 8) | ((blue > red + 20) & (blue > green - 20)) | (red > green + 100)
+    return bool(is_alien.mean() > _ALIEN_SHARE and _bend_over_width(sample) > _PALETTE_BEND)
+
+
+def _bend_over_width(sample: np.ndarray) -> float:
+    """Return how far a curve through some colours strays from one colour's shades, in its own widths."""
+    colours = sample[np.linspace(0, len(sample) - 1, _CURVE_PIECES * _PIECE_PX).astype(int)].astype(float)
+    along = np.linalg.svd(colours - colours.mean(axis=0), full_matrices=False).Vh[0]
+    pieces = colours[np.argsort(colours @ along)].reshape(_CURVE_PIECES, _PIECE_PX, 3)
+    middles = pieces.mean(axis=1)
+    offsets = pieces - middles[:, None]
+    across = np.linalg.svd(offsets, full_matrices=False).Vh[:, 1:]
+    width = np.median(np.median(np.linalg.norm(offsets @ across.swapaxes(1, 2), axis=2), axis=1))
+    mean_colour = middles.mean(axis=0)
+    strays = np.linalg.norm(np.cross(middles, mean_colour), axis=1) / np.linalg.norm(mean_colour)
+    return float(np.sqrt(np.mean(strays**2)) / max(width, 1))
 
 
 def _blur_px(pixels: Pixels) -> float | None:
