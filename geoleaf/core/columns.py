@@ -53,7 +53,7 @@ FLAGS = {
     "no_plot": "Nothing says which plot the image shows.",
     "sources_disagree": "The image's name, tags or position point to different plots.",
     "no_scale": "The size of the image's pixels on the ground is unknown.",
-    "close_up": "Its photos show single leaves or have no scale, so low cover is not counted as loss.",
+    "close_up": "Its photos show little ground or have no scale, so low cover is not counted as loss.",
     "too_coarse": "The image's pixels are too large for the model.",
     "no_model": "None of the models is for the plant part that the image shows.",
     "parts_differ": "Its photos show an unusual mix of plant parts. Compare plots on one part at a time.",

@@ -79,8 +79,8 @@ def test_a_field_book_alone_gives_a_table(tmp_path, score_painted):
     assert table[["area_m2", "gsd_mm"]].isna().all(axis=None)
 
 
-@pytest.mark.parametrize(("gsd", "total"), [(None, 0), ("1cm", 75)])
-def test_a_small_leaf_is_lost_canopy_only_at_a_known_scale(tmp_path, score_painted, gsd, total):
+@pytest.mark.parametrize(("gsd", "total"), [(None, 0), ("2mm", 0), ("1cm", 75)])
+def test_a_small_leaf_is_lost_canopy_only_in_a_wide_photo(tmp_path, score_painted, gsd, total):
     for plot, width in (("0101", 160), ("0102", 40), ("0103", 160)):
         cameras.save(tmp_path / f"late/{plot}/a.png", leaves(width, soil=160 - width), DateTimeOriginal=None)
         cameras.save(tmp_path / f"early/{plot}/a.png", leaves(160), DateTimeOriginal=None)

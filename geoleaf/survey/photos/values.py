@@ -20,6 +20,8 @@ from geoleaf.traits.views import combine_photos
 
 _BY_PART = ("severity_pct", LESION_COUNT)
 _MIX_TOLERANCE = 0.11
+_LEAST_CANOPY_M2 = 0.25
+"""A half-metre quadrat. The cover in a smaller view depends on where the camera was aimed."""
 
 
 def choose_photos(rows: Sequence[ImageRow]) -> None:
@@ -92,8 +94,10 @@ def plot_values(
 
 
 def _is_close_up(row: ImageRow) -> bool:
-    """Say whether a photo is of single leaves, or has no scale and did not go to a model of canopies."""
-    return row.leaves is not None or (row.gsd_m is None and not (row.card and row.card.reads_field))
+    """Say whether a photo may be of single leaves, since neither its extent nor its model shows a canopy."""
+    n_pixels = 0 if row.counts is None else row.counts.sum()
+    is_wide = n_pixels * (row.working_gsd_m or 0) ** 2 >= _LEAST_CANOPY_M2
+    return row.leaves is not None or not (is_wide or (row.card and row.card.reads_field))
 
 
 def _has_unusual_mix(photos: pd.DataFrame) -> pd.Series:
