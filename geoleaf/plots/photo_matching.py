@@ -68,7 +68,7 @@ class PlotFinder:
 
     def __init__(self, plots: gpd.GeoDataFrame | None, paths: Sequence[PurePosixPath] = ()) -> None:
         self._ids = None if plots is None else KnownIds(plots[PLOT_ID], paths)
-        self._aliases = {} if plots is None else _aliases(plots)
+        self._aliases = {} if plots is None else aliases_of(plots)
         self._alias_ids = KnownIds(self._aliases, paths)
         self._map = None if plots is None or plots.crs is None else _PlotMap(plots)
 
@@ -129,7 +129,7 @@ def _choose(said: dict[Source, list[str]]) -> tuple[Source, str | None]:
     return source, ids[0] if len(ids) == 1 else None
 
 
-def _aliases(plots: gpd.GeoDataFrame) -> dict[str, str]:
+def aliases_of(plots: gpd.GeoDataFrame) -> dict[str, str]:
     """A field book that was joined by place or number keeps its own ids, and the app writes those."""
     aliases: dict[str, str] = {}
     for column in find_columns(plots.columns, _OWN_ID_NAMES):

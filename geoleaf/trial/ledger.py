@@ -33,6 +33,8 @@ class _Step(BaseModel):
     record: str
     """The name of the JSON file that lists the files of the step's folder."""
     stamp: str
+    basis: str | None = None
+    """A hash of only what the step's costly part depends on."""
 
 
 class _State(BaseModel):
@@ -61,18 +63,29 @@ class Ledger:
 
     def is_current(self, folder: str, key: str) -> bool:
         """Whether a folder still holds, whole, what a step with this key wrote."""
-        step = self.state.steps.get(folder)
-        if step is None or step.key != key or step.stamp != _stamp(self.results / folder / step.record):
-            return False
-        path = self.results / folder
-        return all((path / name).is_file() for name in written_files(path, step.record))
+        step = self._intact(folder)
+        return step is not None and step.key == key
 
-    def step(self, folder: str, record: str, key: str, work: Callable[[Path], object]) -> None:
+    def rests_on(self, folder: str, basis: str) -> bool:
+        """Whether a folder still holds, whole, what a step with this basis wrote."""
+        step = self._intact(folder)
+        return step is not None and step.basis == basis
+
+    def _intact(self, folder: str) -> _Step | None:
+        step = self.state.steps.get(folder)
+        path = self.results / folder
+        if step is None or step.stamp != _stamp(path / step.record):
+            return None
+        return step if all((path / name).is_file() for name in written_files(path, step.record)) else None
+
+    def step(
+        self, folder: str, record: str, key: str, work: Callable[[Path], object], basis: str | None = None
+    ) -> None:
         """Do `work` into a folder, unless its results are current."""
         if not self.is_current(folder, key):
             work(self.results / folder)
             self.state.steps[folder] = _Step(
-                key=key, record=record, stamp=_stamp(self.results / folder / record)
+                key=key, record=record, stamp=_stamp(self.results / folder / record), basis=basis
             )
             self.save()
         self.current[folder] = key

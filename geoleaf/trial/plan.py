@@ -13,6 +13,7 @@ import pandas as pd
 
 from geoleaf.breeding.ratings import DAYS_AFTER_PLANTING_NAMES, MOST_DAYS_APART
 from geoleaf.breeding.score_tables import DATE_NAMES, ScoreTable, as_list
+from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice, ignore
 from geoleaf.core.scene import Kind
@@ -20,6 +21,7 @@ from geoleaf.core.survey_options import OPTIONS, SurveyOptions
 from geoleaf.files import names
 from geoleaf.files.review_folder import REVIEW_FOLDER, ReviewFolder
 from geoleaf.models.store import CARD_FILE, open_model
+from geoleaf.plots.photo_matching import aliases_of
 from geoleaf.plots.trial import load_trial
 from geoleaf.scenes.dates import capture_date, on_both_clocks, survey_date
 from geoleaf.scenes.discovery import find_images
@@ -34,10 +36,11 @@ PLOT_KEYS = ("plots", "plot_id", "plots_crs", "field_book")
 
 @dataclass(frozen=True)
 class Plots:
-    """A plot table joined with its field book, and a hash of it."""
+    """A plot table joined with its field book, a hash of it, and one of only its ids and outlines."""
 
     table: gpd.GeoDataFrame
     key: str
+    outlines_key: str
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,15 @@ class PlannedSurvey:
     @property
     def name(self) -> str:
         return self.entry.name
+
+    @property
+    def plots_as_measured(self) -> object:
+        """All that its measurements take from the plots and the field book."""
+        if self.plots is None:
+            return None
+        if "calibration" in self.options:  # whose predictors may be columns of the book
+            return self.plots.key
+        return self.plots.outlines_key, aliases_of(self.plots.table) if self.kind == "photo" else None
 
 
 @dataclass(frozen=True)
@@ -161,8 +173,12 @@ def _load_plots(
         section = entry.section if entry else trial.top
         key = "field_book" if str(error).startswith(str(given["field_book"])) else "plots"
         raise section.fault(key, in_keys(str(error))) from None
+    return Plots(table, _hash(table), _hash(table[[PLOT_ID, table.geometry.name]]))
+
+
+def _hash(table: gpd.GeoDataFrame) -> str:
     content = f"{table.crs}\n{table.to_wkb(hex=True).to_csv()}"
-    return Plots(table, hashlib.sha256(content.encode()).hexdigest())
+    return hashlib.sha256(content.encode()).hexdigest()
 
 
 def _open(trial: TrialFile, entry: SurveyEntry, plots: Plots | None, ledger: Ledger) -> PlannedSurvey:

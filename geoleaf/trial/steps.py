@@ -23,6 +23,7 @@ from geoleaf.trial.ledger import Ledger, key_of
 from geoleaf.trial.placing import Placed, place_plots
 from geoleaf.trial.plan import PLOT_KEYS, Plan, PlannedSurvey
 from geoleaf.trial.rankings import RANKINGS_RECORD, write_rankings
+from geoleaf.trial.rejoining import rejoin
 from geoleaf.trial.result import (
     CALIBRATED_FOLDER,
     GENOTYPES_FOLDER,
@@ -117,26 +118,26 @@ class Steps:
             "concerns": placed.concerns,
         }
         settings = {name: value for name, value in options.items() if name not in PLOT_KEYS}
-        key = key_of(
-            survey.images_key,
-            survey.plots and survey.plots.key,
-            placed.move,
-            settings,
-            options.get("plot_id"),
+        key, basis = (
+            key_of(survey.images_key, plots, placed.move, settings, options.get("plot_id"))
+            for plots in (survey.plots and survey.plots.key, survey.plots_as_measured)
         )
+        folder = f"{SURVEYS_FOLDER}/{survey.name}"
         if placed.plots is not None:
             options = settings | {"plots": placed.plots}
 
         def work(path: Path) -> None:
+            if survey.plots and self._ledger.rests_on(folder, basis):
+                rejoin(path, survey.plots.table, options)
+                return
             listener = self._listener(survey.name)
             self._commands.score(
                 survey.entry.images, path, **options, **self._machines, overwrite=True, progress=listener
             )
             self._outcome.scored.append(survey.name)
 
-        folder = f"{SURVEYS_FOLDER}/{survey.name}"
         failure = Concern("It could not be scored.", "survey_failed")
-        return folder if self._step(folder, RUN_FILE, key, work, failure, survey.name) else None
+        return folder if self._step(folder, RUN_FILE, key, work, failure, survey.name, basis) else None
 
     def _calibrate(self, survey: PlannedSurvey, source: str) -> str | None:
         if (ratings := survey.ratings) is None:
@@ -209,10 +210,11 @@ class Steps:
         work: Callable[[Path], None],
         failure: Concern,
         name: str = "",
+        basis: str | None = None,
     ) -> bool:
         """Bring a folder up to date, and return whether that worked."""
         try:
-            self._ledger.step(folder, record, key, work)
+            self._ledger.step(folder, record, key, work, basis)
         except Interrupted:
             raise
         except GeoleafError as error:

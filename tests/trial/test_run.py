@@ -95,6 +95,20 @@ def test_a_second_run_writes_nothing_even_after_a_move(folder):
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
 
 
+def test_an_edited_field_book_reaches_the_results_without_scoring(folder, tmp_path):
+    book = read_csv(folder / "book.csv").drop(columns="entry_no")
+    book.assign(harvest=7, ngrdi="mine")[1:].to_csv(folder / "book.csv", index=False)
+    (folder / "geoleaf.toml").write_text(f'field_book = "book.csv"\n{TOP}{FIRST}')
+    trial = run(folder)
+    assert trial.scored == []
+    assert list(trial.traits["ngrdi_input"]) == ["", *["mine"] * 23] and "entry_no" not in trial.traits
+    options = {"plots": folder / "plots.gpkg", "field_book": folder / "book.csv", "planted": "2026-06-05"}
+    geoleaf.score(folder / "simulated_2026-08-18.tif", tmp_path / "anew", **options)
+    for name in ("plots.csv", "classes/simulated_2026-08-18.tif"):
+        kept = folder / "results/surveys/first" / name
+        assert kept.read_bytes() == (tmp_path / "anew" / name).read_bytes()
+
+
 def test_a_stopped_run_goes_on_and_a_new_flight_costs_one_flight(folder):
     def stop(event):
         if getattr(event, "stage", "") == "Ranking on every trait":
