@@ -32,7 +32,7 @@ from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.model_choice import model_for
 from geoleaf.survey.photos import leaf_rows, values
 from geoleaf.survey.pictures import tables
-from geoleaf.survey.pictures.measuring import measured_pictures
+from geoleaf.survey.pictures.measuring import looked_at, measured_pictures
 from geoleaf.survey.pictures.reading import NO_SHAPES, ImageRow, overlay_file, read_picture
 from geoleaf.survey.pictures.work import PictureWork
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts
@@ -257,7 +257,7 @@ def _typical_gsd_m(jobs: Sequence[_Job]) -> float | None:
         jobs = [
             jobs[len(jobs) * (2 * part + 1) // (2 * _SEARCHED_PHOTOS)] for part in range(_SEARCHED_PHOTOS)
         ]
-    gsds_m = [gsd_m for job in jobs if (gsd_m := job.found_gsd_m())]
+    gsds_m = list(filter(None, looked_at(_Job.found_gsd_m, jobs)))
     return statistics.median(gsds_m) if 2 * len(gsds_m) > len(jobs) else None
 
 
