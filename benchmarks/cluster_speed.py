@@ -1,16 +1,17 @@
 """How much faster photos are scored on two one-thread Dask workers than on one.
 
-Usage: python benchmarks/cluster_speed.py [--photos 200] [--size 4032 3024] [--model leaf]
+Usage: python benchmarks/cluster_speed.py [--photos 200] [--size 1280 960] [--model leaf]
 
 The photos are simulated. Each time is for the whole `geoleaf score` command, on a fresh cluster on this
-machine. With only two cores, the command and the scheduler take their share from the two workers.
+machine. With only two cores, the command and the scheduler take their share from the two workers. That share
+is larger for small photos, so the default size is a harder test than a phone's, as well as a quicker one.
 """
 
 import argparse
 import time
 
 import distributed
-from photo_speed import PHONE, score_copies, simulated_photo
+from photo_speed import score_copies, simulated_photo
 
 TARGET = 1.7
 _CLUSTER = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
@@ -21,7 +22,7 @@ _ONE_THREAD = {"OPENCV_FOR_THREADS_NUM": "1"}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=200)
-    parser.add_argument("--size", type=int, nargs=2, default=PHONE, metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--size", type=int, nargs=2, default=(1280, 960), metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--model", default="leaf")
     args = parser.parse_args()
     rgb = simulated_photo(*args.size)

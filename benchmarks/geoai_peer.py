@@ -3,33 +3,27 @@
 Usage: python geoai_peer.py MODEL_FOLDER ORTHO PLOTS OUTPUT.csv [OVERLAP_PX]
 """
 
-import json
 import sys
 from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
-import segmentation_models_pytorch as smp
 import torch
 from exactextract import exact_extract
 from geoai.train import semantic_inference_on_geotiff
-from safetensors.torch import load_file
-from torchvision.transforms import Normalize
+
+from geoleaf.models.store import open_model
+from geoleaf.models.torch_backend.networks import load_network
 
 
 def main() -> None:
     folder, ortho, plots, output = map(Path, sys.argv[1:5])
     overlap = {"overlap": int(sys.argv[5])} if len(sys.argv) > 5 else {}
-    card = json.loads((folder / "card.json").read_bytes())
-    spec, n_classes = card["network"], len(card["classes"])
-    body = smp.create_model(spec["architecture"], spec["encoder"], None, classes=n_classes, **spec["options"])
-    body.load_state_dict(load_file(folder / "weights.safetensors"))
-    network, classes = (
-        torch.nn.Sequential(Normalize(card["mean"], card["std"]), body),
-        output.with_suffix(".tif"),
-    )
+    model = open_model(folder)
+    n_classes = len(model.card.classes)
+    classes = output.with_suffix(".tif")
     semantic_inference_on_geotiff(
-        network,
+        load_network(model),
         str(ortho),
         str(classes),
         num_classes=n_classes,

@@ -1,6 +1,7 @@
 """Timing a command in a process of its own."""
 
 import contextlib
+import itertools
 import os
 import subprocess
 import sys
@@ -10,6 +11,10 @@ from typing import NamedTuple
 
 import psutil
 
+_SAMPLE_S = 0.01
+_SAMPLES_PER_SEARCH = 25
+"""Finding a process's children is slow."""
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -18,14 +23,20 @@ class Cost(NamedTuple):
 
 
 def run(*command: object) -> Cost:
-    """Measure wall time, peak resident memory as sampled every 20 ms, and CPU time (0 on Windows)."""
+    """Measure wall time, peak resident memory and CPU time (0 on Windows), with any child processes'."""
     cpu_before = _children_cpu_seconds()
-    start, peak = time.perf_counter(), 0
+    start = time.perf_counter()
     process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
+    family = [process]
+    peak = 0
+    for sample in itertools.count(1):
+        if process.poll() is not None:
+            break
         with contextlib.suppress(psutil.Error):
-            peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
+            if sample % _SAMPLES_PER_SEARCH == 0:
+                family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(_SAMPLE_S)
     if process.returncode:
         sys.exit(f"{command} failed")
     return Cost(time.perf_counter() - start, peak / 1e9, _children_cpu_seconds() - cpu_before)

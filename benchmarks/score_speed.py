@@ -1,8 +1,8 @@
 """The whole `geoleaf score` command against the bare network, the bare decode and geoai, in one run.
 
-Usage: python benchmarks/score_speed.py SCRATCH_FOLDER [--megapixels 150] [--geoai PYTHON]
+Usage: python benchmarks/score_speed.py SCRATCH_FOLDER [--megapixels 150] [--geoai PYTHON] [--our-overlap]
 
-PYTHON is the interpreter of another environment, made with `pip install geoai-py==0.40.1 exactextract`.
+PYTHON is the interpreter of an environment made with `pip install ".[torch]" geoai-py==0.40.1 exactextract`.
 The targets at 150 megapixels are 80% of the bare network's rate on the same tiles, 25 times the speed of
 geoai at its defaults, and under 1 GB.
 """
@@ -28,7 +28,7 @@ from geoleaf.models.onnx_backend import CPU, OnnxSegmenter, open_session
 from geoleaf.models.store import Model, open_model
 from geoleaf.scenes.orthomosaic import open_orthomosaic
 
-_MOST_TILES = 300
+_MOST_TILES = 100
 
 
 def bare_network_seconds(model: Model, trial: LargeTrial) -> tuple[float, float]:
@@ -74,20 +74,17 @@ def bare_decode_seconds(trial: LargeTrial) -> float:
     return time.perf_counter() - start
 
 
-def compare_with_geoai(python: Path, model: Model, trial: LargeTrial, run: Path, our_seconds: float) -> None:
-    ours, table = pd.read_csv(run / "plots.csv"), run.with_name("geoai.csv")
-    overlap_px = 2 * model.card.margin_px
-    for name, options in (("at its defaults", []), (f"at our overlap of {overlap_px} px", [overlap_px])):
-        script = Path(__file__).with_name("geoai_peer.py")
-        cost = measuring.run(python, script, model.path, trial.ortho, trial.plots, table, *options)
-        plant = pd.read_csv(table).to_numpy()[:, 1:]
-        shares = plant / plant.sum(axis=1, keepdims=True)
-        gap = np.abs(shares - ours[["healthy_frac", "infected_frac", "dead_frac"]].to_numpy()).max()
-        print(f"geoai {name}: {cost.seconds:.0f} s, peak {cost.peak_gb:.1f} GB")
-        print(
-            f"  {cost.seconds / our_seconds:.1f} times as long; fractions differ by at most {gap:.4f}",
-            flush=True,
-        )
+def compare_with_geoai(python: Path, model: Model, trial: LargeTrial, run: Path, *overlap_px: int) -> float:
+    """Score the trial in geoai, say how its fractions compare with a run's, and return its time."""
+    table = run.with_name("geoai.csv")
+    script = Path(__file__).with_name("geoai_peer.py")
+    cost = measuring.run(python, script, model.path, trial.ortho, trial.plots, table, *overlap_px)
+    plant = pd.read_csv(table).to_numpy()[:, 1:]
+    shares = plant / plant.sum(axis=1, keepdims=True)
+    ours = pd.read_csv(run / "plots.csv")[["healthy_frac", "infected_frac", "dead_frac"]]
+    gap = np.abs(shares - ours.to_numpy()).max()
+    print(f"geoai: {cost.seconds:.0f} s, peak {cost.peak_gb:.1f} GB; fractions differ by at most {gap:.4f}")
+    return cost.seconds
 
 
 def main() -> None:
@@ -96,6 +93,7 @@ def main() -> None:
     parser.add_argument("--megapixels", type=float, default=150)
     parser.add_argument("--model", default="leaf")
     parser.add_argument("--geoai", type=Path, metavar="PYTHON")
+    parser.add_argument("--our-overlap", action="store_true", help="give geoai our halo, not its default")
     args = parser.parse_args()
     trial, model, run = large_trial(args.folder, args.megapixels), open_model(args.model), args.folder / "run"
     print(f"{trial.megapixels:,.0f} Mpx, {trial.plot_megapixels / trial.megapixels:.0%} of it inside plots")
@@ -106,7 +104,9 @@ def main() -> None:
         print(f"bare network, {name}: {seconds:.1f} s; the command reaches {seconds / cost.seconds:.0%}")
     print(f"bare decode: {decode:.1f} s, {decode / cost.seconds:.0%} of the command's time", flush=True)
     if args.geoai:
-        compare_with_geoai(args.geoai, model, trial, run, cost.seconds)
+        overlap_px = [2 * model.card.margin_px] * args.our_overlap
+        seconds = compare_with_geoai(args.geoai, model, trial, run, *overlap_px)
+        print(f"geoleaf is {seconds / cost.seconds:.1f} times as fast")
 
 
 if __name__ == "__main__":
