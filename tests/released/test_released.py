@@ -102,8 +102,11 @@ def test_a_trained_model_scores_as_it_did_and_replaces_its_stored_run(stored, tm
     options = {"plots": stored / "plots.gpkg", "model": stored / "model", "gsd": "1mm", "overwrite": True}
     run = geoleaf.score(stored / "photos", folder, **options)
     assert run.record.model_sha256 == read_run(stored / "photo_run").record.model_sha256
-    for name in ("plots.csv", "images.csv"):
-        assert_same_table(folder / name, stored / "photo_run" / name)
+    assert_same_table(folder / "images.csv", stored / "photo_run/images.csv")
+    # The photos are 6 cm wide, which the releases did not yet flag.
+    then = read_csv(stored / "photo_run/plots.csv")
+    then.assign(flags=then["flags"].fillna("close_up")).to_csv(tmp_path / "then.csv", index=False)
+    assert_same_table(folder / "plots.csv", tmp_path / "then.csv")
 
 
 def test_a_trained_models_weights_still_fit_its_network(stored):
