@@ -10,15 +10,17 @@ _STEP_PX = 3
 _RADIUS_PX = 1.5
 
 
-def simulate_strokes(mask: np.ndarray, rng: np.random.Generator) -> list[tuple[int, shapely.Geometry]]:
+def simulate_strokes(
+    mask: np.ndarray, rng: np.random.Generator, aim: np.ndarray | None = None
+) -> list[tuple[int, shapely.Geometry]]:
     """Return each stroke's class and outline. Each wanders within its class, and keeps clear of the edge.
 
-    The strokes know nothing of the model's mistakes, which a user would aim at.
+    They start anywhere, or only on the pixels that `aim` marks, as a user starts on the model's mistakes.
     """
     strokes = []
     for value in np.unique(mask):
         inside = cv2.erode((mask == value).view(np.uint8), np.ones((3, 3)), borderValue=0)
-        starts = np.argwhere(inside)[:, ::-1] + 0.5
+        starts = np.argwhere(inside if aim is None else inside & aim)[:, ::-1] + 0.5
         for start in rng.permutation(starts)[:_STROKES_PER_CLASS]:
             path = [start]
             heading = rng.uniform(0, 2 * np.pi)

@@ -131,7 +131,7 @@ class ScoredSurvey:
     def _canvas(self, image: str) -> Canvas:
         opener = functools.partial(_held_open, self, image)
         if self.kind != "orthomosaic":
-            return Canvas(image, self.paths[image], self.kind, opener, self._gsd_m(image))
+            return Canvas(image, self.paths[image], self.kind, opener)
         canvas = ortho_canvas(image, cast(Orthomosaic, opener()), self._outlines)
         return replace(canvas, open=opener)
 

@@ -21,7 +21,7 @@ from geoleaf.review_app.layers import drawings_in, id_of
 from geoleaf.review_app.session import Session
 from geoleaf.review_app.surveys import ScoredSurvey
 from geoleaf.survey.exclusions import plot_of, reason_of
-from geoleaf.training.teaching.checking import HeldOut
+from geoleaf.training.teaching.checking import HeldOut, cautions
 from geoleaf.training.teaching.scribbles import CLASS_COLUMNS
 
 Json = dict[str, Any]
@@ -82,12 +82,12 @@ def marks(session: Session, asked: requests.OfImage) -> Json:
 
 def accuracy(session: Session, asked: requests.OfSurvey) -> Json:
     teacher = session.opened.teacher(session.opened.survey(asked.survey))
-    if not teacher.learned().examples:
+    examples = teacher.learned().examples
+    if not examples:
         return {"text": ""}
     held_out = teacher.held_out()
-    if held_out is None:
-        return {"text": HeldOut.IMPOSSIBLE}
-    return {"text": f"{held_out.describe()} {HeldOut.WORSE * (held_out.taught < held_out.base)}".strip()}
+    check = held_out.describe() if held_out else HeldOut.IMPOSSIBLE
+    return {"text": " ".join([check, *cautions(examples, held_out, teacher.base.card.class_names)])}
 
 
 def doubts(session: Session, asked: requests.OfSurvey) -> Json:

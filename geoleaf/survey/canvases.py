@@ -1,9 +1,7 @@
 """Images to scribble on, each seen by a model exactly as `score` would show it."""
 
 import contextlib
-import functools
-import statistics
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -15,23 +13,17 @@ import shapely
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.events import Listener, Notice, tracked
+from geoleaf.core.events import Listener, tracked
 from geoleaf.core.field import FieldReading
 from geoleaf.core.grid import Grid
 from geoleaf.core.scene import Kind, Scene
 from geoleaf.core.segmenter import FieldReader, Segmenter
-from geoleaf.core.survey_options import SurveyOptions
 from geoleaf.engine.closer_look import closer_look
 from geoleaf.engine.measure import classify
 from geoleaf.engine.resample import Resampled, at_model_scale
 from geoleaf.field.learning import learn_field
 from geoleaf.field.sampling import MOST_PIXELS, pooled
-from geoleaf.scenes.discovery import find_images
-from geoleaf.scenes.frames.first_placement import FlightOptions
-from geoleaf.scenes.frames.flight import Flight, Frame
-from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
-from geoleaf.scenes.photos.photo import Photo, ScaleOptions
-from geoleaf.scenes.sorting import Inputs, sort_images
+from geoleaf.scenes.orthomosaic import Orthomosaic
 from geoleaf.survey.first_pass import MOST_PICTURES, sample_scaled
 
 _PATCH_M = 3.0
@@ -44,7 +36,6 @@ class Canvas:
 
     Attributes:
         open: Gives its pixels. A picture is decoded at each call.
-        gsd_m: The size of its pixels, as far as that is known without decoding it.
         grid: An orthomosaic's place on the ground.
         field: What a model that reads the field classes its pixels against.
     """
@@ -53,7 +44,6 @@ class Canvas:
     path: Path
     kind: Kind
     open: Callable[[], Scene]
-    gsd_m: float | None = None
     grid: Grid | None = None
     plots: gpd.GeoDataFrame | None = None
     field: FieldReading | None = None
@@ -90,43 +80,21 @@ class Canvas:
 
     def groups(self, shapes: Sequence[shapely.Geometry]) -> list[str]:
         """Name the photo, plot or patch of ground of each shape in its pixels. A plot is one on all dates."""
-        if self.grid is None or self.gsd_m is None:
+        if self.grid is None:
             return [f"picture {self.path}"] * len(shapes)
+        gsd_m = max(self.grid.pixel_size_m)
         centres = shapely.centroid(np.array(shapes, object))
-        squares = shapely.get_coordinates(centres) * self.gsd_m // _PATCH_M
+        squares = shapely.get_coordinates(centres) * gsd_m // _PATCH_M
         names = [f"ground {x:.0f} {y:.0f}" for x, y in squares]
         if self.plots is not None:
-            near = shapely.STRtree(self.plot_shapes()).query_nearest(centres, _PATCH_M / self.gsd_m)
+            near = shapely.STRtree(self.plot_shapes()).query_nearest(centres, _PATCH_M / gsd_m)
             for shape, plot in near.T:
                 names[shape] = f"plot {self.plots[PLOT_ID].iloc[plot]}"
         return names
 
 
-def open_canvases(
-    images: Iterable[Path], plots: gpd.GeoDataFrame | None, options: SurveyOptions, progress: Listener
-) -> list[Canvas]:
-    """Open each image. Orthomosaics may be of different days."""
-    inputs = sort_images(find_images(images, leave_out=options.files), options.expected_kind, progress)
-    options.check(inputs.kind)
-    for name, reason in inputs.unread.items():
-        progress(Notice(f"{name} is left out: {reason}"))
-    if inputs.kind != "orthomosaic":
-        return _frames(inputs, options) if inputs.kind == "frame" else _photos(inputs, options)
-    orthos = open_orthomosaics(inputs.rasters, options.bands, plots, progress)
-    return [ortho_canvas(name, ortho, plots) for name, ortho in orthos.items()]
-
-
 def ortho_canvas(name: str, ortho: Orthomosaic, plots: gpd.GeoDataFrame | None) -> Canvas:
-    return Canvas(name, ortho.path, "orthomosaic", lambda: ortho, max(ortho.pixel_size_m), ortho.grid, plots)
-
-
-def usual_gsd_m(canvases: Sequence[Canvas]) -> float | None:
-    """Return the pixel size by which `score` would choose a model."""
-    known = [each.gsd_m for each in canvases if each.gsd_m]
-    if canvases[0].kind == "photo" and 2 * len(known) <= len(canvases):
-        return None
-    usual = max if canvases[0].grid else statistics.median
-    return usual(known) if known else np.inf
+    return Canvas(name, ortho.path, "orthomosaic", lambda: ortho, ortho.grid, plots)
 
 
 def with_field(survey: Sequence[Canvas], card: ModelCard, progress: Listener) -> list[Canvas]:
@@ -143,31 +111,3 @@ def with_field(survey: Sequence[Canvas], card: ModelCard, progress: Listener) ->
             samples.append(sample_scaled(image, canvas.plot_shapes(), MOST_PIXELS // len(chosen)))
     field = learn_field(pooled(samples)) if samples else None
     return [replace(each, field=field) for each in survey]
-
-
-def _frames(inputs: Inputs, options: SurveyOptions) -> list[Canvas]:
-    flying = FlightOptions(options.poses, options.dsm, options.canopy_height_m, options.distance_m)
-    return [
-        Canvas(
-            frame.picture.name,
-            frame.picture.path,
-            "frame",
-            functools.partial(Frame, frame),
-            frame.placement.gsd_m if frame.placement else None,
-        )
-        for frame in Flight(inputs.pictures, flying).frames
-    ]
-
-
-def _photos(inputs: Inputs, options: SurveyOptions) -> list[Canvas]:
-    scale = ScaleOptions(options.gsd_m, options.distance_m, options.object_size_m)
-    return [
-        Canvas(
-            picture.name,
-            picture.path,
-            "photo",
-            functools.partial(Photo, picture, scale),
-            scale.gsd_m or scale.gsd_by_distance_m(picture),
-        )
-        for picture in inputs.pictures
-    ]

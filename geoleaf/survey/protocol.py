@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import geopandas as gpd
 import numpy as np
@@ -26,6 +26,9 @@ from geoleaf.survey.map_pictures import MapPictures
 from geoleaf.survey.model_choice import ModelChoice
 from geoleaf.survey.running import Remote
 from geoleaf.traits.spectra import Views
+
+if TYPE_CHECKING:
+    from geoleaf.survey.canvases import Canvas
 
 
 @dataclass(frozen=True)
@@ -144,5 +147,8 @@ class Survey(Protocol):
         """The GSD that this model would see, if known yet. Imagery that is too coarse for it is refused."""
 
     def facts(self) -> list[ImageFacts]: ...
+
+    def canvases(self) -> list["Canvas"]:
+        """Its images, to scribble on."""
 
     def measure(self, bench: Bench) -> Findings: ...

@@ -29,11 +29,11 @@ from geoleaf.files.atomic import staged_folder
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.models.backends import open_segmenter
-from geoleaf.models.store import CARD_FILE, built_in_for, open_model
-from geoleaf.survey.canvases import Canvas, open_canvases, usual_gsd_m, with_field
-from geoleaf.survey.opening import open_trial
+from geoleaf.models.store import CARD_FILE, open_model
+from geoleaf.survey.canvases import Canvas, with_field
+from geoleaf.survey.opening import open_survey, open_trial
 from geoleaf.survey.scribbled import by_canvas, examples_on, visible_shapes
-from geoleaf.training.teaching.checking import HeldOut, check_held_out
+from geoleaf.training.teaching.checking import HeldOut, cautions, check_held_out
 from geoleaf.training.teaching.examples import Example
 from geoleaf.training.teaching.fitting import fit_lesson
 from geoleaf.training.teaching.folder import taught_card, write_taught
@@ -79,6 +79,9 @@ def teach(
     bands: str | None = None,
     gsd: str | float | None = None,
     distance: str | float | None = None,
+    object_size: str | float | None = None,
+    manifest: str | Path | pd.DataFrame | None = None,
+    poses: str | Path | None = None,
     overwrite: bool = False,
     progress: Listener = show,
 ) -> Taught:
@@ -97,6 +100,9 @@ def teach(
         bands: The bands' names in file order, or the numbers of the red, green and blue ones.
         gsd: The ground size of the photos' pixels, as in `"0.3mm"`.
         distance: From the camera down to the canopy, for photos and frames.
+        object_size: The side of the photos' block or marker, as for `score`.
+        manifest: A table of each photo's scale, as for `score`.
+        poses: The frames' solved cameras, as for `score`.
         overwrite: Replace geoleaf's earlier model there.
         progress: A function to receive every event, in place of the warnings and progress bars.
 
@@ -107,13 +113,21 @@ def teach(
         >>> geoleaf.teach("ortho.tif", "my-model", labels="scribbles.gpkg", plots="plots.gpkg")
     """
     folder = output_path(output, "model")
-    options = survey_options({"plot_id": plot_id, "bands": bands, "gsd": gsd, "distance": distance})
+    scale = {
+        "gsd": gsd,
+        "distance": distance,
+        "object_size": object_size,
+        "manifest": manifest,
+        "poses": poses,
+    }
+    options = survey_options({"plot_id": plot_id, "bands": bands, **scale})
     trial = open_trial(optional_plots(plots), None, None, options, progress)
-    canvases = open_canvases(as_paths(images, "images"), trial, options, progress)
+    _, survey = open_survey(as_paths(images, "images"), trial, options, progress)
+    canvases = survey.canvases()
     if not canvases:
         raise GeoleafError("None of the images can be read.")
     spec = as_model(start_from)
-    base = open_model(built_in_for(usual_gsd_m(canvases)) if spec == "auto" else spec, roles)
+    base = open_model(survey.auto_model if spec == "auto" else spec, roles)
     segmenter = open_segmenter(base, "cpu")
     files = [as_path(layer_path(each, "labels"), "labels") for each in one_or_more(labels)]
     scribbles = [each for file in files for each in read_scribbles(file, base.card, classes, progress)]
@@ -125,8 +139,8 @@ def teach(
         credit = f"{counted(len(examples), 'scribble')} on {counted(n_images, 'image')}"
         card = taught_card(base.card, folder.resolve().name, credit, held_out)
         write_taught(staged, card, fit_lesson(examples, len(card.classes)), base)
-    if held_out and held_out.taught < held_out.base:
-        progress(Notice(HeldOut.WORSE))
+    for caution in cautions(examples, held_out, card.class_names):
+        progress(Notice(caution))
     return kept_in(Taught(folder, card, held_out), folder)
 
 

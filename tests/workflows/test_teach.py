@@ -20,7 +20,7 @@ from geoleaf.engine.measure import classify
 from geoleaf.models import store
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
-from tests.support import painted
+from tests.support import painted, props
 from tests.support.base_install import GEOLEAF
 
 SOIL, GREEN, YELLOW, BROWN = painted.COLOURS
@@ -94,6 +94,23 @@ def test_any_shape_in_any_crs_teaches_from_an_orthomosaic(flights, rule, shape):
     taught = geoleaf.teach(flights, labels=labels, start_from=rule, progress=ignore)
     assert read_stripes(taught.folder) == CORRECTED
     assert taught.held_out is None
+
+
+@pytest.mark.parametrize(("object_size", "model"), [(None, "leaf"), ("60cm", "canopy")])
+def test_a_marker_chooses_the_model_that_score_takes(tmp_path, object_size, model):
+    photo = tmp_path / "0.png"
+    Image.fromarray(props.with_marker(stripes().repeat(3, axis=0), (100, 100), 60)).save(photo)
+    labels = clicks(["0.png"]).assign(y=5)
+    taught = geoleaf.teach(photo, labels=labels, object_size=object_size, progress=ignore)
+    assert open_model(taught.folder).base.card.name == model
+
+
+def test_scribbles_that_only_take_from_a_class_get_a_caution(photos, rule):
+    events = []
+    geoleaf.teach(photos, labels=clicks(), start_from=rule, progress=events.append)
+    both = pd.concat([clicks(), clicks(label="infected").assign(x=140)])
+    geoleaf.teach(photos, labels=both, start_from=rule, progress=events.append)
+    assert sum("take pixels from 'infected'" in getattr(each, "message", "") for each in events) == 1
 
 
 def test_a_later_stroke_covers_an_earlier_one(flights, rule):

@@ -40,6 +40,9 @@ def teach(
     bands: options.Bands = None,
     gsd: Annotated[str | None, _option("LENGTH", OPTIONS["gsd"].help)] = None,
     distance: Annotated[str | None, _option("LENGTH", OPTIONS["distance"].help)] = None,
+    object_size: Annotated[str | None, _option("LENGTH", OPTIONS["object_size"].help)] = None,
+    manifest: Annotated[Path | None, _option("FILE", OPTIONS["manifest"].help)] = None,
+    poses: Annotated[Path | None, _option("FILE", OPTIONS["poses"].help)] = None,
     overwrite: options.Overwrite = False,
     progress: options.Progress = options.ProgressStyle.bar,
 ) -> None:
@@ -57,6 +60,9 @@ def teach(
             bands=bands,
             gsd=gsd,
             distance=distance,
+            object_size=object_size,
+            manifest=manifest,
+            poses=poses,
             overwrite=overwrite,
             progress=console.listen,
         )

@@ -32,6 +32,7 @@ from geoleaf.scenes.frames.flight import Flight, Frame, PlacedFrame
 from geoleaf.scenes.frames.pieces import ERROR_SHARE, PlotCutter
 from geoleaf.scenes.orthomosaic import open_orthomosaic
 from geoleaf.scenes.sorting import Inputs
+from geoleaf.survey.canvases import Canvas
 from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.frames.lesions import FrameLesions
 from geoleaf.survey.frames.views import FrameViews, View
@@ -83,6 +84,12 @@ class FrameSurvey:
 
     def working_gsd_m(self, card: ModelCard) -> float | None:
         return working_gsd_m((self._gsd_m, self._gsd_m) if self._gsd_m else None, card, "The typical frame")
+
+    def canvases(self) -> list[Canvas]:
+        return [
+            Canvas(frame.picture.name, frame.picture.path, "frame", functools.partial(Frame, frame))
+            for frame in self._flight.frames
+        ]
 
     def facts(self) -> list[ImageFacts]:
         unread = [ImageFacts(name, "frame", note=reason) for name, reason in self._inputs.unread.items()]

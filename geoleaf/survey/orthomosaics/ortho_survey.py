@@ -25,6 +25,7 @@ from geoleaf.plots.polygons import buffered
 from geoleaf.scenes.dates import survey_date
 from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
 from geoleaf.scenes.overlap import refuse_repeat_flights
+from geoleaf.survey.canvases import Canvas, ortho_canvas
 from geoleaf.survey.ground_lesions import across_rasters, count_in_plots
 from geoleaf.survey.orthomosaics.cover_only import ROUGH_COVER
 from geoleaf.survey.orthomosaics.field_checks import FieldChecks
@@ -84,6 +85,9 @@ class OrthoSurvey:
     def working_gsd_m(self, card: ModelCard) -> float | None:
         self._layers = stack_layers(self._orthos, card)
         return max(layer.image.gsd_m or 0 for layer in self._layers)
+
+    def canvases(self) -> list[Canvas]:
+        return [ortho_canvas(name, ortho, self._trial) for name, ortho in self._orthos.items()]
 
     def facts(self) -> list[ImageFacts]:
         return [_facts(name, ortho, self._trial) for name, ortho in self._orthos.items()]

@@ -28,6 +28,7 @@ from geoleaf.plots.photo_matching import NOT_A_PLOT, Clues, Match, PlotFinder, P
 from geoleaf.scenes.camera.picture import Picture
 from geoleaf.scenes.photos.photo import Photo, ScaleOptions, ScaleReport
 from geoleaf.scenes.sorting import Inputs, reason_from
+from geoleaf.survey.canvases import Canvas
 from geoleaf.survey.first_pass import with_field_of_pictures
 from geoleaf.survey.model_choice import model_for
 from geoleaf.survey.photos import leaf_rows, values
@@ -87,6 +88,9 @@ class PhotoSurvey:
         if self._gsd_m is None or (card.framing and not card.gsd_range_m):  # then each photo's size decides
             return None
         return working_gsd_m((self._gsd_m, self._gsd_m), card, "The typical photo")
+
+    def canvases(self) -> list[Canvas]:
+        return [Canvas(job.picture.name, job.picture.path, "photo", job.photo) for job in self._jobs]
 
     def facts(self) -> list[ImageFacts]:
         unread = [ImageFacts(name, "photo", note=reason) for name, reason in self._inputs.unread.items()]

@@ -6,10 +6,13 @@ from typing import ClassVar
 import numpy as np
 from pydantic import BaseModel
 
-from geoleaf.training.teaching.examples import Example
+from geoleaf.core.errors import listing
+from geoleaf.training.teaching.examples import Example, all_marked
 from geoleaf.training.teaching.fitting import fit_lesson
 
 _FOLDS = 5
+_LEAST_CORRECTED = 0.5
+"""In scribbles. A class that loses fewer pixels than this may have lost them to a slip of the brush."""
 
 
 class HeldOut(BaseModel):
@@ -47,6 +50,23 @@ def check_held_out(examples: Sequence[Example], n_classes: int) -> HeldOut | Non
     base = np.array([_share_right(each.marked.base, each) for each in examples])
     kinds = np.array([each.allowed for each in examples])
     return HeldOut(base=_balanced(base, kinds), taught=_balanced(taught, kinds), groups=len(names))
+
+
+def cautions(examples: Sequence[Example], held_out: HeldOut | None, class_names: Sequence[str]) -> list[str]:
+    """Say what is wrong with the scribbles, if anything."""
+    found = [HeldOut.WORSE] if held_out and held_out.taught < held_out.base else []
+    marked = all_marked(examples)
+    corrected = np.bincount(marked.pixels.base, marked.shares * marked.is_mistake)
+    painted = np.bitwise_or.reduce(marked.allowed)
+    unpainted = [
+        class_names[k] for k in np.flatnonzero(corrected >= _LEAST_CORRECTED) if not painted >> k & 1
+    ]
+    if unpainted:
+        found.append(
+            f"The scribbles take pixels from {listing(unpainted)}, and none shows where that is right. "
+            "Paint some, or the correction may go too far unnoticed."
+        )
+    return found
 
 
 def _share_right(classes: np.ndarray, example: Example) -> float:

@@ -14,11 +14,10 @@ from geoleaf.core.segmenter import Segmenter
 from geoleaf.models.taught.features import REACH_PX, Features, describe_pixels
 
 _MOST_PIXELS = 300
-"""Taken from under one scribble, and as many again from round it."""
+"""Taken from under one scribble, and as many again from the rest of its tile."""
 _MOST_TILES = 6
 """Read for one scribble, however large."""
 _TILE_PX = 512
-_SURROUNDINGS_PX = 32
 _TRIES = 20
 
 
@@ -27,11 +26,35 @@ class Example(NamedTuple):
 
     marked: Features
     around: Features
-    """Pixels near it, of which nothing is known but the base model's answer."""
+    """A fair sample of the picture round it, of which nothing is known but the base model's answer."""
     allowed: int
     """A bit for each class that the marked pixels may be."""
     group: str
     """Its plot or photo. The scribbles of one group are held out together."""
+
+
+class Marked(NamedTuple):
+    """The marked pixels of several examples, end to end. Each array has an entry for each pixel."""
+
+    pixels: Features
+    scribble: np.ndarray
+    """The number of its example."""
+    allowed: np.ndarray
+    shares: np.ndarray
+    """How much of its scribble it is."""
+
+    @property
+    def is_mistake(self) -> np.ndarray:
+        return self.allowed >> self.pixels.base & 1 == 0
+
+
+def all_marked(examples: Sequence[Example]) -> Marked:
+    sizes = np.array([len(each.marked.base) for each in examples])
+    scribble = np.repeat(np.arange(len(examples)), sizes)
+    allowed = np.array([each.allowed for each in examples])
+    return Marked(
+        joined([each.marked for each in examples]), scribble, allowed[scribble], 1 / sizes[scribble]
+    )
 
 
 def read_with_halo(
@@ -58,20 +81,19 @@ def sample_shapes(
     image: Image, shapes: Sequence[shapely.Geometry], base: Segmenter
 ) -> list[tuple[Features, Features] | None]:
     """Give the pixels under and round each point, line or polygon, or None if it marks no valid pixel."""
-    wanted = [_chosen_pixels(shape, image.window) for shape in shapes]
-    by_tile: dict[tuple[int, ...], list[tuple[int, np.ndarray]]] = defaultdict(list)
-    for number, xy in enumerate(wanted):
-        tiles, of_pixel = np.unique(xy // _TILE_PX, axis=0, return_inverse=True)
+    by_tile: dict[Window, list[tuple[int, np.ndarray]]] = defaultdict(list)
+    for number, shape in enumerate(shapes):
+        xy = _chosen_pixels(shape, image.window)
+        tiles, of_pixel = np.unique(_tiles_under(xy, image.window), axis=0, return_inverse=True)
         for place in np.random.default_rng(0).permutation(len(tiles))[:_MOST_TILES]:
-            by_tile[tuple(tiles[place])].append((number, xy[of_pixel.ravel() == place]))
+            by_tile[Window(*tiles[place].tolist())].append((number, xy[of_pixel.ravel() == place]))
     found: dict[int, list[tuple[Features, Features]]] = defaultdict(list)
-    for _, parts in sorted(by_tile.items()):
-        window = _surroundings(np.concatenate([xy for _, xy in parts]), image.window)
-        features, valid = describe_window(image, window, base)
+    for tile, parts in sorted(by_tile.items()):
+        features, valid = describe_window(image, tile, base)
         for number, xy in parts:
-            near = _surroundings(xy, image.window)
-            around = np.random.default_rng(0).integers(near[:2], near[2:], (_MOST_PIXELS, 2))
-            marked, unmarked = (_valid_at(each - window[:2], features, valid) for each in (xy, around))
+            # Seeded by the scribble, so that each draws its own pixels, whatever is drawn beside it.
+            around = np.random.default_rng(xy[0]).integers(tile[:2], tile[2:], (_MOST_PIXELS, 2))
+            marked, unmarked = (_valid_at(each - tile[:2], features, valid) for each in (xy, around))
             if len(marked.base):
                 found[number].append((marked, unmarked))
     return [_both_joined(found[number]) if number in found else None for number in range(len(shapes))]
@@ -91,9 +113,12 @@ def _valid_at(xy: np.ndarray, features: Features, valid: np.ndarray) -> Features
     return Features(features.planes[:, y, x], features.base[y, x])
 
 
-def _surroundings(xy: np.ndarray, whole: Window) -> Window:
-    corners = [*xy.min(axis=0).tolist(), *(xy.max(axis=0) + 1).tolist()]
-    return Window(*corners).grown(_SURROUNDINGS_PX).clipped(whole)
+def _tiles_under(xy: np.ndarray, whole: Window) -> np.ndarray:
+    """Give the corners of each pixel's tile. Tiles divide the image evenly, so that none is a sliver."""
+    size = np.array(whole[2:])
+    sides = -(-size // np.maximum(np.rint(size / _TILE_PX).astype(np.int64), 1))
+    corners = xy // sides * sides
+    return np.hstack([corners, np.minimum(corners + sides, size)])
 
 
 def _chosen_pixels(shape: shapely.Geometry, whole: Window) -> np.ndarray:

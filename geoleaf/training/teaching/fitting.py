@@ -1,56 +1,106 @@
-"""Fitting a lesson to examples."""
+"""Fitting a lesson to examples.
+
+Scribbles are no fair sample. People paint a rare class as often as a common one, and paint where the model is
+wrong. Taken at their count, a few strokes on small lesions would outvote a whole healthy leaf. So the
+unmarked pixels round them keep the base model's answer, and a scribbled pixel weighs as much as the unmarked
+ones that it stands for. That number and the network are found in turn, as in learning from positive and
+unlabelled data.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
+from scipy.spatial import KDTree
+from scipy.special import softmax
 
-from geoleaf.models.taught.features import ANSWER_START, COLOUR, TEXTURE, Features
-from geoleaf.models.taught.lesson import BASE_LEAD, COLOUR_CELLS, Lesson, colour_cells
-from geoleaf.training.teaching.examples import Example, joined
+from geoleaf.models.taught.features import Features
+from geoleaf.models.taught.lesson import Lesson, colour_cells
+from geoleaf.training.teaching.examples import Example, Marked, all_marked, joined
+from geoleaf.training.teaching.network import Network
+from geoleaf.training.teaching.vouching import ALIKE, vouched_changes
 
-_HIDDEN_UNITS = 16
-_STEPS = 200
-_BATCH = 256
-_RATE = 0.03
-_DECAY = 0.002
-_SURROUNDINGS_WEIGHT = 0.15
-"""The share of the loss that holds the unmarked pixels round scribbles to the base model's answer."""
+_ROUNDS = 3
+_TRUST = 1.5
+"""How many unmarked pixels a scribbled one outweighs, for each one that it stands for."""
+_FULL_EVIDENCE = 0.5
+"""In scribbles. Less than this may be a slip of the brush, and counts in proportion."""
+_PLAIN_PIXELS = 50
+_PLAIN_SHARE = 0.95
+_SAME_COLOUR = 2.0
+_DISPUTED_COLOUR = 4.0
+"""Both are distances between colours, in units of `ALIKE`."""
 _VIVID_SPREAD = 10.0
-"""The standard deviation of colour in an ordinary photo, in cells. The widths below are for such imagery."""
+"""The standard deviation of colour in an ordinary photo, in cells. Widths are set for such imagery."""
 _LEAST_VIVIDNESS = 0.2
-_LIGHT_JITTER = (8.0, 1.5, 1.5)
-"""How far training shifts colours, as a standard deviation in 8-bit CIELAB, to allow for other light."""
-_ALIKE = (2.5, 3.0, 3.0)
-"""The standard deviation, in cells, of the colours that a scribbled pixel vouches for."""
-_LEAST_LIKENESS = 0.04
-"""In scribbles. One point vouches out to 2.5 deviations, and a stroke's few stray pixels for nothing."""
-_OVERRULING_LIKENESS = 0.5
-"""Surroundings this like a scribbled mistake are the same mistake, and no evidence for the base model."""
-_NOISE = 0.3
-"""Added to each normalised feature in training, so that a single point stands for its like."""
 
 
 def fit_lesson(examples: Sequence[Example], n_classes: int) -> Lesson:
     """Fit the network, and find the corrections that the scribbles vouch for. The result is seeded."""
-    marked = joined([each.marked for each in examples])
+    marked = all_marked(examples)
     around = joined([each.around for each in examples])
-    sizes = np.array([len(each.marked.base) for each in examples])
-    allowed = np.repeat([each.allowed for each in examples], sizes)
-    every = joined([marked, around])
+    every = joined([marked.pixels, around])
     widths = _colour_widths(every)
-    vouched, overruled = _mistakes(marked, allowed, np.repeat(1 / sizes, sizes), widths * _ALIKE, n_classes)
-    is_trusted = ~overruled[around.base, *colour_cells(around.planes)]
-    chances = np.hstack(
-        [
-            (1 - _SURROUNDINGS_WEIGHT) * _pixel_weights(examples, sizes),
-            is_trusted * _SURROUNDINGS_WEIGHT / max(len(around.base), 1),
-        ]
-    )
-    bits = np.hstack([allowed, 1 << around.base.astype(np.int64)])
-    is_allowed = bits >> np.arange(n_classes)[:, None] & 1
-    hidden, output = _fit_network(every.planes, is_allowed, chances / chances.sum(), widths)
-    return Lesson(hidden, output, vouched)
+    vouched = vouched_changes(marked, widths, n_classes)
+    bits = np.hstack([marked.allowed, 1 << around.base.astype(np.int64)])
+    network = Network(every.planes, bits >> np.arange(n_classes)[:, None] & 1, widths)
+    caution = _caution(marked)
+    least = _plain_mistakes(examples, around, widths)[marked.scribble] * marked.shares
+    weights = np.hstack([marked.shares / len(examples) * len(around.base), np.ones(len(around.base))])
+    lesson = Lesson(*network.fit(weights), vouched)
+    for _ in range(_ROUNDS - 1):
+        counts = np.maximum(caution * _stood_for(lesson, marked, around), least)
+        is_kept = lesson.classes(around) == around.base  # the others are no evidence for the base model
+        lesson = Lesson(*network.fit(np.hstack([_TRUST * counts, is_kept])), vouched)
+    return lesson
+
+
+def _stood_for(lesson: Lesson, marked: Marked, around: Features) -> np.ndarray:
+    """Estimate how many unmarked pixels each marked one stands for.
+
+    Marked pixels are of one kind if they share their base class and their label. Half of a kind lies above
+    its median chance of that label, so it stands for twice as many unmarked pixels as do too.
+    """
+    counts = np.zeros(len(marked.allowed))
+    of_marked, of_around = (softmax(lesson.logits(each.planes), axis=0) for each in (marked.pixels, around))
+    for base, label in np.unique(np.column_stack([marked.pixels.base, marked.allowed]), axis=0):
+        is_allowed = label >> np.arange(len(lesson.output)) & 1
+        kind = (marked.pixels.base == base) & (marked.allowed == label)
+        shares = marked.shares[kind]
+        median = np.quantile(is_allowed @ of_marked[:, kind], 0.5, weights=shares, method="inverted_cdf")
+        chances = is_allowed @ of_around[:, around.base == base]
+        count = 1 + min(2 * np.count_nonzero(chances >= median), len(chances))
+        counts[kind] = count * shares / max(shares.sum(), _FULL_EVIDENCE)
+    return counts
+
+
+def _caution(marked: Marked) -> np.ndarray:
+    """Halve the weight of a mistake if no scribble shows its base class right, and so where to stop."""
+    confirmed = np.bincount(marked.pixels.base, marked.shares * ~marked.is_mistake).clip(max=1)
+    return np.where(marked.is_mistake, (1 + confirmed[marked.pixels.base]) / 2, 1)
+
+
+def _plain_mistakes(examples: Sequence[Example], around: Features, widths: np.ndarray) -> np.ndarray:
+    """Count the unmarked pixels that each scribble stands for at the least.
+
+    A whole stroke that the model got wrong, on a colour that no scribble disputes, stands for that colour.
+    Without this, one stroke on a common mistake would be lost among many on a rare one of the same kind.
+    """
+    spread = widths * ALIKE
+    colours = np.array([np.median(colour_cells(each.marked.planes), axis=1) for each in examples]) / spread
+    labels = np.array([each.allowed for each in examples])
+    unmarked = np.transpose(colour_cells(around.planes)) / spread
+    trees = {base: KDTree(unmarked[around.base == base]) for base in np.unique(around.base)}
+    counts = np.zeros(len(examples))
+    for number, (pixels, _, label, _) in enumerate(examples):
+        wrong = pixels.base[label >> pixels.base.astype(np.int64) & 1 == 0]
+        if len(wrong) < max(_PLAIN_PIXELS, _PLAIN_SHARE * len(pixels.base)):
+            continue
+        distances = np.linalg.norm(colours - colours[number], axis=1)
+        tree = trees.get(np.bincount(wrong).argmax())
+        if tree and (labels[distances < _DISPUTED_COLOUR] & label).all():
+            alike = tree.query_ball_point(colours[number], _SAME_COLOUR, return_length=True)
+            counts[number] = alike / np.count_nonzero(distances < _SAME_COLOUR)
+    return counts
 
 
 def _colour_widths(pixels: Features) -> np.ndarray:
@@ -58,103 +108,3 @@ def _colour_widths(pixels: Features) -> np.ndarray:
     spread = np.sqrt(np.var(colour_cells(pixels.planes)[1:], axis=1).mean())
     vividness = np.clip(spread / _VIVID_SPREAD, _LEAST_VIVIDNESS, 1)
     return np.array([1, vividness, vividness])
-
-
-def _pixel_weights(examples: Sequence[Example], sizes: np.ndarray) -> np.ndarray:
-    """Weigh scribbles alike, whatever their size, but let no class be drowned by being drawn less often."""
-    _, kinds, counts = np.unique([each.allowed for each in examples], return_inverse=True, return_counts=True)
-    weights = 1 / np.sqrt(counts[kinds])
-    return np.repeat(weights / weights.sum() / sizes, sizes)
-
-
-def _fit_network(
-    planes: np.ndarray, is_allowed: np.ndarray, chances: np.ndarray, widths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise, with Adam, minus the log of the probability that each pixel has an allowed class.
-
-    scikit-learn's networks take neither a label that allows several classes nor a starting answer.
-    """
-    rng = np.random.default_rng(0)
-    n_classes = len(is_allowed)
-    centre, scale = _normalisation(planes, chances, widths)
-    rows = np.ascontiguousarray(planes.T)
-    weights = [
-        rng.normal(0, 0.3, (_HIDDEN_UNITS, len(planes) + 1)),
-        np.zeros((n_classes, _HIDDEN_UNITS)),
-    ]
-    means = [np.zeros_like(each) for each in weights]
-    squares = [np.zeros_like(each) for each in weights]
-    inputs = np.ones((len(planes) + 1, _BATCH))
-    for step, batch in enumerate(rng.choice(len(rows), (_STEPS, _BATCH), p=chances), 1):
-        raw = rows[batch].T.astype(float)
-        raw[COLOUR] += np.tile(rng.normal(size=(3, _BATCH)) * (widths * _LIGHT_JITTER)[:, None], (3, 1))
-        inputs[:-1] = (raw - centre[:, None]) / scale[:, None] + rng.normal(0, _NOISE, raw.shape)
-        lead = BASE_LEAD / 255 * raw[ANSWER_START : ANSWER_START + n_classes]
-        slopes = _slopes(weights, inputs, lead, is_allowed[:, batch])
-        rate = _RATE * (1 - step / _STEPS) * np.sqrt(1 - 0.99**step) / (1 - 0.9**step)
-        for weight, slope, mean, square in zip(weights, slopes, means, squares, strict=True):
-            slope += _DECAY * weight
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope**2 - square)
-            weight -= rate * mean / (np.sqrt(square) + 1e-8)
-    hidden, output = weights
-    hidden[:, :-1] /= scale
-    hidden[:, -1] -= hidden[:, :-1] @ centre
-    return hidden.astype(np.float32), output.astype(np.float32)
-
-
-def _slopes(
-    weights: list[np.ndarray], inputs: np.ndarray, lead: np.ndarray, is_allowed: np.ndarray
-) -> list[np.ndarray]:
-    hidden, output = weights
-    units = np.maximum(hidden @ inputs, 0)
-    logits = output @ units + lead
-    odds = np.exp(logits - logits.max(axis=0)) + 1e-30
-    wanted = odds * is_allowed
-    error = (odds / odds.sum(axis=0) - wanted / wanted.sum(axis=0)) / inputs.shape[1]
-    return [(output.T @ error * (units > 0)) @ inputs.T, error @ units.T]
-
-
-def _normalisation(
-    planes: np.ndarray, chances: np.ndarray, widths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each feature's centre and scale. Scales are not measured one by one, which would magnify noise."""
-    scale = np.full(len(planes), 255.0)
-    scale[COLOUR] = np.outer([1, 2, 3], widths * [50, 8, 8]).ravel()
-    scale[TEXTURE] = 40
-    return np.array([plane @ chances for plane in planes]), scale
-
-
-def _mistakes(
-    marked: Features, allowed: np.ndarray, shares: np.ndarray, spread: np.ndarray, n_classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Build `Lesson.vouched`, and a table of the same cells that says where the base model is overruled.
-
-    `shares` says how much of its scribble each pixel is.
-    """
-    vouched = np.zeros((n_classes, *COLOUR_CELLS), np.uint16)
-    overruled = np.zeros(vouched.shape, bool)
-    cells = np.array(colour_cells(marked.planes), np.int64)
-    is_mistake = allowed >> marked.base & 1 == 0
-    for wrong, right in np.unique(np.column_stack([marked.base, allowed])[is_mistake], axis=0):
-        chosen = allowed == right
-        box, likeness = _likeness(cells[:, chosen], (shares * (marked.base == wrong))[chosen], spread)
-        # A rare mistake on the scribbles' usual colour is the base model's speckle, and no stray pixel.
-        is_usual = _likeness(cells[:, chosen], shares[chosen], spread)[1] >= _OVERRULING_LIKENESS
-        least = np.where(is_usual, _LEAST_LIKENESS / 10, _LEAST_LIKENESS)
-        vouched[wrong][box][likeness >= least] |= np.uint16(right)
-        overruled[wrong][box] |= likeness >= _OVERRULING_LIKENESS
-    return vouched, overruled
-
-
-def _likeness(
-    cells: np.ndarray, shares: np.ndarray, spread: np.ndarray
-) -> tuple[tuple[slice, ...], np.ndarray]:
-    """Give a box of colour cells, and in it the sum of a bell round each pixel, as high as its share."""
-    reach = np.ceil(3 * spread).astype(int)
-    low = np.maximum(cells.min(axis=1) - reach, 0)
-    high = np.minimum(cells.max(axis=1) + reach + 1, COLOUR_CELLS)
-    counts = np.zeros(high - low, np.float32)
-    np.add.at(counts, tuple(cells - low[:, None]), shares)
-    density = ndimage.gaussian_filter(counts, spread, mode="constant", truncate=3)
-    return tuple(map(slice, low, high)), density * (2 * np.pi) ** 1.5 * spread.prod()

@@ -31,3 +31,34 @@ def test_a_correction_stays_with_its_own_colour_and_mistake_in_vivid_and_dull_im
     olive_ground = patch((85, -16, 50), SOIL, vividness)
     for unlike in (soil, green, olive_ground):
         assert (lesson.classes(unlike) == unlike.base).all()
+
+
+def ramp(low, high, count):
+    """Pixels on the way from green (0) to yellow (1). The base model calls those past 0.7 infected."""
+    way = np.linspace(low, high, count)
+    planes = np.zeros((count_features(4), count), np.uint8)
+    planes[:9] = np.tile(np.outer([60, 30, 25], way) + np.c_[[100, 95, 155]], (3, 1))
+    base = np.where(way > 0.7, INFECTED, HEALTHY).astype(np.uint8)
+    planes[ANSWER_START + base, np.arange(count)] = 255
+    planes[ANSWER_START + 4 + base, np.arange(count)] = 255
+    return Features(planes, base)
+
+
+def test_strokes_on_rare_lesions_do_not_take_the_common_leaf_that_their_rims_resemble():
+    leaf = ramp(0, 0.45, 285)
+    picture = joined([leaf, ramp(0.45, 1, 15)])
+    on_lesions = Example(ramp(0.3, 1, 100), picture, 1 << INFECTED, "photo")
+    lesson = fit_lesson([on_lesions] * 10, 4)
+    assert (lesson.classes(leaf) == HEALTHY).mean() > 0.95
+    assert (lesson.classes(ramp(0.6, 1, 100)) == INFECTED).all()
+
+
+def test_one_stroke_corrects_a_common_mistake_beside_many_on_a_rare_one():
+    green = patch((75, -48, 44), HEALTHY, 1)
+    olive = patch((85, -16, 50), HEALTHY, 1)
+    rusty = patch((110, 20, 30), HEALTHY, 1)
+    picture = joined([green, olive, green, rusty.take(np.arange(5))])
+    examples = [Example(rusty, picture, 1 << INFECTED, "plot")] * 6
+    lesson = fit_lesson([*examples, Example(olive, picture, 1 << INFECTED, "plot")], 4)
+    assert (lesson.classes(joined([olive, rusty])) == INFECTED).mean() > 0.95
+    assert (lesson.classes(green) == HEALTHY).all()
