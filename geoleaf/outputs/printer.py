@@ -64,7 +64,7 @@ def _received(process: subprocess.Popen[bytes]) -> Printed | None:
     """Return None if the process has failed. Drawing the sheet here then works, or shows why not."""
     assert process.stdout
     try:
-        return pickle.loads(process.stdout.read())
+        return pickle.load(process.stdout)
     except (EOFError, pickle.UnpicklingError):
         return None
 
@@ -76,6 +76,7 @@ def _serve() -> None:
     rehearsal.text(0, 0, "0")
     rehearsal.printed()  # loads the back ends and the fonts
     pickle.dump(pickle.load(sys.stdin.buffer).printed(), sys.stdout.buffer)
+    sys.stdout.buffer.flush()  # or the files would wait for Python to unload Matplotlib
 
 
 if __name__ == "__main__":
