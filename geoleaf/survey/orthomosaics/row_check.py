@@ -1,6 +1,7 @@
 """A quick look at a few plots, to see whether a layout clearly misses the crop rows."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from affine import Affine
 
 from geoleaf.core import ground
 from geoleaf.core.grid import Grid
+from geoleaf.core.scene import Pixels
+from geoleaf.core.threads import in_threads
 from geoleaf.plots.cells import cells_of
 from geoleaf.plots.row_misses import clearly_misses, cuts_crop
 from geoleaf.scenes.orthomosaic import Orthomosaic
@@ -40,21 +43,32 @@ def layout_misses_rows(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -
     """
     if plots.crs is None or len(plots) < _FEWEST_PLOTS:
         return False
-    verdicts: tuple[list[bool | None], list[bool | None]] = ([], [])
+    seen = itertools.islice(_seen_patches(orthos, plots), _MOST_PLOTS)
+    verdicts = list(in_threads(lambda each: _cuts_crop(*each), seen, None))
+    return any(clearly_misses(list(of_axis)) for of_axis in zip(*verdicts, strict=True))
+
+
+def _seen_patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> Iterator[tuple[Pixels, _Patch]]:
+    """Read the patches that the budget pays for, and give those whose plot has imagery."""
     budget = _MOST_PIXELS_READ
-    for ortho, (grid, filled, cost) in _patches(orthos, plots):
-        if cost > min(budget, _MOST_PIXELS_READ / _FEWEST_PLOTS):
+    for ortho, patch in _patches(orthos, plots):
+        if patch.pixels_read > min(budget, _MOST_PIXELS_READ / _FEWEST_PLOTS):
             continue
-        budget -= cost
-        pixels = view(ortho, grid)
-        if pixels.valid[grid.height // 2, grid.width // 2]:
-            crop = np.where(pixels.valid, crop_in(pixels), np.nan)
-            for axis, across in enumerate((crop, crop.T)):
-                middle, half = len(across) // 2, max(1, round(0.2 * len(across) * filled[1 - axis]))
-                verdicts[axis].append(cuts_crop(across[middle - half : middle + half + 1], filled[axis]))
-        if len(verdicts[0]) == _MOST_PLOTS:
-            break
-    return any(map(clearly_misses, verdicts))
+        budget -= patch.pixels_read
+        pixels = view(ortho, patch.grid)
+        if pixels.valid[patch.grid.height // 2, patch.grid.width // 2]:
+            yield pixels, patch
+
+
+def _cuts_crop(pixels: Pixels, patch: _Patch) -> list[bool | None]:
+    """Say whether the plot's edges cut the crop, across each of the patch's axes."""
+    crop = np.where(pixels.valid, crop_in(pixels), np.nan)
+    verdicts = []
+    for axis, across in enumerate((crop, crop.T)):
+        middle = len(across) // 2
+        half = max(1, round(0.2 * len(across) * patch.filled[1 - axis]))
+        verdicts.append(cuts_crop(across[middle - half : middle + half + 1], patch.filled[axis]))
+    return verdicts
 
 
 def _patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> Iterator[tuple[Orthomosaic, _Patch]]:
