@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sys
 from typing import Annotated
 
 import typer
@@ -24,7 +25,8 @@ def _root(
     """Disease severity per plot, from images of a field trial. Start with: geoleaf demo"""
 
 
-def build_app() -> typer.Typer:
+def build_app(asked: str = "") -> typer.Typer:
+    """Build the program. If `asked` names a command, the others are left out, which is quicker."""
     # Plain help, because importing rich's formatter would double the start-up time.
     app = typer.Typer(
         callback=_root,
@@ -33,12 +35,13 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [asked] if asked in names else names:
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
     return app
 
 
 def main() -> None:
     startup.rest_idle_threads()
     startup.collect_seldom()
-    build_app()(prog_name="geoleaf")
+    build_app(*sys.argv[1:2])(prog_name="geoleaf")

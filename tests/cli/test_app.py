@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import pytest
+import typer.main
 
+from geoleaf.cli.app import build_app
 from tests.support import painted
 
 
@@ -50,3 +52,11 @@ def test_inspect_reports_ground_truths(cli, field):
 def test_inspect_says_what_score_would_refuse(cli, field, tmp_path):
     result = cli("inspect", *field, "--model", painted.colour_model(tmp_path / "m.onnx", 0.1))
     assert "score would refuse this" in result.stdout
+
+
+def test_every_command_can_be_built_alone():
+    names = list(typer.main.get_command(build_app()).commands)
+    assert "score" in names
+    for name in names:
+        assert list(typer.main.get_command(build_app(name)).commands) == [name]
+    assert list(typer.main.get_command(build_app("scor")).commands) == names

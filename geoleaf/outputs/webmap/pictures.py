@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, WebPImagePlugin  # noqa: F401 (or Pillow loads every format to find this one)
 from pydantic import BaseModel, ValidationError
 from pyproj import CRS
 
