@@ -4,7 +4,7 @@
 
 The strokes are simulated from the masks: four for each class, that start anywhere or else on the model's
 mistakes. Neither model was fitted to its sets. The method was developed on every second picture of all but
-the grape set, and this uses the rest. The pictures are of one survey, as `score` would take a folder of them.
+the grape set, and this uses the rest. Each figure is the mean of three draws of ten pictures.
 """
 
 import sys
@@ -22,13 +22,15 @@ from strokes import simulate_strokes
 
 import geoleaf
 from geoleaf.core.events import ignore
+from geoleaf.core.segmenter import Segmenter
 from geoleaf.core.survey_options import SurveyOptions
-from geoleaf.engine.measure import classify
 from geoleaf.labels.classes import bits, parse_meaning
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
-from geoleaf.survey.canvases import with_field
+from geoleaf.models.taught.lesson import Lesson
+from geoleaf.survey.canvases import Canvas, with_field
 from geoleaf.survey.opening import open_survey
+from geoleaf.training.teaching.examples import describe_window
 
 PLANT = "healthy/infected/dead"
 LESIONS = ["non_plant/healthy", "infected/dead"]
@@ -40,7 +42,8 @@ CASES = [
 ]
 UNSEEN_SETS = {"grape_black_rot"}
 TAUGHT_PICTURES = 10
-TESTED_PICTURES = 40
+MOST_PICTURES = 50
+DRAWS = 3
 
 
 def mask_of(picture: Path) -> np.ndarray:
@@ -51,56 +54,79 @@ def mask_of(picture: Path) -> np.ndarray:
     return np.asarray(Image.open(picture.parents[1] / "masks" / name))
 
 
-def mistakes(spec: str | Path, pictures: list[Path], labels: list[str]) -> dict[Path, np.ndarray]:
-    """Score a survey's pictures, and mark the pixels of each mask that get a wrong class."""
-    model = open_segmenter(open_model(spec), "cpu")
-    allowed = np.array([bits(parse_meaning(label, ""), model.card.classes) for label in labels])
-    _, survey = open_survey(pictures, None, SurveyOptions(), ignore)
-    found = {}
-    for canvas in with_field(survey.canvases(), model.card, ignore):
-        mask = mask_of(canvas.path)
-        classes = classify(canvas.as_scored(canvas.open(), model), canvas.reader(model))
-        classes = cv2.resize(classes, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        found[canvas.path] = allowed[mask] >> classes & 1 == 0
-    return found
+class Seen:
+    """A picture as the base model sees it, which is computed once for all the lessons."""
+
+    def __init__(self, canvas: Canvas, base: Segmenter, labels: list[str]) -> None:
+        self.path = canvas.path
+        self.mask = mask_of(canvas.path)
+        image = canvas.as_scored(canvas.open(), base)
+        self._features, _ = describe_window(image, image.window, canvas.reader(base))
+        self._allowed = np.array([bits(parse_meaning(label, ""), base.card.classes) for label in labels])
+
+    def mistakes(self, lesson: Lesson | None) -> np.ndarray:
+        """Mark the pixels of the mask that get a wrong class."""
+        classes = self._features.base
+        if lesson:
+            classes = lesson.classes(self._features.flat()).reshape(classes.shape)
+        classes = cv2.resize(classes, self.mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return self._allowed[self.mask] >> classes & 1 == 0
 
 
-def errors(spec: str | Path, pictures: list[Path], labels: list[str]) -> np.ndarray:
+def errors(pictures: list[Seen], lesson: Lesson | None, labels: list[str]) -> np.ndarray:
     """Return the share of all pixels that are wrong, and the mean of that share over the mask's classes."""
     kinds = np.unique(labels, return_inverse=True)[1]
     counts = np.zeros((kinds.max() + 1, 2))
-    for picture, is_wrong in mistakes(spec, pictures, labels).items():
-        cells = 2 * kinds[mask_of(picture)] + is_wrong
+    for picture in pictures:
+        cells = 2 * kinds[picture.mask] + picture.mistakes(lesson)
         counts += np.bincount(cells.ravel(), minlength=counts.size).reshape(-1, 2)
     return np.array([counts[:, 1].sum() / counts.sum(), (counts[:, 1] / counts.sum(axis=1)).mean()])
 
 
+def see(base: str, folder: Path, labels: list[str], rng: np.random.Generator) -> list[Seen]:
+    paths = sorted((folder / "images").iterdir())
+    paths = list(rng.permutation(paths if folder.name in UNSEEN_SETS else paths[1::2]))[:MOST_PICTURES]
+    model = open_segmenter(open_model(base), "cpu")
+    _, survey = open_survey(paths, None, SurveyOptions(), ignore)
+    canvases = {each.path: each for each in with_field(survey.canvases(), model.card, ignore)}
+    return [Seen(canvases[path], model, labels) for path in paths]
+
+
 def measure(base: str, folder: Path, labels: list[str], output: Path) -> Iterator[str]:
     rng = np.random.default_rng(0)
-    pictures = sorted((folder / "images").iterdir())
-    pictures = list(rng.permutation(pictures if folder.name in UNSEEN_SETS else pictures[1::2]))
-    taught = pictures[:TAUGHT_PICTURES]
-    tested = pictures[TAUGHT_PICTURES:][:TESTED_PICTURES]
-    before = errors(base, tested, labels)
-    for manner, aims in {"anywhere": {}, "at mistakes": mistakes(base, taught, labels)}.items():
-        rows = [
-            {"image": picture.name, "class": labels[value], "geometry": shape}
-            for picture in taught
-            for value, shape in simulate_strokes(mask_of(picture), rng, aims[picture] if aims else None)
-        ]
-        wall = time.perf_counter()
-        cpu = time.process_time()
-        strokes = gpd.GeoDataFrame(rows)
-        geoleaf.teach(taught, output, labels=strokes, start_from=base, overwrite=True, progress=ignore)
-        cost = f"{time.perf_counter() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
-        pixel, balanced = (
-            f"{old:.2%} to {new:.2%} ({1 - new / old:.0%} closed)"
-            for old, new in zip(before, errors(output, tested, labels), strict=True)
-        )
+    pictures = see(base, folder, labels, rng)
+    for is_aimed in (False, True):
+        results = []
+        costs = []
+        for start in range(0, DRAWS * TAUGHT_PICTURES, TAUGHT_PICTURES):
+            taught = pictures[start : start + TAUGHT_PICTURES]
+            strokes = gpd.GeoDataFrame(
+                {"image": each.path.name, "class": labels[value], "geometry": shape}
+                for each in taught
+                for value, shape in simulate_strokes(
+                    each.mask, rng, each.mistakes(None) if is_aimed else None
+                )
+            )
+            began = np.array([time.perf_counter(), time.process_time()])
+            paths = [each.path for each in taught]
+            geoleaf.teach(paths, output, labels=strokes, start_from=base, overwrite=True, progress=ignore)
+            costs.append(np.subtract([time.perf_counter(), time.process_time()], began))
+            others = [each for each in pictures if each not in taught]
+            results.append([errors(others, lesson, labels) for lesson in (None, open_model(output).lesson)])
+        pixel, balanced = (describe(*each) for each in np.transpose(results))
+        manner = "at mistakes" if is_aimed else "anywhere"
+        wall, cpu = np.max(costs, axis=0)
         yield (
-            f"{len(rows)} strokes {manner} in {cost}; on {len(tested)} others, pixel error {pixel}, "
-            f"balanced error {balanced}"
+            f"strokes {manner}, at most {wall:.1f} s ({cpu:.1f} s of CPU); "
+            f"on {len(others)} others, pixel error {pixel}, balanced error {balanced}"
         )
+
+
+def describe(before: np.ndarray, after: np.ndarray) -> str:
+    closed = ", ".join(f"{share:.0%}" for share in 1 - after / before)
+    return (
+        f"{before.mean():.2%} to {after.mean():.2%} ({1 - after.sum() / before.sum():.0%} closed: {closed})"
+    )
 
 
 def main(data: str, only: str = "") -> None:

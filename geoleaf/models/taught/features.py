@@ -45,6 +45,11 @@ def count_features(n_classes: int) -> int:
     return ANSWER_START + 2 * n_classes
 
 
+def context_planes(n_classes: int) -> np.ndarray:
+    """Give the numbers of the planes that describe a pixel's neighbours, and not the pixel alone."""
+    return np.r_[3:ANSWER_START, ANSWER_START + n_classes : count_features(n_classes)]
+
+
 def describe_pixels(rgb: np.ndarray, base: Segmenter) -> Features:
     """Run the base model on a tile, and compute every feature. They are exact in any tiling."""
     n_classes = len(base.card.classes)

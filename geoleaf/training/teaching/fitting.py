@@ -7,6 +7,7 @@ ones that it stands for. That number and the network are found in turn, as in le
 unlabelled data.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,16 +42,19 @@ def fit_lesson(examples: Sequence[Example], n_classes: int) -> Lesson:
     every = joined([marked.pixels, around])
     widths = _colour_widths(every)
     vouched = vouched_changes(marked, widths, n_classes)
-    bits = np.hstack([marked.allowed, 1 << around.base.astype(np.int64)])
-    network = Network(every.planes, bits >> np.arange(n_classes)[:, None] & 1, widths)
-    caution = _caution(marked)
-    least = _plain_mistakes(examples, around, widths)[marked.scribble] * marked.shares
-    weights = np.hstack([marked.shares / len(examples) * len(around.base), np.ones(len(around.base))])
+    shown = _plainly_shown(examples, around, widths)
+    is_shown = shown > 0
+    unknown = around.take(np.flatnonzero(~is_shown))
+    bits = np.hstack([marked.allowed, np.where(is_shown, shown, 1 << around.base.astype(np.int64))])
+    network = Network(every.planes, len(marked.allowed), bits >> np.arange(n_classes)[:, None] & 1, widths)
+    trust = _TRUST * _caution(marked)
+    weights = np.hstack([marked.shares / len(examples) * max(len(shown), 1), np.ones(len(shown))])
     lesson = Lesson(*network.fit(weights), vouched)
     for _ in range(_ROUNDS - 1):
-        counts = np.maximum(caution * _stood_for(lesson, marked, around), least)
-        is_kept = lesson.classes(around) == around.base  # the others are no evidence for the base model
-        lesson = Lesson(*network.fit(np.hstack([_TRUST * counts, is_kept])), vouched)
+        # A pixel that is now corrected is no evidence for the base model.
+        is_counted = is_shown | (lesson.classes(around) == around.base)
+        weights = np.hstack([trust * _stood_for(lesson, marked, unknown), is_counted])
+        lesson = Lesson(*network.fit(weights), vouched)
     return lesson
 
 
@@ -79,8 +83,8 @@ def _caution(marked: Marked) -> np.ndarray:
     return np.where(marked.is_mistake, (1 + confirmed[marked.pixels.base]) / 2, 1)
 
 
-def _plain_mistakes(examples: Sequence[Example], around: Features, widths: np.ndarray) -> np.ndarray:
-    """Count the unmarked pixels that each scribble stands for at the least.
+def _plainly_shown(examples: Sequence[Example], around: Features, widths: np.ndarray) -> np.ndarray:
+    """Give the allowed classes of the unmarked pixels that a scribble plainly speaks for, and 0 for others.
 
     A whole stroke that the model got wrong, on a colour that no scribble disputes, stands for that colour.
     Without this, one stroke on a common mistake would be lost among many on a rare one of the same kind.
@@ -89,18 +93,18 @@ def _plain_mistakes(examples: Sequence[Example], around: Features, widths: np.nd
     colours = np.array([np.median(colour_cells(each.marked.planes), axis=1) for each in examples]) / spread
     labels = np.array([each.allowed for each in examples])
     unmarked = np.transpose(colour_cells(around.planes)) / spread
-    trees = {base: KDTree(unmarked[around.base == base]) for base in np.unique(around.base)}
-    counts = np.zeros(len(examples))
-    for number, (pixels, _, label, _) in enumerate(examples):
+    plain = defaultdict(list)
+    for colour, (pixels, _, label, _) in zip(colours, examples, strict=True):
         wrong = pixels.base[label >> pixels.base.astype(np.int64) & 1 == 0]
         if len(wrong) < max(_PLAIN_PIXELS, _PLAIN_SHARE * len(pixels.base)):
             continue
-        distances = np.linalg.norm(colours - colours[number], axis=1)
-        tree = trees.get(np.bincount(wrong).argmax())
-        if tree and (labels[distances < _DISPUTED_COLOUR] & label).all():
-            alike = tree.query_ball_point(colours[number], _SAME_COLOUR, return_length=True)
-            counts[number] = alike / np.count_nonzero(distances < _SAME_COLOUR)
-    return counts
+        if (labels[np.linalg.norm(colours - colour, axis=1) < _DISPUTED_COLOUR] & label).all():
+            plain[np.bincount(wrong).argmax(), label].append(colour)
+    shown = np.zeros(len(unmarked), np.int64)
+    for (base, label), own in plain.items():
+        distances, _ = KDTree(own).query(unmarked, distance_upper_bound=_SAME_COLOUR)
+        shown[np.isfinite(distances) & (around.base == base)] = label
+    return shown
 
 
 def _colour_widths(pixels: Features) -> np.ndarray:

@@ -5,7 +5,7 @@ scikit-learn's networks take neither a label that allows several classes nor a s
 
 import numpy as np
 
-from geoleaf.models.taught.features import ANSWER_START, COLOUR, TEXTURE
+from geoleaf.models.taught.features import ANSWER_START, COLOUR, TEXTURE, context_planes
 from geoleaf.models.taught.lesson import BASE_LEAD
 
 _HIDDEN_UNITS = 16
@@ -15,6 +15,8 @@ _RATE = 0.03
 _DECAY = 0.002
 _LIGHT_JITTER = (8.0, 1.5, 1.5)
 """How far training shifts colours, as a standard deviation in 8-bit CIELAB, to allow for other light."""
+_MOST_BEYOND_EDGE = 0.5
+"""Strokes keep clear of edges. So in training up to this share of a marked pixel's context is another's."""
 _NOISE = 0.3
 """Added to each normalised feature in training, so that a single point stands for its like."""
 
@@ -23,13 +25,16 @@ class Network:
     """A seeded network. Each call of `fit` goes on from where the last one stopped.
 
     Args:
-        planes: The features of flat pixels.
+        planes: The features of flat pixels: first the `n_marked`, and then unmarked ones.
         is_allowed: By class and pixel, whether the pixel may have that class.
         widths: The factor for distances along each axis of colour.
     """
 
-    def __init__(self, planes: np.ndarray, is_allowed: np.ndarray, widths: np.ndarray) -> None:
+    def __init__(self, planes: np.ndarray, n_marked: int, is_allowed: np.ndarray, widths: np.ndarray) -> None:
         self._rows = np.ascontiguousarray(planes.T)
+        self._n_marked = n_marked
+        self._others = np.arange(n_marked if n_marked < len(self._rows) else 0, len(self._rows))
+        self._context = context_planes(len(is_allowed))
         self._is_allowed = is_allowed
         self._jitter = widths * _LIGHT_JITTER
         self._centre = planes.mean(axis=1)
@@ -64,6 +69,9 @@ class Network:
     def _slopes(self, batch: np.ndarray) -> list[np.ndarray]:
         hidden, output = self._weights
         raw = self._rows[batch].T.astype(float)
+        beside = self._rows[self._rng.choice(self._others, _BATCH)].T
+        part = self._rng.uniform(0, _MOST_BEYOND_EDGE, _BATCH) * (batch < self._n_marked)
+        raw[self._context] += (part * (beside - raw))[self._context]
         raw[COLOUR] += np.tile(self._rng.normal(size=(3, _BATCH)) * self._jitter[:, None], (3, 1))
         inputs = np.ones((len(raw) + 1, _BATCH))
         inputs[:-1] = (raw - self._centre[:, None]) / self._scale[:, None]

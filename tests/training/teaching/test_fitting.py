@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geoleaf.models.taught.features import ANSWER_START, Features, count_features
+from geoleaf.models.taught.features import ANSWER_START, Features, context_planes, count_features
 from geoleaf.training.teaching.examples import Example, joined
 from geoleaf.training.teaching.fitting import fit_lesson
 
@@ -62,3 +62,13 @@ def test_one_stroke_corrects_a_common_mistake_beside_many_on_a_rare_one():
     lesson = fit_lesson([*examples, Example(olive, picture, 1 << INFECTED, "plot")], 4)
     assert (lesson.classes(joined([olive, rusty])) == INFECTED).mean() > 0.95
     assert (lesson.classes(green) == HEALTHY).all()
+
+
+def test_a_stroke_down_the_middle_corrects_the_rim_too():
+    soil = patch((90, 8, 16), SOIL, 1)
+    middle = patch((85, -16, 50), INFECTED, 1)
+    rim = Features(middle.planes.copy(), middle.base)
+    context = context_planes(4)
+    rim.planes[context] = 0.6 * middle.planes[context] + 0.4 * soil.planes[context]
+    lesson = fit_lesson([Example(middle, joined([soil, soil, middle, rim]), 1 << HEALTHY, "plot")], 4)
+    assert (lesson.classes(rim) == HEALTHY).mean() > 0.95
