@@ -39,7 +39,8 @@ def read_changes(folder: Path) -> pd.DataFrame | None:
 
 
 def _changed(old: ScoredSurvey, new: ScoredSurvey, trait: Trait) -> list[tuple[str, list[float]]]:
-    columns = [each.units.reindex(columns=[trait.column])[trait.column].astype(float) for each in (old, new)]
+    tables = [each.pictures if old.is_scouting and new.is_scouting else each.units for each in (old, new)]
+    columns = [each.reindex(columns=[trait.column])[trait.column].astype(float) for each in tables]
     both = pd.concat(columns, axis=1) * (100 if trait.is_fraction else 1)
     before, after = both.to_numpy().T
     is_same = np.isclose(before, after, rtol=0, atol=_LEAST_CHANGE, equal_nan=True)

@@ -20,6 +20,10 @@ from geoleaf.traits.calibration import Canopies
 from geoleaf.traits.cross_validation import LEAST_PLOTS, compare
 from geoleaf.traits.plots_to_rate import plots_to_rate
 
+OWN_RATINGS = (
+    "geoleaf.toml has [[ratings]]. A date that they are for is calibrated to those, and not to these."
+)
+
 
 class Error(NamedTuple):
     """How far a calibration's scores lie from ratings that it was not shown, and how far their mean lies."""

@@ -1,7 +1,9 @@
 """The addresses that the page uses. None of them takes a path, so only the result's own images are served."""
 
-import threading
+import asyncio
+import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from typing import Any, get_type_hints
 
@@ -42,33 +44,49 @@ _CALLS: tuple[Callable[[Session, Any], Any], ...] = (
     edits.apply,
 )
 _TYPES = {"js": "text/javascript", "css": "text/css"}
-_DRAWING = threading.Semaphore(3)
-"""A browser asks for many tiles at once, and each holds some of an image in memory."""
+
+
+class _Lane:
+    """A few threads that draw tiles in turn.
+
+    A browser asks for many tiles at once. Each holds some of an image in memory, and the allocator keeps for
+    every thread the most that it ever held.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._turns = asyncio.Semaphore(threads)
+
+    async def draw(self, request: Request, work: Callable[[], Response]) -> Response:
+        async with self._turns:
+            if await request.is_disconnected():  # the view has moved on
+                return Response(status_code=204)
+            return await asyncio.wrap_future(self._pool.submit(work))
 
 
 def build_app(session: Session, token: str) -> Starlette:
     """Build the app. The scripts' addresses follow the package's folders, so that they import the map's."""
+    reading = _Lane(2)
+    lanes = {imagery: reading, stored: reading, thumbnail: reading, live: _Lane(1)}
     routes = [
         _fixed("/", resources.files(__package__).joinpath("page.html").read_text("utf-8"), "text/html"),
         *(_fixed(f"/leaflet.{kind}", leaflet_file(f"leaflet.{kind}"), _TYPES[kind]) for kind in _TYPES),
         *(route for package in ("review_app", "outputs/webmap") for route in _own_code(package)),
-        *(_route(f"/api/{each.__name__}", "POST", each, session) for each in _CALLS),
-        *(_route(f"/{each.__name__}", "GET", each, session) for each in (imagery, stored, live, thumbnail)),
+        *(_route(f"/api/{each.__name__}", each, session, None) for each in _CALLS),
+        *(_route(f"/{each.__name__}", each, session, lane) for each, lane in lanes.items()),
     ]
     return Starlette(routes=[Mount(f"/{token}", routes=routes)])
 
 
 def imagery(session: Session, asked: requests.OfTile) -> Response:
     survey, square = _square(session, asked)
-    with _DRAWING:
-        return Response(tiles.imagery_tile(survey, asked.image, square), media_type="image/png")
+    return Response(tiles.imagery_tile(survey, asked.image, square), media_type="image/png")
 
 
 def stored(session: Session, asked: requests.OfTile) -> Response:
     """Draw the classes that the run counted."""
     survey, square = _square(session, asked)
-    with _DRAWING:
-        classes = tiles.stored_classes(survey, asked.image, square)
+    classes = tiles.stored_classes(survey, asked.image, square)
     return Response(
         tiles.classes_tile(classes, class_colours(survey.run.record.model)), media_type="image/png"
     )
@@ -88,8 +106,7 @@ def thumbnail(session: Session, asked: requests.OfImage) -> Response:
     survey = session.opened.survey(asked.survey)
     if asked.image not in survey.pictures.index:
         raise GeoleafError(f"{survey.label} has no picture '{asked.image}'.")
-    with _DRAWING:
-        return Response(tiles.thumbnail(survey, asked.image), media_type="image/jpeg")
+    return Response(tiles.thumbnail(survey, asked.image), media_type="image/jpeg")
 
 
 def _square(session: Session, asked: requests.OfTile) -> tuple[ScoredSurvey, tiles.Square]:
@@ -101,8 +118,9 @@ def _square(session: Session, asked: requests.OfTile) -> tuple[ScoredSurvey, til
     return survey, square
 
 
-def _route(path: str, method: str, answer: Callable[[Session, Any], Any], session: Session) -> Route:
+def _route(path: str, answer: Callable[[Session, Any], Any], session: Session, lane: _Lane | None) -> Route:
     """Check a request against the type of `answer`'s argument, and answer it in a thread."""
+    method = "GET" if lane else "POST"
     schema = get_type_hints(answer)["asked"]
 
     async def endpoint(request: Request) -> Response:
@@ -113,8 +131,9 @@ def _route(path: str, method: str, answer: Callable[[Session, Any], Any], sessio
                 asked = schema.model_validate(dict(request.query_params))
         except ValidationError as error:
             return PlainTextResponse(explain(error), 400)
+        work = functools.partial(answer, session, asked)
         try:
-            result = await run_in_threadpool(answer, session, asked)
+            result = await (lane.draw(request, work) if lane else run_in_threadpool(work))
         except GeoleafError as error:
             return PlainTextResponse(str(error), 400)
         return result if isinstance(result, Response) else JSONResponse(result)

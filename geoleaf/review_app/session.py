@@ -18,8 +18,9 @@ from geoleaf.review_app.changes import write_changes
 from geoleaf.review_app.doubts import Doubts
 from geoleaf.review_app.rescoring import score_again
 from geoleaf.review_app.subjects import Subject
-from geoleaf.review_app.surveys import ScoredSurvey
+from geoleaf.review_app.surveys import ScoredSurvey, close_images
 from geoleaf.review_app.teacher import Teacher
+from geoleaf.trial.file import TrialFile
 
 
 @dataclass
@@ -48,6 +49,13 @@ class Opened:
         self._teachers: dict[Path, tuple[Teacher, Doubts]] = {}
         self._lock = threading.Lock()
 
+    @property
+    def trial(self) -> TrialFile | None:
+        try:
+            return self._subject.trial()
+        except GeoleafError:  # its images may have moved, which stops only scoring again
+            return None
+
     def survey(self, name: str) -> ScoredSurvey:
         for survey in self.surveys:
             if survey.name == name:
@@ -60,6 +68,12 @@ class Opened:
 
     def doubts(self, survey: ScoredSurvey) -> Doubts:
         return self._teaching(survey)[1]
+
+    def forget_pixels(self) -> None:
+        """Give back the memory that browsing took. Whatever is looked at next is read again."""
+        for teacher, _ in list(self._teachers.values()):
+            teacher.forget_pixels()
+        close_images()
 
     def bases(self, survey: ScoredSurvey) -> list[Model]:
         """Find the models that a survey was scored with, before any teaching here."""
@@ -80,10 +94,7 @@ class Opened:
             return self._teachers[key]
 
     def _trial_models(self) -> list[str | Path]:
-        try:
-            trial = self._subject.trial()
-        except GeoleafError:  # its images may have moved, which stops only scoring again
-            return []
+        trial = self.trial
         sections = [trial.options, *(each.options for each in trial.surveys)] if trial else []
         named = [each["model"] for each in sections if each.get("model", "auto") != "auto"]
         return [model for each in named for model in (each if isinstance(each, list) else [each])]
@@ -105,6 +116,7 @@ class Session:
         """The result, read again if another program has replaced it."""
         with self._opening:
             if not self.job.is_running and self._opened.version != self.subject.version():
+                self._opened.forget_pixels()
                 self._opened = Opened(self.subject)
             return self._opened
 
@@ -150,6 +162,7 @@ class Session:
             after = Opened(self.subject)
             write_changes(before.surveys, after.surveys, kept)
             self._opened = after
+            before.forget_pixels()
         except (GeoleafError, OSError) as error:
             job.error = str(error)
         except BaseException as error:
@@ -165,6 +178,7 @@ class Session:
             if self.folder.scribbles(survey.name).exists() or self.folder.model(survey.kind).exists()
         }
         models = [opened.teacher(survey).save() for survey in taught.values()]
+        opened.forget_pixels()
         actions = self.subject.actions
         if self.subject.trial_path:
             actions.run(self.subject.trial_path, self.subject.results, progress=job)

@@ -22,7 +22,8 @@ from geoleaf.scenes.orthomosaic import Orthomosaic, open_orthomosaics
 from geoleaf.scenes.raster.file import is_in_object_storage
 from geoleaf.survey.canvases import Canvas, ortho_canvas
 
-_MOST_OPEN_IMAGES = 4
+_MOST_OPEN_IMAGES = 2
+"""Two dates, side by side."""
 _OPENING = threading.RLock()
 
 
@@ -66,6 +67,11 @@ class ScoredSurvey:
     def has_plots(self) -> bool:
         return len(self.run.plots) > 0
 
+    @property
+    def is_scouting(self) -> bool:
+        """Whether only its pictures have values, as when there are no plots or frames cannot be placed."""
+        return len(self.pictures) > 0 and not (self.has_plots and self.run.plots["n_images"].any())
+
     @functools.cached_property
     def units(self) -> pd.DataFrame:
         """What is rated and compared, by id: the plots, or the pictures if there are none."""
@@ -87,7 +93,7 @@ class ScoredSurvey:
     @property
     def trait(self) -> Trait | None:
         """The most telling of the traits that were measured, and not calibrated."""
-        traits = mapped_traits(self.run.record.traits, [self.units])
+        traits = mapped_traits(self.run.record.traits, [self.pictures if self.is_scouting else self.units])
         return next((each for each in traits if each.kind != "rating"), None)
 
     def images_of(self, unit: str) -> list[str]:
@@ -161,6 +167,11 @@ class ScoredSurvey:
 
 
 _open_lately = functools.lru_cache(_MOST_OPEN_IMAGES)(ScoredSurvey.open)
+
+
+def close_images() -> None:
+    """Give back the memory of the images that are held open."""
+    _open_lately.cache_clear()
 
 
 def _held_open(survey: ScoredSurvey, image: str) -> Scene:

@@ -33,7 +33,9 @@ from geoleaf.training.teaching.folder import taught_card, write_taught
 from geoleaf.training.teaching.scribbles import read_scribbles
 
 _BLOCK_PX = 512
-_HELD_FEATURE_BYTES = 200_000_000
+_HELD_FEATURE_BYTES = 130_000_000
+"""A large screen's worth, at the model's own scale."""
+_HELD_CLASS_BLOCKS = 64
 _MOST_MODEL_PIXELS_ACROSS = 2.5
 """For each pixel of a tile. Farther out, an orthomosaic would take too long to class while one waits."""
 
@@ -61,7 +63,7 @@ class Teacher:
         self._examples: dict[tuple[object, ...], Example | None] = {}
         block_bytes = _BLOCK_PX**2 * (13 + 2 * len(base.card.classes))
         self._features = functools.lru_cache(_HELD_FEATURE_BYTES // block_bytes)(self._describe_block)
-        self._classes = functools.lru_cache(200)(self._class_block)
+        self._classes = functools.lru_cache(_HELD_CLASS_BLOCKS)(self._class_block)
         self._field = functools.cache(self._find_field)
         self._scale = functools.cache(self._find_scale)
         self._held_out = functools.lru_cache(1)(self._check)
@@ -104,6 +106,11 @@ class Teacher:
         return sampled_blocks(
             rows, columns, _BLOCK_PX, functools.partial(self._block, version, survey, image)
         )
+
+    def forget_pixels(self) -> None:
+        """Give back the memory of the places that were looked at."""
+        self._features.cache_clear()
+        self._classes.cache_clear()
 
     def save(self) -> Model:
         """Write the model that the scribbles give, or remove it if there are none. Return the one to use."""

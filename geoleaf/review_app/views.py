@@ -125,10 +125,13 @@ def changes(session: Session, asked: requests.Nothing) -> Json:
     if (table := read_changes(kept)) is None:
         return {"kept": None}
     count = len(table.drop_duplicates(["survey", "id"]))
-    return {"kept": str(kept), "count": count, "rows": table.head(_MOST_CHANGES).to_dict("records")}
+    noun = "picture" if all(each.is_scouting for each in session.opened.surveys) else "plot"
+    rows = table.head(_MOST_CHANGES).to_dict("records")
+    return {"kept": str(kept), "count": count, "noun": noun, "rows": rows}
 
 
 def _survey(session: Session, survey: ScoredSurvey) -> Json:
+    trial = session.opened.trial
     card = survey.run.record.model
     try:
         card = session.opened.teacher(survey).base.card
@@ -146,6 +149,7 @@ def _survey(session: Session, survey: ScoredSurvey) -> Json:
         "missing": survey.missing,
         "not_taught": not_taught,
         "not_rated": rating.why_not_rated(survey),
+        "rating_note": rating.OWN_RATINGS if trial and trial.ratings else "",
         "plots": _ranking(survey, survey.units, is_of_plots=True) if survey.has_plots else None,
         "pictures": _ranking(survey, survey.pictures, is_of_plots=False) if len(survey.pictures) else None,
     }

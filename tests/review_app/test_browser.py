@@ -155,3 +155,18 @@ def test_a_folder_of_photos_is_too(browser, scored):
     assert "excluded" in images.at["P05.png", "flags"]
     assert images.at["P05.png", "note"] == "<b>thumb</b>"
     assert set(images["score_basis"].dropna()) == {"calibrated"}
+
+
+def test_two_dates_stand_side_by_side_on_one_plot_and_stay_after_a_reload(browser, trial_folder):
+    centres = "[geoleaf.viewer, geoleaf.second].map(({ map }) => [map.getCenter().lng, -map.getCenter().lat])"
+    x, y = reviewed.corner("P11")
+    with reviewing(browser, trial_folder, trial_folder / "rule.onnx") as page:
+        page.select_option("#beside", "june")
+        expect(page.locator("#second .leaflet-classes-pane img").first).to_be_visible()
+        press(page, "P11")
+        page.select_option("#survey", "june")
+        expect(page.locator("#beside")).to_have_value("july")
+        page.reload()
+        page.wait_for_selector("body.is-ready")
+        expect(page.locator("#beside")).to_have_value("july")
+        assert page.evaluate(centres) == [pytest.approx([x + 20, y + 50], abs=1)] * 2

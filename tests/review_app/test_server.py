@@ -136,17 +136,8 @@ def test_it_asks_where_moved_images_are(scored, tmp_path):
         assert client("sheet", image=IMAGE)["size"] == [400, 290]
 
 
-def test_a_trial_picks_up_the_model_the_ratings_and_the_exclusions(scored):
-    reviewed.write_flight(scored / "june.tif")
-    reviewed.plots().drop(columns="genotype").to_file(scored / "plots.gpkg")
-    surveys = "".join(
-        f'[[surveys]]\nimages = "{name}.tif"\nday = {day}\n' for name, day in (("june", 40), ("july", 70))
-    )
-    (scored / "geoleaf.toml").write_text(
-        f'plots = "plots.gpkg"\nmodel = "rule.onnx"\nalign = false\n{surveys}'
-    )
-    geoleaf.run(scored, progress=ignore)
-    with geoleaf.review(scored / "results/surveys/june", browser=False) as page:
+def test_a_trial_picks_up_the_model_the_ratings_and_the_exclusions(trial_folder):
+    with geoleaf.review(trial_folder / "results/surveys/june", browser=False) as page:
         client = Client(page.url, "july")
         client.stroke("scribble", IMAGE, PALE_PLOTS[0], label="healthy")
         client("exclude_whole", plot="P05", reason="flooded", on_all_dates=True)
@@ -155,10 +146,10 @@ def test_a_trial_picks_up_the_model_the_ratings_and_the_exclusions(scored):
             client("rate", id=plot, value=severity)
         assert "another scale" in refusal(client, "choose_scale", scale="1-9")[1]
         client.apply()
-    trial = geoleaf.run(scored, progress=ignore)
+    trial = geoleaf.run(trial_folder, progress=ignore)
     assert trial.scored == []
     traits = trial.traits.set_index(["plot_id", "day"])
     assert (traits.loc[PALE_PLOTS, "severity_pct"] < 1).all()
     assert traits.loc["P05", "exclusion"].tolist() == ["flooded"] * 2
     assert traits.loc[("P07", 70), "score"] == pytest.approx(50, abs=3)
-    assert json.loads((scored / "review/earlier/1/trial.json").read_text())["surveys"]
+    assert json.loads((trial_folder / "review/earlier/1/trial.json").read_text())["surveys"]

@@ -16,8 +16,6 @@ const EXCLUDED_AREA = { color: "#ff4fd8", weight: 1.5, fillColor: "#000", fillOp
 export class App {
   versions = {};
   marks = NO_MARKS;
-  /** The name of the date that is shown beside this one, if any. */
-  beside = "";
   #folderBox = el("input.field", { id: "image-folder", placeholder: "The folder that now holds them" });
 
   constructor(tasks, place) {
@@ -44,6 +42,12 @@ export class App {
     return this.#imageIn(this.survey);
   }
 
+  /** The date that is shown beside this one, if any. */
+  get beside() {
+    const other = this.surveyNamed(this.place.beside);
+    return this.task === this.tasks[0] && other !== this.survey ? other : undefined;
+  }
+
   surveyNamed(name) {
     return this.overview.surveys.find((survey) => survey.name === name);
   }
@@ -65,9 +69,11 @@ export class App {
     await this.refresh();
   }
 
-  /** Change the task, survey, image or plot. The address keeps them, for a reload. */
+  /** Change the task, survey, image, plot or date `beside`. The address keeps them, for a reload. */
   async go(changes) {
     const before = [this.task, this.survey];
+    // Going to the date that stood beside this one swaps the two.
+    if (changes.survey && changes.survey === this.place.beside) this.place.beside = this.survey.name;
     Object.assign(this.place, changes);
     history.replaceState(null, "", `#${new URLSearchParams(this.place)}`);
     const { survey, image } = this;
@@ -123,7 +129,7 @@ export class App {
   #caption() {
     const { survey, task, viewer } = this;
     const isTooFar = task.classes === "live" && viewer.sheet?.widest_step && !viewer.isLive;
-    const name = survey.images.length > 1 ? this.image : this.beside && survey.label;
+    const name = survey.images.length > 1 ? this.image : (this.beside && survey.label) || "";
     viewer.caption.textContent = isTooFar ? "Zoom in to see what the scribbles change" : name;
     if (task.isBlind) viewer.caption.textContent = "";
   }
@@ -139,7 +145,7 @@ export class App {
   }
 
   async #showBeside() {
-    const other = this.task === this.tasks[0] ? this.surveyNamed(this.beside) : undefined;
+    const other = this.beside;
     byId("second").hidden = !other;
     const view = this.viewer.fieldView();
     await this.second.show(other?.name, other ? this.#imageIn(other) : "", this.versions.result);

@@ -21,15 +21,16 @@ function progressBar({ progress }) {
 
 function changeRow(app, { survey: name, id, trait, before, after }) {
   const survey = app.surveyNamed(name);
-  const row = (survey?.plots ?? survey?.pictures)?.rows.find((each) => each.id === id);
+  const row = [survey?.plots, survey?.pictures]
+    .flatMap((list) => list?.rows ?? [])
+    .find((each) => each.id === id);
   const when = app.overview.surveys.length > 1 && survey ? `, ${survey.label}` : "";
   const value = el("span.value", null, `${before || "none"} → ${after || "none"}`);
   return button("row", () => row && app.goToRow(row, name), `${id}${when}: ${inSentence(trait)}`, value);
 }
 
 function changeList(app) {
-  const noun = app.survey.plots ? "plot" : "picture";
-  const summary = `${counted(changes.count, noun)} changed. The earlier result is in ${changes.kept}.`;
+  const summary = `${counted(changes.count, changes.noun)} changed. The earlier result is in ${changes.kept}.`;
   const rows = !app.task.isBlind && changes.rows.map((row) => changeRow(app, row));
   return el("div", { id: "changes" }, el("p", null, summary), rows);
 }

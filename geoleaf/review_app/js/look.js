@@ -14,12 +14,9 @@ let listed = PAGE;
 function besideChooser(app) {
   const others = app.overview.surveys.filter((survey) => survey !== app.survey);
   const options = others.map(({ name, label }) => el("option", { value: name }, label));
-  const onchange = (event) => {
-    app.beside = event.target.value;
-    return app.go({});
-  };
+  const onchange = (event) => app.go({ beside: event.target.value });
   const chooser = el("select.chip", { id: "beside", onchange }, el("option", { value: "" }, "None"), options);
-  chooser.value = app.beside;
+  chooser.value = app.beside?.name ?? "";
   return others.length > 0 && el("label.choices", null, "Beside it, show", chooser);
 }
 
@@ -49,24 +46,33 @@ function pictureCard(app, row, trait) {
   return Object.assign(made, { ariaPressed: String(row.id === app.image) });
 }
 
-/** The plots of an orthomosaic, or else the gallery of pictures. */
-export function worstFirst(app) {
-  const { pictures, plots } = app.survey;
-  const { trait, rows } = pictures ?? plots;
+function ranking(app, { trait, rows }, isGallery) {
   const wanted = search.value.trim().toLowerCase();
   const found = rows.filter((row) => `${row.id} ${row.plot}`.toLowerCase().includes(wanted));
-  const items = found.slice(0, listed).map((row) => (pictures ? pictureCard : plotRow)(app, row, trait));
+  const items = found.slice(0, listed).map((row) => (isGallery ? pictureCard : plotRow)(app, row, trait));
   const more = () => {
     listed += PAGE;
     app.draw();
   };
-  search.oninput = () => app.draw();
-  return section(
-    `Worst first, by ${inSentence(trait.label)}`,
-    search,
-    el(pictures ? "div.gallery" : "div.plots", null, items),
+  return [
+    el(isGallery ? "div.gallery" : "div.plots", null, items),
     found.length > listed && button("chip", more, "Show more"),
-  );
+  ];
+}
+
+/** The gallery of pictures, and the plots. A photo stands for its plot, but a frame shows many. */
+export function worstFirst(app) {
+  const { kind, pictures, plots } = app.survey;
+  const heading = ({ trait }) => inSentence(trait.label);
+  search.oninput = () => app.draw();
+  return [
+    section(
+      `Worst first, by ${heading(pictures ?? plots)}`,
+      search,
+      ranking(app, pictures ?? plots, Boolean(pictures)),
+    ),
+    kind === "frame" && plots && section(`Plots, by ${heading(plots)}`, ranking(app, plots, false)),
+  ];
 }
 
 export const look = {

@@ -35,6 +35,7 @@ async function start() {
   byId("classes").onchange = () => app.draw();
   byId("opacity").oninput = () => app.draw();
   await app.refresh();
+  app.viewer.goToPlot(app.place.plot);
   addEventListener("keydown", (event) => onKey(app, event));
   await app.task.enter?.(app);
   document.body.classList.add("is-ready");

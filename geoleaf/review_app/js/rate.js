@@ -151,7 +151,8 @@ export const rate = {
   panel(app) {
     if (app.survey.not_rated) return el("p.banner", null, app.survey.not_rated);
     if (!sheet) return null;
-    return sheet.scale ? [ratingBox(app), errorList(app), applyPanel(app)] : scaleChooser(app);
+    const note = app.survey.rating_note && el("p.banner", null, app.survey.rating_note);
+    return [note, sheet.scale ? [ratingBox(app), errorList(app), applyPanel(app)] : scaleChooser(app)];
   },
   onKey(app, event) {
     if (event.ctrlKey || event.metaKey || event.repeat) return;

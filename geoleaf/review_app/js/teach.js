@@ -15,6 +15,7 @@ const HELP =
 const accuracy = el("p.note", { id: "accuracy" });
 const visited = new Set();
 let tool = MOVE;
+let isSearching = false;
 let checkAccuracy = null;
 
 function colourFor(app, label) {
@@ -31,8 +32,14 @@ function undo(app) {
 }
 
 async function goToDoubt(app) {
-  accuracy.textContent = "Looking for places where the model is unsure…";
-  const { places } = await ask("doubts", { survey: app.survey.name });
+  isSearching = true;
+  app.draw();
+  const { places } = await ask("doubts", { survey: app.survey.name }).finally(() => {
+    isSearching = false;
+    app.draw();
+  });
+  // By now another tab may be open, where a moved view would have the wrong plot rated or left out.
+  if (app.task !== teach) return;
   if (places.every((each) => visited.has(JSON.stringify(each)))) visited.clear();
   const place = places.find((each) => !visited.has(JSON.stringify(each)));
   if (place) {
@@ -40,7 +47,6 @@ async function goToDoubt(app) {
     await app.go({ survey: place.survey, image: place.image });
     app.viewer.fit(place.bounds);
   }
-  await changed(app);
 }
 
 async function changed(app) {
@@ -70,7 +76,9 @@ function tools(app) {
     el("div.choices", null, one(MOVE, "Move"), one(ERASE, "Erase"), undoButton),
     app.brush.sizeControl,
     el("p", { id: "scribble-count" }, `${counted(count, "scribble")} saved for ${app.survey.label}`),
-    button("chip", () => goToDoubt(app), "Go to where it is least sure"),
+    isSearching
+      ? el("p.note", null, "Looking for places where the model is unsure…")
+      : button("chip", () => goToDoubt(app), "Go to where it is least sure"),
     accuracy,
   );
 }
