@@ -32,8 +32,8 @@ class Case(NamedTuple):
     shrink: float
 
 
-# About 40 plots of 1.5 megapixels, 1,000 of 13,000 pixels, and 1,000 of 2,100.
-_CASES = (Case(100, 0.005, 1), Case(23, 0.0215, 10.75), Case(3.7, 0.0535, 26.75))
+# About 40 plots of 1.5 megapixels, 1,000 of 13,000 pixels, and 5,000 of 2,100: enough to outweigh start-up.
+_CASES = (Case(100, 0.005, 1), Case(23, 0.0215, 10.75), Case(18, 0.0535, 26.75))
 
 
 def main() -> None:

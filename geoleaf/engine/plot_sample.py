@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from geoleaf.core.grid import Window
-from geoleaf.engine.spans import Spans, expand_ranges, spans_of
+from geoleaf.engine.spans import Spans, spans_of
 
 _SMALL_PX = 5_000
 _PARTS_A_SIDE = 8
@@ -32,6 +32,8 @@ def sample_plots(shapes: np.ndarray, window: Window, least_px: int) -> PlotSampl
     if not is_small.any():
         return of_large
     of_small = _by_coverage(np.where(is_small, shapes, shapely.Polygon()), window)
+    if is_small.all():
+        return of_small
     return PlotSample(*map(np.concatenate, zip(of_large, of_small, strict=True)))
 
 
@@ -58,17 +60,15 @@ def _by_coverage(shapes: np.ndarray, window: Window) -> PlotSample:
     firsts = np.flatnonzero(is_first)
     lefts = np.minimum.reduceat(fine.x0, firsts) // parts
     rights = np.maximum.reduceat(fine.x1, firsts) // parts + 2
-    line, columns = expand_ranges(lefts, rights)
     # Lines of pixels are laid end to end, and coverage is the running sum of where spans start and stop.
-    origins = (np.cumsum(rights - lefts) - rights)[np.cumsum(is_first) - 1]
-    changes = np.zeros(len(columns))
-    for ends, sign in ((fine.x0, 1), (fine.x1, -1)):
-        pixel, part = np.divmod(ends, parts)
-        changes += sign * np.bincount(origins + pixel, parts - part, len(columns))
-        changes += sign * np.bincount(origins + pixel + 1, part, len(columns))
-    weights = (np.cumsum(changes) / parts**2).astype(np.float32)
-    inside = np.flatnonzero(weights > 0)
-    line = line.take(inside)
-    return PlotSample(
-        fine.owner[firsts].take(line), columns.take(inside), rows[firsts].take(line), weights.take(inside)
-    )
+    stops = np.cumsum(rights - lefts)
+    origins = stops - rights
+    pixel, part = np.divmod(np.array([fine.x0, fine.x1]), parts)
+    pixel += origins[np.cumsum(is_first) - 1]
+    steps = np.array([parts - part, part]) * [[1], [-1]]
+    covered = np.bincount(np.array([pixel, pixel + 1]).ravel(), steps.ravel()).astype(np.int32)
+    np.cumsum(covered, out=covered)
+    inside = np.flatnonzero(covered > 0)
+    counts = np.diff(np.searchsorted(inside, stops), prepend=0)
+    owner, rows, origins = (each.repeat(counts) for each in (fine.owner[firsts], rows[firsts], origins))
+    return PlotSample(owner, inside - origins, rows, covered[inside].astype(np.float32) / parts**2)

@@ -60,17 +60,20 @@ def _add(
     starts = np.r_[0, np.flatnonzero(sample.owner[1:] != sample.owner[:-1]) + 1]
     present = sample.owner[starts]
     parts = meter.parts(sums)
-    weights = np.stack([sample.weights, sample.weights * is_plant]) * ~np.isnan(bands["green"])
+    weights = np.stack([sample.weights, sample.weights * is_plant])
+    weights[:, np.flatnonzero(np.isnan(bands["green"]))] = 0
     sizes = np.add.reduceat(weights, starts, axis=1)
+    weighted = np.empty_like(weights)
     parts.pixels[present] = sizes[0]
     planes = {}
     for number, measure in enumerate(meter.measures):
         values = planes[measure.name] = measure.formula(bands)
         counts = sizes
-        if not (is_defined := np.abs(values) <= measure.limit).all():
+        if not -measure.limit <= values.min() <= values.max() <= measure.limit:
+            is_defined = np.abs(values) <= measure.limit
             values = np.where(is_defined, values, 0)
-            counts = np.add.reduceat(weights * is_defined, starts, axis=1)
-        totals = np.add.reduceat(weights * values, starts, axis=1)
+            counts = np.add.reduceat(np.multiply(weights, is_defined, out=weighted), starts, axis=1)
+        totals = np.add.reduceat(np.multiply(weights, values, out=weighted), starts, axis=1)
         parts.of_plot[present, number], parts.of_canopy[present, number] = np.stack([totals, counts], axis=2)
     first_bins = sample.owner * (N_BINS + 1)
     precise_weights = sample.weights.astype(float)
@@ -83,5 +86,8 @@ def _add(
 def _bins(values: np.ndarray, name: str) -> np.ndarray:
     """Return each value's bin. NaN goes to one past the last."""
     low, high = HISTOGRAM_RANGES[name]
-    places = ((values - low) * (N_BINS / (high - low))).clip(0, N_BINS - 1)
-    return np.fmin(places, N_BINS).astype(np.uint8)
+    places = values - low
+    places *= N_BINS / (high - low)
+    places.clip(0, N_BINS - 1, out=places)
+    places[np.isnan(places)] = N_BINS
+    return places.astype(np.uint8)

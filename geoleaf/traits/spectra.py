@@ -59,8 +59,9 @@ def histogram_table(sums: np.ndarray, meter: Meter, plot_ids: pd.Series) -> pd.D
     counts = meter.parts(sums).histograms
     totals = np.maximum(counts.sum(axis=2, keepdims=True), np.finfo(float).tiny)
     shares = np.rint(counts / totals * _HISTOGRAM_TOTAL).astype(int)
+    pattern = " ".join(["%d"] * N_BINS)
     cells = {
-        name: [" ".join(map(str, row)) for row in shares[:, number].tolist()]
+        name: [pattern % tuple(row) for row in shares[:, number].tolist()]
         for number, name in enumerate(meter.histograms)
     }
     return pd.DataFrame({PLOT_ID: plot_ids.to_numpy(), **cells})
