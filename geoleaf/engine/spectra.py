@@ -57,6 +57,7 @@ def _in_core(native: np.ndarray, step: float, start: int, size: int) -> np.ndarr
 def _add(
     sums: np.ndarray, meter: Meter, sample: PlotSample, is_plant: np.ndarray, bands: dict[str, np.ndarray]
 ) -> None:
+    """Add some of a tile's pixels to its sums."""
     starts = np.r_[0, np.flatnonzero(sample.owner[1:] != sample.owner[:-1]) + 1]
     present = sample.owner[starts]
     parts = meter.parts(sums)
@@ -64,7 +65,7 @@ def _add(
     weights[:, np.flatnonzero(np.isnan(bands["green"]))] = 0
     sizes = np.add.reduceat(weights, starts, axis=1)
     weighted = np.empty_like(weights)
-    parts.pixels[present] = sizes[0]
+    parts.pixels[present] += sizes[0]
     planes = {}
     for number, measure in enumerate(meter.measures):
         values = planes[measure.name] = measure.formula(bands)
@@ -74,13 +75,15 @@ def _add(
             values = np.where(is_defined, values, 0)
             counts = np.add.reduceat(np.multiply(weights, is_defined, out=weighted), starts, axis=1)
         totals = np.add.reduceat(np.multiply(weights, values, out=weighted), starts, axis=1)
-        parts.of_plot[present, number], parts.of_canopy[present, number] = np.stack([totals, counts], axis=2)
+        of_plot, of_canopy = np.stack([totals, counts], axis=2)
+        parts.of_plot[present, number] += of_plot
+        parts.of_canopy[present, number] += of_canopy
     first_bins = sample.owner * (N_BINS + 1)
     precise_weights = sample.weights.astype(float)
     for number, name in enumerate(meter.histograms):
         values = np.sqrt(bands[name].clip(0)) if name in bands else planes[name]
         counts = np.bincount(first_bins + _bins(values, name), precise_weights, len(sums) * (N_BINS + 1))
-        parts.histograms[:, number] = counts.reshape(len(sums), -1)[:, :N_BINS]
+        parts.histograms[:, number] += counts.reshape(len(sums), -1)[:, :N_BINS]
 
 
 def _bins(values: np.ndarray, name: str) -> np.ndarray:

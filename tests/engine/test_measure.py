@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import shapely
 
-from geoleaf.core.scene import ArrayImage
+from geoleaf.core.meter import Meter
+from geoleaf.core.scene import COLOURS, ArrayImage
 from geoleaf.core.segmenter import TileShape
 from geoleaf.engine.measure import classify, measure
 from geoleaf.engine.plan import plan_tiles
@@ -33,6 +34,19 @@ def segmenter_for(spec, tile_shape=None):
 @pytest.fixture(scope="module")
 def rule(tmp_path_factory):
     return painted.colour_model(tmp_path_factory.mktemp("model") / "rule.onnx")
+
+
+def test_bands_are_summed_over_all_of_a_tile_that_is_much_reduced(rule):
+    rgb = np.zeros((100, 4000, 3), np.uint8)
+    rgb[:, :1000] = 255
+    image = Resampled(ArrayImage(rgb), (20, 20), None)
+    meter = Meter.of(COLOURS)
+    shapes = np.array([shapely.box(*image.window)])
+    parts = meter.parts(measure(Source(image), shapes, Threads(segmenter_for(rule)), meter=meter).sums)
+    total, count = parts.of_plot[0, -1]
+    assert total / count == pytest.approx(0.25, abs=0.002)
+    assert count == parts.pixels[0] == parts.histograms[0, 0].sum()
+    assert parts.histograms[0, 0, -1] == total
 
 
 def test_counts_and_coverage_are_exact(rule):
