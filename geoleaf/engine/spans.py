@@ -55,7 +55,9 @@ def spans_of(shapes: np.ndarray, window: Window) -> Spans:
     A centre on a shape's top or left edge is inside, and on the other edges outside, so neighbours
     neither share nor drop a pixel. The sums use image coordinates, so the window changes no decision.
     """
-    owner, top, bottom = _edges(shapes)
+    owner, a, b = edges_of(shapes)
+    downward = (a[:, 1] < b[:, 1])[:, None]
+    top, bottom = np.where(downward, a, b), np.where(downward, b, a)
     first, stop = (_first_centre(end[:, 1], window.y0, window.y1) for end in (top, bottom))
     edge, row = expand_ranges(first, stop)
     top_x, top_y, across, down = (each.take(edge) for each in (*top.T, *(bottom - top).T))
@@ -76,16 +78,14 @@ def expand_ranges(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.n
     return source, np.arange(len(source)) - (np.cumsum(lengths) - lengths - start)[source]
 
 
-def _edges(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each edge's shape, and its upper and lower ends."""
+def edges_of(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each edge's shape, its start and its end."""
     parts, shape_of_part = shapely.get_parts(shapes, return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
     points = np.round(points * _SNAP) / _SNAP
     joined = ring[:-1] == ring[1:]
-    a, b = points[:-1][joined], points[1:][joined]
-    downward = (a[:, 1] < b[:, 1])[:, None]
-    return shape_of_part[part_of_ring[ring[:-1][joined]]], np.where(downward, a, b), np.where(downward, b, a)
+    return shape_of_part[part_of_ring[ring[:-1][joined]]], points[:-1][joined], points[1:][joined]
 
 
 def _first_centre(position: np.ndarray, low: int, high: int) -> np.ndarray:

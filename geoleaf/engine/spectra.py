@@ -9,11 +9,14 @@ from geoleaf.core.card import NOT_MEASURED, ModelCard
 from geoleaf.core.grid import Window
 from geoleaf.core.meter import HISTOGRAM_RANGES, N_BINS, Meter
 from geoleaf.core.scene import Image, StoredImage
+from geoleaf.engine.coverage import PlotSample
 from geoleaf.engine.plan import Tile
-from geoleaf.engine.plot_sample import PlotSample, sample_plots
+from geoleaf.engine.plot_sample import sample_plots
 from geoleaf.engine.resample import Resampled
 
 _CHUNK_PX = 1536
+_BATCH = 50_000
+"""So many pixels' working arrays stay in the processor's cache."""
 
 
 def as_stored(image: Image) -> tuple[StoredImage, tuple[float, float]]:
@@ -39,11 +42,14 @@ def sum_spectra(
     is_plant[: len(card.roles)] = np.not_equal(card.roles, "non_plant")
     for chunk in tile.metering.native_core(tile.core).split(_CHUNK_PX):
         sample = sample_plots(shapes, chunk, meter.least_sample_px)
-        if len(sample.owner):
-            columns = _in_core(sample.columns, step[0], tile.core.x0, tile.core.width)
-            rows = _in_core(sample.rows, step[1], tile.core.y0, tile.core.height)
+        bands = stored.bands_at(sample.columns, sample.rows) if len(sample.owner) else {}
+        for start in range(0, len(sample.owner), _BATCH):
+            part = slice(start, start + _BATCH)
+            batch = PlotSample(*(each[part] for each in sample))
+            columns = _in_core(batch.columns, step[0], tile.core.x0, tile.core.width)
+            rows = _in_core(batch.rows, step[1], tile.core.y0, tile.core.height)
             found = in_core.take(rows * tile.core.width + columns)
-            _add(sums, meter, sample, is_plant.take(found), stored.bands_at(sample.columns, sample.rows))
+            _add(sums, meter, batch, is_plant.take(found), {name: each[part] for name, each in bands.items()})
     return sums
 
 
