@@ -1,4 +1,4 @@
-"""The review page on a large simulated mosaic with no overviews, and the cost of scoring with a taught model.
+"""The review page on a large simulated mosaic with no overviews: its speed, and the server's memory.
 
     python benchmarks/review_speed.py FOLDER [MEGAPIXELS]
 
@@ -46,12 +46,17 @@ def use(page: Page, url: str, server: psutil.Process) -> None:
         with page.expect_request("**/live?*"):
             page.mouse.click(400 + 20 * int(key), 400)
         report(page, server, "From a stroke to new classes", start)
+    for dozen in range(3):
+        start = time.perf_counter()
+        for step in range(12 * dozen, 12 * dozen + 12):
+            page.evaluate(f"geoleaf.goToRow(geoleaf.survey.plots.rows.at(-1 - {step}))")
+            page.evaluate(f"void geoleaf.viewer.map.setZoom({-(step % 3)}, {{animate: false}})")
+            page.evaluate(_DRAWN)
+        report(page, server, "Twelve more views", start)
     start = time.perf_counter()
-    for step in range(1, 13):
-        page.evaluate(f"geoleaf.goToRow(geoleaf.survey.plots.rows.at(-{step}))")
-        page.evaluate(f"void geoleaf.viewer.map.setZoom({-(step % 3)}, {{animate: false}})")
-        page.evaluate(_DRAWN)
-    report(page, server, "Twelve more views", start)
+    page.get_by_role("button", name="Apply").click()
+    page.wait_for_selector("#changes")
+    report(page, server, "Apply", start)
 
 
 def main(folder: str, megapixels: str = "1000") -> None:
@@ -74,13 +79,6 @@ def main(folder: str, megapixels: str = "1000") -> None:
                 print("The server's peak memory:", *peak or ["known on Linux only"])
             finally:
                 server.terminate()
-    model = Path(folder, "taught")
-    labels = run / "review" / "scribbles" / "survey.gpkg"
-    measuring.geoleaf(
-        "teach", trial.ortho, "--labels", labels, "--plots", trial.plots, "-o", model, "--overwrite"
-    )
-    taught = measuring.score(trial.ortho, trial.plots, run, "--model", model)
-    print(f"Scoring with the taught model takes {taught.seconds / plain.seconds:.2f} times as long")
 
 
 def _status(pid: int) -> list[str]:

@@ -15,8 +15,6 @@ from geoleaf.models.most_likely import most_likely
 _NEAR = (3, 3)
 _AROUND = (7, 7)
 _WIDE = (21, 21)
-REACH_PX = _NEAR[0] // 2 + _WIDE[0] // 2
-"""No pixel farther away than this affects a feature."""
 
 COLOUR = slice(0, 9)
 """8-bit CIELAB: of the pixel, and averaged over two larger squares."""
@@ -43,6 +41,11 @@ class Features(NamedTuple):
 
 def count_features(n_classes: int) -> int:
     return ANSWER_START + 2 * n_classes
+
+
+def taught_halo_px(base_halo_px: int) -> int:
+    """Give the distance past which no pixel affects a feature."""
+    return max(base_halo_px + _AROUND[0] // 2, _NEAR[0] // 2 + _WIDE[0] // 2)
 
 
 def context_planes(n_classes: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import cv2
 import numpy as np
 
 from geoleaf.core.errors import GeoleafError
@@ -54,15 +55,14 @@ class Lesson:
     def classes(self, pixels: Features) -> np.ndarray:
         """Give the class of each flat pixel. The network runs only on those that it would be let change."""
         bits = self._allowed_changes(pixels)
-        doubted = np.flatnonzero(bits)
-        if len(doubted) > _MOST_WORTH_GATHERING * len(bits):
-            proposed = most_likely(self.logits(pixels.planes))[doubted]
+        if np.count_nonzero(bits) > _MOST_WORTH_GATHERING * len(bits):
+            proposed = most_likely(self.logits(pixels.planes))
         else:
-            proposed = most_likely(self.logits(pixels.planes.take(doubted, axis=1)))
-        is_vouched = bits[doubted] >> proposed & 1 == 1
-        classes = pixels.base.copy()
-        classes[doubted[is_vouched]] = proposed[is_vouched]
-        return classes
+            doubted = np.flatnonzero(bits != 0)
+            proposed = pixels.base.copy()
+            proposed[doubted] = most_likely(self.logits(pixels.planes.take(doubted, axis=1)))
+        is_vouched = (bits >> proposed & 1).astype(np.uint8)
+        return pixels.base ^ (pixels.base ^ proposed) * is_vouched  # many times faster than np.where
 
     def probabilities(self, pixels: Features) -> np.ndarray:
         """Give float32 (classes, pixels), whose most likely class is the one that `classes` gives."""
@@ -82,15 +82,14 @@ class Lesson:
         inputs = np.ones((len(planes) + 1, _PIXELS_AT_ONCE), np.float32)
         units = np.empty((n_hidden + n_classes, _PIXELS_AT_ONCE), np.float32)
         output = np.hstack([self.output, np.eye(n_classes, dtype=np.float32) * (BASE_LEAD / 255)])
-        zeros = np.zeros(_PIXELS_AT_ONCE, np.float32)
         for start in range(0, planes.shape[1], _PIXELS_AT_ONCE):
             part = planes[:, start : start + _PIXELS_AT_ONCE]
             size = part.shape[1]
             inputs[:-1, :size] = part
             np.matmul(self.hidden, inputs, out=units[:n_hidden])
-            np.maximum(units[:n_hidden], zeros, out=units[:n_hidden])
+            cv2.threshold(units[:n_hidden], 0, 0, cv2.THRESH_TOZERO, units[:n_hidden])
             units[n_hidden:] = inputs[ANSWER_START : ANSWER_START + n_classes]
-            logits[:, start : start + size] = (output @ units)[:, :size]
+            np.matmul(output, units[:, :size], out=logits[:, start : start + size])
         return logits
 
     def write(self, path: Path) -> None:

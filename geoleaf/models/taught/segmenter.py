@@ -7,7 +7,7 @@ import numpy as np
 from geoleaf.core.card import ModelCard
 from geoleaf.core.field import FieldReading
 from geoleaf.core.segmenter import FieldReader, Segmenter, TileShape
-from geoleaf.models.taught.features import REACH_PX, describe_pixels
+from geoleaf.models.taught.features import describe_pixels, taught_halo_px
 from geoleaf.models.taught.lesson import Lesson
 
 _CORE_PX = 768
@@ -20,10 +20,11 @@ class TaughtSegmenter:
         self._base = base
         self._lesson = lesson
         self.device = base.device
-        self.card = card.model_copy(update={"halo_px": base.card.halo_px + REACH_PX})
+        self.card = card.model_copy(update={"halo_px": taught_halo_px(base.card.halo_px)})
         side = _CORE_PX + 2 * self.card.margin_px
-        is_cramped = base.tile_shape.fixed or min(base.tile_shape[:2]) < 4 * self.card.margin_px
-        self.tile_shape = TileShape(side, side) if is_cramped else base.tile_shape
+        more = 2 * (self.card.margin_px - base.card.margin_px)
+        width, height, is_fixed = base.tile_shape
+        self.tile_shape = TileShape(side, side) if is_fixed else TileShape(width + more, height + more)
 
     def in_field(self, field: FieldReading) -> Segmenter:
         return TaughtSegmenter(cast(FieldReader, self._base).in_field(field), self._lesson, self.card)

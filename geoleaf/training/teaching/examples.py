@@ -11,7 +11,7 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.grid import Window
 from geoleaf.core.scene import Image
 from geoleaf.core.segmenter import Segmenter
-from geoleaf.models.taught.features import REACH_PX, Features, describe_pixels
+from geoleaf.models.taught.features import Features, describe_pixels, taught_halo_px
 
 _MOST_PIXELS = 300
 """Taken from under one scribble, and as many again from the rest of its tile."""
@@ -61,7 +61,7 @@ def read_with_halo(
     image: Image, window: Window, card: ModelCard
 ) -> tuple[np.ndarray, tuple[slice, slice], np.ndarray]:
     """Read a window as scoring shows it to a taught model. Also give its place in that, and its mask."""
-    padded = window.grown(card.halo_px + REACH_PX).snapped(card.stride_px)
+    padded = window.grown(taught_halo_px(card.halo_px)).snapped(card.stride_px)
     real = padded.clipped(image.window)
     rgb, valid = image.read(real)
     rows = (real.y0 - padded.y0, padded.y1 - real.y1)

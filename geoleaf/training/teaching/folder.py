@@ -7,7 +7,7 @@ from pathlib import Path
 from geoleaf.core.card import ModelCard
 from geoleaf.files.records import write_record
 from geoleaf.models.store import BASE_FOLDER, CARD_FILE, LESSON_FILE, ONNX_FILE, WEIGHTS_FILE, Model
-from geoleaf.models.taught.features import REACH_PX
+from geoleaf.models.taught.features import taught_halo_px
 from geoleaf.models.taught.lesson import Lesson
 from geoleaf.training.teaching.checking import HeldOut
 
@@ -20,7 +20,7 @@ def taught_card(base: ModelCard, name: str, credit: str, held_out: HeldOut | Non
     changes = {
         "name": name,
         "measures": f"What {credit} showed it, and elsewhere what {base.name} measures. {base.measures}",
-        "halo_px": base.halo_px + REACH_PX,
+        "halo_px": taught_halo_px(base.halo_px),
         "training_data": [*base.training_data, credit],
         "accuracy": {"held_out_scribbles": {"note": _NOTE, **held_out.model_dump()}} if held_out else {},
         "limits": list(dict.fromkeys([*base.limits, _LIMIT])),

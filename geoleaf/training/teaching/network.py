@@ -8,7 +8,7 @@ import numpy as np
 from geoleaf.models.taught.features import ANSWER_START, COLOUR, TEXTURE, context_planes
 from geoleaf.models.taught.lesson import BASE_LEAD
 
-_HIDDEN_UNITS = 16
+_HIDDEN_UNITS = 8
 _STEPS = 100
 _BATCH = 256
 _RATE = 0.03
