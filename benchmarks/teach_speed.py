@@ -24,10 +24,9 @@ def compare(folder: Path, labels: Path, *inputs: object) -> str:
     measuring.geoleaf("teach", *inputs, "--labels", labels, "-o", model, "--overwrite", "--progress", "none")
     score = ["score", *inputs, "-o", folder / "scored", "--overwrite", "--progress", "none"]
     plain, taught = (measuring.geoleaf(*score, "--model", each) for each in ("auto", model))
-    return (
-        f"{plain.seconds:.1f} s, and taught {taught.seconds:.1f} s: {taught.seconds / plain.seconds:.2f} times "
-        f"as long, and {taught.cpu_seconds / plain.cpu_seconds:.2f} times the {plain.cpu_seconds:.0f} s of CPU"
-    )
+    wall = taught.seconds / plain.seconds
+    cpu = taught.cpu_seconds / plain.cpu_seconds
+    return f"taught, {wall:.2f} times the {plain.seconds:.1f} s, and {cpu:.2f} times the CPU time"
 
 
 def main(folder: str, megapixels: str = "1000", photos: str = "") -> None:

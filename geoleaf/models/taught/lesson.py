@@ -20,13 +20,20 @@ COLOUR_CELLS = (32, 128, 128)
 _CHROMA_CELLS = (64.5 + 30 * np.arcsinh((np.arange(256) - 128) / 30)).clip(0, 127).astype(np.uint8)
 """A cell is one step of CIELAB's a or b near grey, where dull imagery lies, and wider for vivid colours."""
 _MOST_WORTH_GATHERING = 0.6
-_PIXELS_AT_ONCE = 4096
+_PIXELS_AT_ONCE = 8192
 """So that the hidden layer stays in the processor's cache."""
+_PIXELS_A_PRODUCT = 512
+"""BLAS would share a larger product among threads of its own, which fight with those that score tiles."""
 
 
 def colour_cells(planes: np.ndarray) -> tuple[np.ndarray, ...]:
     """Give the cell of each flat pixel's colour, along each axis of `COLOUR_CELLS`."""
     return planes[0] >> 3, _CHROMA_CELLS.take(planes[1]), _CHROMA_CELLS.take(planes[2])
+
+
+def _in_parts(planes: np.ndarray) -> np.ndarray:
+    """View flat planes as a stack of narrow matrices."""
+    return planes.reshape(len(planes), -1, _PIXELS_A_PRODUCT).swapaxes(0, 1)
 
 
 @dataclass(frozen=True)
@@ -78,19 +85,19 @@ class Lesson:
 
     def logits(self, planes: np.ndarray) -> np.ndarray:
         n_classes, n_hidden = self.output.shape
-        logits = np.empty((n_classes, planes.shape[1]), np.float32)
+        count = planes.shape[1]
+        logits = np.empty((n_classes, count + -count % _PIXELS_AT_ONCE), np.float32)
         inputs = np.ones((len(planes) + 1, _PIXELS_AT_ONCE), np.float32)
         units = np.empty((n_hidden + n_classes, _PIXELS_AT_ONCE), np.float32)
         output = np.hstack([self.output, np.eye(n_classes, dtype=np.float32) * (BASE_LEAD / 255)])
-        for start in range(0, planes.shape[1], _PIXELS_AT_ONCE):
+        for start in range(0, count, _PIXELS_AT_ONCE):
             part = planes[:, start : start + _PIXELS_AT_ONCE]
-            size = part.shape[1]
-            inputs[:-1, :size] = part
-            np.matmul(self.hidden, inputs, out=units[:n_hidden])
+            inputs[:-1, : part.shape[1]] = part
+            np.matmul(self.hidden, _in_parts(inputs), out=_in_parts(units[:n_hidden]))
             cv2.threshold(units[:n_hidden], 0, 0, cv2.THRESH_TOZERO, units[:n_hidden])
             units[n_hidden:] = inputs[ANSWER_START : ANSWER_START + n_classes]
-            np.matmul(output, units[:, :size], out=logits[:, start : start + size])
-        return logits
+            np.matmul(output, _in_parts(units), out=_in_parts(logits[:, start : start + _PIXELS_AT_ONCE]))
+        return logits[:, :count]
 
     def write(self, path: Path) -> None:
         np.savez_compressed(path, format_version=LESSON_FORMAT, **vars(self))
