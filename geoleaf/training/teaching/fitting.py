@@ -25,6 +25,7 @@ _TRUST = 1.5
 """How many unmarked pixels a scribbled one outweighs, for each one that it stands for."""
 _FULL_EVIDENCE = 0.5
 """In scribbles. Less than this may be a slip of the brush, and counts in proportion."""
+_FOUND_SHARE = 0.2
 _PLAIN_PIXELS = 50
 _PLAIN_SHARE = 0.95
 _SAME_COLOUR = 2.0
@@ -78,9 +79,16 @@ def _stood_for(lesson: Lesson, marked: Marked, around: Features) -> np.ndarray:
 
 
 def _caution(marked: Marked) -> np.ndarray:
-    """Halve the weight of a mistake if no scribble shows its base class right, and so where to stop."""
-    confirmed = np.bincount(marked.pixels.base, marked.shares * ~marked.is_mistake).clip(max=1)
-    return np.where(marked.is_mistake, (1 + confirmed[marked.pixels.base]) / 2, 1)
+    """Halve the weight of a mistake that only moves a boundary, if no scribble shows where it should stop.
+
+    It only moves one if the base model already finds its label under such scribbles. A scribble that shows
+    the base class to be right shows where to stop.
+    """
+    right = marked.shares * ~marked.is_mistake
+    confirmed = np.bincount(marked.pixels.base, right).clip(max=1)[marked.pixels.base]
+    _, labels = np.unique(marked.allowed, return_inverse=True)
+    found = (np.bincount(labels, right) / np.bincount(labels, marked.shares) / _FOUND_SHARE).clip(max=1)
+    return 1 - marked.is_mistake * found[labels] * (1 - confirmed) / 2
 
 
 def _plainly_shown(examples: Sequence[Example], around: Features, widths: np.ndarray) -> np.ndarray:

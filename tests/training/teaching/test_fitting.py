@@ -72,3 +72,9 @@ def test_a_stroke_down_the_middle_corrects_the_rim_too():
     rim.planes[context] = 0.6 * middle.planes[context] + 0.4 * soil.planes[context]
     lesson = fit_lesson([Example(middle, joined([soil, soil, middle, rim]), 1 << HEALTHY, "plot")], 4)
     assert (lesson.classes(rim) == HEALTHY).mean() > 0.95
+
+
+def test_a_few_points_correct_a_mistake_that_fills_the_picture():
+    crop = ramp(0.75, 1, 300)
+    points = [Example(crop.take(np.array([k])), crop, 1 << HEALTHY, "plot") for k in range(15, 300, 30)]
+    assert (fit_lesson(points, 4).classes(crop) == HEALTHY).mean() > 0.9
