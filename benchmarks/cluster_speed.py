@@ -29,12 +29,15 @@ def main() -> None:
     seconds = []
     for n_workers in (1, 2):
         with distributed.LocalCluster(n_workers=n_workers, env=_ONE_THREAD, **_CLUSTER) as cluster:
+            before_s = time.process_time()
             cost = score_copies(rgb, args.photos, args.model, "--scheduler", cluster.scheduler_address)
+            own_s = time.process_time() - before_s
             with distributed.Client(cluster) as client:
                 workers_s = ", ".join(f"{each:.1f} s" for each in client.run(time.process_time).values())
         seconds.append(cost.seconds)
+        print(f"{n_workers}: {cost.seconds:.1f} s")
         print(
-            f"{n_workers}: {cost.seconds:.1f} s. CPU: command {cost.cpu_seconds:.1f} s, workers {workers_s}."
+            f"  CPU: command {cost.cpu_seconds:.1f} s, scheduler and meter {own_s:.1f} s, workers {workers_s}"
         )
     print(f"Two workers are {seconds[0] / seconds[1]:.2f} times as fast. The target is at least {TARGET}.")
 

@@ -5,13 +5,15 @@ import itertools
 import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-_SAMPLE_S = 0.01
+_SAMPLE_S = 0.02
 _SAMPLES_PER_SEARCH = 25
 """Finding a process's children is slow."""
 
@@ -26,20 +28,32 @@ def run(*command: object) -> Cost:
     """Measure wall time, peak resident memory and CPU time (0 on Windows), with any child processes'."""
     cpu_before = _children_cpu_seconds()
     start = time.perf_counter()
-    process = psutil.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    family = [process]
-    peak = 0
-    for sample in itertools.count(1):
-        if process.poll() is not None:
-            break
-        with contextlib.suppress(psutil.Error):
-            if sample % _SAMPLES_PER_SEARCH == 0:
-                family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(_SAMPLE_S)
+    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    ended = threading.Event()
+    with ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(_peak_bytes, process.pid, ended)
+        try:
+            process.wait()
+        finally:
+            seconds = time.perf_counter() - start
+            ended.set()
     if process.returncode:
         sys.exit(f"{command} failed")
-    return Cost(time.perf_counter() - start, peak / 1e9, _children_cpu_seconds() - cpu_before)
+    return Cost(seconds, peak.result() / 1e9, _children_cpu_seconds() - cpu_before)
+
+
+def _peak_bytes(pid: int, ended: threading.Event) -> int:
+    """Add up the resident memory of a process and its children, until it has ended."""
+    family: list[psutil.Process] = []
+    peak = 0
+    samples = itertools.count()
+    while not ended.wait(_SAMPLE_S):
+        with contextlib.suppress(psutil.Error):
+            if next(samples) % _SAMPLES_PER_SEARCH == 0:
+                process = psutil.Process(pid)
+                family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+    return peak
 
 
 def _children_cpu_seconds() -> float:
