@@ -9,11 +9,12 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import ndimage
 
 import geoleaf
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import ignore
-from tests.support import painted, reviewed
+from tests.support import cameras, flights, painted, reviewed
 from tests.support.reviewed import PALE_PLOTS, SEVERITY, Client
 
 IMAGE = "july.tif"
@@ -153,3 +154,21 @@ def test_a_trial_picks_up_the_model_the_ratings_and_the_exclusions(trial_folder)
     assert traits.loc["P05", "exclusion"].tolist() == ["flooded"] * 2
     assert traits.loc[("P07", 70), "score"] == pytest.approx(50, abs=3)
     assert json.loads((trial_folder / "review/earlier/1/trial.json").read_text())["surveys"]
+
+
+def test_frames_that_cannot_be_placed_are_taught_and_compared_as_pictures(scored):
+    name, shot = next(iter(flights.SHOTS.items()))
+    frame = scored / "frames" / name
+    cameras.write_frame(frame, shot, gps_error_m=0.5)
+    model = scored / "rule.onnx"
+    geoleaf.score(frame, scored / "scouted", plots=painted.plots(), model=model, progress=ignore)
+    with geoleaf.review(scored / "scouted", model=model, browser=False) as page:
+        client = Client(page.url)
+        y, x = np.argwhere(
+            ndimage.binary_erosion(np.asarray(client.tile("live", name, z=-2)) == 1, iterations=2)
+        )[0]
+        client("scribble", image=name, points=[[4.0 * x + 2, 4.0 * y + 2]], radius=4, label="dead")
+        client.apply()
+        changes = client("changes")
+    assert (changes["noun"], changes["rows"][0]["id"]) == ("picture", name)
+    assert float(changes["rows"][0]["after"]) > float(changes["rows"][0]["before"]) + 20
