@@ -1,7 +1,9 @@
 """One open review: its surveys, their teachers, and scoring again in the background."""
 
 import contextlib
+import ctypes
 import hashlib
+import platform
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -74,6 +76,8 @@ class Opened:
         for teacher, _ in list(self._teachers.values()):
             teacher.forget_pixels()
         close_images()
+        if platform.libc_ver()[0] == "glibc":  # which keeps what one thread freed from all the others
+            ctypes.CDLL(None).malloc_trim(0)
 
     def bases(self, survey: ScoredSurvey) -> list[Model]:
         """Find the models that a survey was scored with, before any teaching here."""
