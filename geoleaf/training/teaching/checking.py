@@ -58,9 +58,8 @@ def cautions(examples: Sequence[Example], held_out: HeldOut | None, class_names:
     marked = all_marked(examples)
     corrected = np.bincount(marked.pixels.base, marked.shares * marked.is_mistake)
     painted = np.bitwise_or.reduce(marked.allowed)
-    unpainted = [
-        class_names[k] for k in np.flatnonzero(corrected >= _LEAST_CORRECTED) if not painted >> k & 1
-    ]
+    losing = np.flatnonzero(corrected >= _LEAST_CORRECTED).tolist()
+    unpainted = [class_names[k] for k in losing if not painted >> k & 1]
     if unpainted:
         found.append(
             f"The scribbles take pixels from {listing(unpainted)}, and none shows where that is right. "

@@ -73,7 +73,7 @@ def _stood_for(lesson: Lesson, marked: Marked, around: Features) -> np.ndarray:
         shares = marked.shares[kind]
         median = np.quantile(is_allowed @ of_marked[:, kind], 0.5, weights=shares, method="inverted_cdf")
         chances = is_allowed @ of_around[:, around.base == base]
-        count = 1 + min(2 * np.count_nonzero(chances >= median), len(chances))
+        count = 1 + min(2 * int(np.count_nonzero(chances >= median)), len(chances))
         counts[kind] = count * shares / max(shares.sum(), _FULL_EVIDENCE)
     return counts
 
