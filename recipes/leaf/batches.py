@@ -2,63 +2,85 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 from brushes import Rng, log_uniform, pick
-from material import DISEASED, WORKING_PX, Photo, is_surely
+from fitting import normalised
+from material import DISEASED, GIST_WIDTH, WORKING_PX, Photo, is_surely
 from scenes import simulated
 from stock import Stock
-from torch import Tensor
+from torch import Tensor, nn
+from torch.utils.data import IterableDataset
 
-SHARES = {
-    "simulated": 20,
-    "plantdoc_lesions": 24,
-    "coffee_masks": 16,
-    "peanut_canopy": 7,
-    "peanut_leaf": 7,
-    "bean": 6,
+_SHARES = {
+    "simulated": 15,
+    "plantdoc_lesions": 25,
+    "coffee_masks": 17,
+    "peanut_canopy": 8,
+    "peanut_leaf": 8,
+    "bean": 8,
     "blackgram": 4,
-    "maize": 4,
-    "leaf_boxes": 3.5,
-    "ews_wheat": 3.5,
-    "peanut_field": 5,
+    "maize": 3,
+    "leaf_boxes": 3,
+    "ews_wheat": 3,
+    "peanut_field": 4,
     "citrus": 1.5,
     "deepweeds_ground": 1.5,
 }
-_LEAST_ZOOM = 0.2
+_HEALTHY_REPEATS = 2
+"""Healthy pictures are the fewest, and the only sure negatives, so each is drawn this many times as often."""
+_LEAST_ZOOM = 0.25
 """Of a real picture, against its working size."""
+_GIST_STRIDE_PX = 16
 _FIRST_SCENES = 25
 _SCENES_KEPT = 400
-_BATCHES_A_SCENE = 8
+_BATCHES_A_SCENE = 4
 
 
-class Batches:
-    """Endless batches of uint8 RGB shaped (count, side, side, 3), with their labels."""
+class Batch(NamedTuple):
+    """Chips as the network takes them, with what a `Photo` knows of each. A missing gist is zeros."""
 
-    def __init__(self, photos: list[Photo], stock: Stock) -> None:
-        self._photos = {source: [each for each in photos if each.source == source] for source in SHARES}
-        self._stock = stock
+    rgb: Tensor
+    labels: Tensor
+    gist: Tensor
+    verdict: Tensor
 
-    def drawn(self, count: int, side_px: int, rng: Rng) -> Iterator[tuple[Tensor, Tensor]]:
-        scenes = deque((simulated(self._stock, rng) for _ in range(_FIRST_SCENES)), _SCENES_KEPT)
-        photos = self._photos | {"simulated": scenes}
-        chances = np.array(list(SHARES.values())) / sum(SHARES.values())
+
+@dataclass
+class Batches(IterableDataset):
+    """Endless batches of `count` square chips."""
+
+    photos: list[Photo]
+    stock: Stock
+    count: int
+    side_px: int
+    seed: int
+
+    def __iter__(self) -> Iterator[Batch]:
+        cv2.setNumThreads(0)
+        rng = np.random.default_rng(self.seed)
+        scenes = deque((simulated(self.stock, rng) for _ in range(_FIRST_SCENES)), _SCENES_KEPT)
+        real = self.photos + [each for each in self.photos if each.verdict < 0] * (_HEALTHY_REPEATS - 1)
+        sets = [[each for each in real if each.source == source] or scenes for source in _SHARES]
+        bounds = np.cumsum(list(_SHARES.values())) / sum(_SHARES.values())
         while True:
-            scenes.append(simulated(self._stock, rng))
+            scenes.append(simulated(self.stock, rng))
             for _ in range(_BATCHES_A_SCENE):
                 # Evenly spaced draws give each batch nearly the same mix, which steadies batch normalisation.
-                draws = (rng.random() + np.arange(count)) / count
-                sources = np.array(list(SHARES))[np.searchsorted(chances.cumsum()[:-1], draws)]
-                rgb, labels = zip(
-                    *(_chip(pick(rng, photos[source]), side_px, rng) for source in sources), strict=True
-                )
-                yield torch.from_numpy(np.stack(rgb)), torch.from_numpy(np.stack(labels))
+                draws = (rng.random() + np.arange(self.count)) / self.count
+                photos = [pick(rng, sets[index]) for index in np.searchsorted(bounds[:-1], draws)]
+                chips = [_chip(each, self.side_px, rng) for each in photos]
+                rgb, labels, gist = (torch.from_numpy(np.stack(each)) for each in zip(*chips, strict=True))
+                verdict = torch.tensor([each.verdict for each in photos])
+                yield Batch(normalised(relit(rgb)), labels, gist, verdict)
 
 
-def _chip(photo: Photo, side_px: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
-    """A turned, stretched and mirrored square, often on a symptom, and its labels."""
+def _chip(photo: Photo, side_px: int, rng: Rng) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A turned, stretched and mirrored square, often on a symptom, with its labels and its gist."""
     zoom = _zoom(photo, rng)
     size = np.array(photo.labels.shape[::-1])
     margin = np.minimum(side_px / zoom * 0.4, size / 2)
@@ -70,22 +92,37 @@ def _chip(photo: Photo, side_px: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]
     stretch = np.exp(rng.normal(0, 0.08)) ** np.array([1, -1]) * [rng.choice([-1, 1]), 1]
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch * zoom
     rgb = photo.rgb
-    if zoom < 0.8:
-        rgb = cv2.resize(rgb, np.round(size * zoom).astype(int), interpolation=cv2.INTER_AREA)
+    if zoom < 0.6:
+        rgb = cv2.resize(rgb, np.round(size * zoom * 1.25).astype(int), interpolation=cv2.INTER_AREA)
     reduction = size / rgb.shape[1::-1]
     chip = _warped(rgb, turn * reduction, centre / reduction, side_px, cv2.INTER_LINEAR)
-    if rng.random() < 0.15:
-        chip = _coarse(chip, zoom, rng)
-    elif rng.random() < 0.15:
-        chip = _compressed(chip, rng)
-    return chip, _warped(photo.labels, turn, centre, side_px, cv2.INTER_NEAREST)
+    labels = _warped(photo.labels, turn, centre, side_px, cv2.INTER_NEAREST)
+    return _by_another_camera(chip, rng), labels, _gist(photo, turn, centre, side_px)
 
 
 def _zoom(photo: Photo, rng: Rng) -> float:
     if photo.source == "simulated":
-        return log_uniform(rng, 0.6, 1.2)
+        return log_uniform(rng, 0.5, 1.15)
+    if np.sqrt(photo.labels.size) > WORKING_PX * 1.4 and rng.random() < 0.35:
+        return log_uniform(rng, 0.75, 1.15)  # with a scale, a large picture is scored at its own size
     working = WORKING_PX / np.sqrt(photo.labels.size)
-    return working * log_uniform(rng, _LEAST_ZOOM if rng.random() < 0.25 else 0.7, 1.3)
+    return working * (
+        log_uniform(rng, _LEAST_ZOOM, 0.7) if rng.random() < 0.2 else log_uniform(rng, 0.7, 1.2)
+    )
+
+
+def _gist(photo: Photo, turn: np.ndarray, centre: np.ndarray, side_px: int) -> np.ndarray:
+    """Sample a picture's gist over a chip, as unit vectors with their components first."""
+    offsets = np.arange(_GIST_STRIDE_PX / 2, side_px, _GIST_STRIDE_PX) - side_px / 2
+    if photo.gist is None:
+        return np.zeros((GIST_WIDTH, len(offsets), len(offsets)), np.float32)
+    places = np.dstack(np.meshgrid(offsets, offsets)) @ np.linalg.inv(turn).T + centre
+    grid = torch.from_numpy(2 * places / photo.labels.shape[::-1] - 1).float()
+    gist = torch.from_numpy(photo.gist).permute(2, 0, 1)
+    sampled = nn.functional.grid_sample(
+        gist[None], grid[None], padding_mode="reflection", align_corners=False
+    )
+    return nn.functional.normalize(sampled)[0].numpy()
 
 
 def _warped(array: np.ndarray, turn: np.ndarray, centre: np.ndarray, side_px: int, method: int) -> np.ndarray:
@@ -110,11 +147,16 @@ def relit(chips: Tensor) -> Tensor:
     return (rgb + torch.randn_like(rgb[0]) * (noise(0.015) - 0.005).clamp(min=0)).clamp(0, 1)
 
 
-def _coarse(chip: np.ndarray, zoom: float, rng: Rng) -> np.ndarray:
-    """The chip as a camera with fewer pixels would see it, enlarged again."""
-    side_px = round(len(chip) / max(zoom, 0.6) / log_uniform(rng, 1.5, 4))
-    small = cv2.resize(chip, (side_px, side_px), interpolation=cv2.INTER_AREA)
-    return cv2.resize(_compressed(small, rng) if rng.random() < 0.5 else small, chip.shape[:2])
+def _by_another_camera(chip: np.ndarray, rng: Rng) -> np.ndarray:
+    """Give the chip fewer pixels, sharpen it or compress it, or leave it as it is."""
+    draw = rng.random()
+    if draw < 0.18:
+        side_px = round(len(chip) / log_uniform(rng, 1.8, 5))
+        return cv2.resize(cv2.resize(chip, (side_px, side_px), interpolation=cv2.INTER_AREA), chip.shape[:2])
+    if draw < 0.5:
+        amount = rng.uniform(0.2, 1.2)
+        return cv2.addWeighted(chip, 1 + amount, cv2.GaussianBlur(chip, (0, 0), 1), -amount, 0)
+    return _compressed(chip, rng) if draw < 0.62 else chip
 
 
 def _compressed(rgb: np.ndarray, rng: Rng) -> np.ndarray:

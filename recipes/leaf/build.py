@@ -10,13 +10,11 @@ import argparse
 from pathlib import Path
 
 import torch
-from batches import Batches
 from card import leaf_card
 from labelling import labelled
 from sources import catalogue
-from stock import Stock
 from student import train_student
-from teacher import write_opinions
+from teacher import gists, write_opinions
 
 from geoleaf.models.torch_backend.networks import build_network
 from geoleaf.training.export import save_model
@@ -27,8 +25,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--teacher-steps", type=int, default=1200)
-    parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--last-steps", type=int, default=1600)
+    parser.add_argument("--steps", type=int, default=12000)
     given = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
@@ -36,12 +33,11 @@ def main() -> None:
     opinions = given.work / "opinions"
     if not opinions.exists():
         write_opinions(pictures, opinions, given.teacher_steps)
-    photos = [labelled(each, opinions) for each in pictures]
+    gist = gists(given.work / "features")
+    photos = [labelled(each, opinions, gist.get(each.name)) for each in pictures]
     card = leaf_card()
     network = build_network(card, pretrained=True)
-    train_student(
-        network.body, Batches(photos, Stock.of_all(photos)), given.steps, given.last_steps, given.work
-    )
+    train_student(network.body, photos, given.steps, given.work / "leaf.pt")
     save_model(given.work / "leaf", network, card)
 
 

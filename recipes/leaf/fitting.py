@@ -1,4 +1,4 @@
-"""The training loop of both the teacher and `leaf`, on partial labels, with checkpoints."""
+"""The training loop of both the teacher and `leaf`, with checkpoints."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,20 +7,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from brushes import Rng
 from torch import Tensor, nn
-
-from geoleaf.training.losses import cross_entropy, dice, possible_classes
+from torch.optim import Optimizer
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
-_CLASS_WEIGHTS = torch.tensor([1.0, 1.0, 1.5, 1.5])
+CLASS_WEIGHTS = torch.tensor([1.0, 1.0, 1.5, 1.5])
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.6
 _SAVE_EVERY_S = 120
 
-Lessons = Callable[[Rng], Iterator[tuple[Tensor, Tensor]]]
-"""Gives the network's class scores for batch after batch, each with its labels."""
+Losses = Callable[[range], Iterator[Tensor]]
+"""Gives the network's loss on a new batch for each of these steps."""
 
 
 def normalised(rgb: Tensor) -> Tensor:
@@ -29,49 +27,52 @@ def normalised(rgb: Tensor) -> Tensor:
     return ((rgb - mean) / std).contiguous(memory_format=torch.channels_last)
 
 
+def adamw(groups: list[dict[str, Any]]) -> Optimizer:
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.03, fused=True)
+
+
 def fit(
-    network: nn.Module, groups: list[dict[str, Any]], lessons: Lessons, steps: int, checkpoint: Path
+    network: nn.Module, optimisers: list[Optimizer], losses: Losses, steps: int, checkpoint: Path
 ) -> None:
-    """Train in place, from the checkpoint if there is one. `groups` are AdamW's, at their highest rates."""
+    """Train in place, from the checkpoint if there is one. The optimisers come at their highest rates."""
     network.to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.03, fused=True)
-    rates = [group["lr"] for group in optimiser.param_groups]
-    first = _resume(checkpoint, network, optimiser)
+    rates = [group["lr"] for group in _groups(optimisers)]
+    left = range(_resume(checkpoint, [network, *optimisers]), steps)
     saved = time.monotonic()
-    losses = []
-    for step, (scores, labels) in zip(
-        range(first, steps), lessons(np.random.default_rng([first, steps])), strict=False
-    ):
+    recent = []
+    for step, loss in zip(left, losses(left), strict=False):
         pace = min((step + 1) / _WARM_UP_STEPS, 1, (1 - step / steps) / _DECAY_SHARE)
-        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+        for group, rate in zip(_groups(optimisers), rates, strict=True):
             group["lr"] = rate * pace
-        possible = possible_classes(labels, len(_CLASS_WEIGHTS))
-        scores = scores.contiguous()
-        loss = cross_entropy(scores, possible, _CLASS_WEIGHTS) + dice(scores, possible)
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 3.0)
-        optimiser.step()
-        losses.append(loss.item())
+        for optimiser in optimisers:
+            optimiser.step()
+        recent.append(loss.item())
         if time.monotonic() > saved + _SAVE_EVERY_S or step + 1 == steps:
-            print(f"step {step + 1} of {steps}: loss {np.mean(losses):.4f}", flush=True)
-            _save(checkpoint, network, optimiser, step + 1)
+            print(f"step {step + 1} of {steps}: loss {np.mean(recent):.4f}", flush=True)
+            _save(checkpoint, [network, *optimisers], step + 1)
             saved = time.monotonic()
-            losses.clear()
+            recent.clear()
     network.eval()
 
 
-def _save(checkpoint: Path, network: nn.Module, optimiser: torch.optim.Optimizer, step: int) -> None:
+def _groups(optimisers: list[Optimizer]) -> list[dict[str, Any]]:
+    return [group for optimiser in optimisers for group in optimiser.param_groups]
+
+
+def _save(checkpoint: Path, parts: list[nn.Module | Optimizer], step: int) -> None:
     partial = checkpoint.with_suffix(".partial")
-    torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step}, partial)
+    torch.save({"states": [part.state_dict() for part in parts], "step": step}, partial)
     partial.replace(checkpoint)
 
 
-def _resume(checkpoint: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+def _resume(checkpoint: Path, parts: list[nn.Module | Optimizer]) -> int:
     """Load a checkpoint, if there is one, and return the number of steps that are already done."""
     if not checkpoint.exists():
         return 0
     saved = torch.load(checkpoint, weights_only=True)
-    network.load_state_dict(saved["network"])
-    optimiser.load_state_dict(saved["optimiser"])
+    for part, state in zip(parts, saved["states"], strict=True):
+        part.load_state_dict(state)
     return saved["step"]

@@ -11,8 +11,9 @@ import numpy as np
 NON_PLANT, HEALTHY, INFECTED, DEAD = 1, 2, 4, 8
 DISEASED = INFECTED | DEAD
 PLANT = HEALTHY | DISEASED
-WORKING_PX = 512
+WORKING_PX = 384
 """A photo with no scale is scored at the area of a square with this side."""
+GIST_WIDTH = 32
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Photo:
     source: str
     rgb: np.ndarray
     labels: np.ndarray
+    verdict: int = 0
+    """The authors' word for the whole picture: -1 is healthy, 1 is diseased, and 0 says nothing."""
+    gist: np.ndarray | None = None
+    """The main components of the teacher's features, on a coarse grid over the picture."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,11 @@ class Tones(NamedTuple):
     """Near a speck that is redder or paler than its surroundings."""
     glare: np.ndarray
     """Pale, with a trace of green, and between green pixels: a midrib, wax, or the sky's reflection."""
+    lush: np.ndarray
+    """A green that is neither yellowish nor greyed."""
     yellow: np.ndarray
+    sallow: np.ndarray
+    """Yellow, or the pale lemon of a leaf that is turning."""
     earthy: np.ndarray
     """Soil, skin, litter and most lesions."""
     black: np.ndarray
@@ -45,6 +49,8 @@ class Tones(NamedTuple):
             green=green,
             glare=pale & shrunk(grown(green, 12), 12),
             spotted=grown(redness.astype(int) - cv2.medianBlur(redness, 21) > 13, 2),
+            lush=green & (hue_deg > 76) & (saturation > 0.27),
+            sallow=shrunk((hue_deg > 42) & (hue_deg < 64) & (saturation > 0.33) & (value > 0.55), 2),
             yellow=shrunk((hue_deg > 42) & (hue_deg < 59) & (saturation > 0.42) & (value > 0.55), 1),
             earthy=shrunk(((hue_deg < 40) | (hue_deg > 270)) & (saturation > 0.12), 1),
             black=shrunk(value < 0.07, 2),
@@ -89,7 +95,7 @@ def _from_lesions(lesion: np.ndarray, tones: Tones) -> np.ndarray:
     labels[holes(tones.green & ~tones.spotted, 300) & tones.earthy] = 0
     labels[tones.black] = NON_PLANT
     labels[lesion] = INFECTED
-    labels[lesion & tones.green] = HEALTHY | INFECTED
+    labels[lesion & tones.lush] = HEALTHY | INFECTED
     return labels
 
 
@@ -113,9 +119,11 @@ def _unmasked(picture: Picture, tones: Tones) -> np.ndarray:
 def _diseased(picture: Picture, tones: Tones) -> np.ndarray:
     labels = np.zeros(tones.green.shape, np.uint8)
     labels[tones.green] = HEALTHY | INFECTED
-    labels[tones.green & ~tones.spotted & ~_mildewed(picture, labels.shape)] = HEALTHY
+    labels[tones.green & ~tones.spotted & (tones.lush | ~_mildewed(picture, labels.shape))] = HEALTHY
     labels[tones.earthy] = NON_PLANT | DISEASED
-    labels[tones.yellow & (picture.label in _YELLOWING)] = INFECTED
+    if picture.label in _YELLOWING:
+        labels[tones.green & ~tones.lush] = HEALTHY | INFECTED
+        labels[tones.sallow] = INFECTED
     return labels
 
 

@@ -1,44 +1,111 @@
 """Training the small network that is shipped, on the teacher's labels and on simulated scenes."""
 
-import functools
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import torch
-from batches import Batches, relit
-from brushes import Rng
-from fitting import fit, normalised
+from batches import Batch, Batches
+from fitting import CLASS_WEIGHTS, adamw, fit
+from material import GIST_WIDTH, Photo
+from muon import Muon
+from stock import Stock
 from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.utils.data import DataLoader
 
-_SMALL_CHIPS = (8, 256)
-_LARGE_CHIPS = (3, 448)
+from geoleaf.models.torch_backend.leaf import DECODER_WIDTHS, LeafNetwork
+from geoleaf.training.losses import cross_entropy, dice, possible_classes
+
+_EARLY_CHIPS = (10, 256)
+_LATE_CHIPS = (6, 320)
 """Both are the number of chips in a batch, and their side in pixels."""
-_SETTLING_BATCHES = 60
+_EARLY_SHARE = 0.7
+_GIST_WEIGHT = 0.4
+_VERDICT_WEIGHT = 0.06
+_VERDICT_SHARE = 0.003
+"""A picture's label is asked of this share of a chip's pixels: those that look the most diseased."""
 
 
-def train_student(network: nn.Module, batches: Batches, steps: int, last_steps: int, work: Path) -> None:
-    """Train in place, with checkpoints in the folder `work`."""
+class Student(nn.Module):
+    """The network, with a head for training alone that guesses the gist of the teacher's features."""
 
-    def lessons(count: int, side_px: int, rng: Rng) -> Iterator[tuple[Tensor, Tensor]]:
-        for chips, labels in batches.drawn(count, side_px, rng):
-            y, x = rng.integers(2, size=2)  # every fourth pixel teaches as much, for a quarter of the work
-            yield network(normalised(relit(chips)))[..., y::2, x::2], labels[..., y::2, x::2]
+    def __init__(self, network: LeafNetwork) -> None:
+        super().__init__()
+        self.network = network
+        self.gist = nn.Conv2d(DECODER_WIDTHS[0], GIST_WIDTH, 1)
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.momentum = 0.03  # a batch is too small a sample for the usual 0.1
 
-    encoder = list(network.encoder.parameters())
-    decoder = [each for name, each in network.named_parameters() if not name.startswith("encoder")]
-    network.train()
-    groups = [{"params": encoder, "lr": 7e-4}, {"params": decoder, "lr": 3e-3}]
-    fit(network, groups, functools.partial(lessons, *_SMALL_CHIPS), steps, work / "leaf.pt")
-    # The last steps are like scoring: batch normalisation is held, and many pixels are far from any edge.
-    _settle(network, batches)
-    network.eval()
-    groups = [{"params": encoder, "lr": 1e-4}, {"params": decoder, "lr": 4e-4}]
-    fit(network, groups, functools.partial(lessons, *_LARGE_CHIPS), last_steps, work / "last.pt")
+    def forward(self, batch: Batch) -> Tensor:
+        """Return the loss."""
+        coarse = []
+        with self.network.decoder[0].mix.register_forward_hook(lambda _, __, found: coarse.append(found)):
+            scores = self.network(batch.rgb)
+        y, x = torch.randint(2, (2,)).tolist()  # every fourth pixel teaches as much, for less work
+        scores = scores[..., y::2, x::2].contiguous()
+        possible = possible_classes(batch.labels[..., y::2, x::2], len(CLASS_WEIGHTS))
+        # Dead leaves are too rare in a batch for a Dice loss of their own.
+        merged = torch.cat([scores[:, :2], scores[:, 2:].logsumexp(1, keepdim=True)], 1)
+        allowed = torch.cat([possible[:, :2], possible[:, 2:].any(1, keepdim=True)], 1)
+        likeness = (nn.functional.normalize(self.gist(coarse[0])) * batch.gist).sum(1).mean()
+        return (
+            cross_entropy(scores, possible, CLASS_WEIGHTS)
+            + dice(merged, allowed)
+            + _VERDICT_WEIGHT * _verdict_loss(merged, allowed, batch.verdict)
+            + _GIST_WEIGHT * (1 - likeness)
+        )
 
 
-def _settle(network: nn.Module, batches: Batches) -> None:
-    """Measure the statistics of batch normalisation on many batches, since each one is small."""
-    drawn = itertools.islice(batches.drawn(*_SMALL_CHIPS, np.random.default_rng(0)), _SETTLING_BATCHES)
-    torch.optim.swa_utils.update_bn((normalised(relit(chips)) for chips, _ in drawn), network)
+def _verdict_loss(scores: Tensor, allowed: Tensor, verdict: Tensor) -> Tensor:
+    """Ask for some disease in a diseased picture and none in a healthy one, where its labels allow that."""
+    odds = scores[:, 2] - scores[:, :2].logsumexp(1)
+    is_healthy = verdict.view(-1, 1, 1) < 0
+    asked = torch.where(is_healthy, allowed.any(1) & ~allowed[:, 2], allowed[:, 2] & ~allowed[:, 0])
+    count = round(_VERDICT_SHARE * odds[0].numel())
+    worst = odds.masked_fill(~asked, -1e4).flatten(1).topk(count).values
+    surprise = nn.functional.softplus(1 - verdict[:, None] * worst) * (worst > -1e4)
+    # The logarithm keeps a picture whose symptoms cannot be seen from outweighing the rest.
+    return surprise.mean(1).log1p()[verdict != 0].sum() / 2
+
+
+def train_student(network: LeafNetwork, photos: list[Photo], steps: int, checkpoint: Path) -> None:
+    """Train in place. Another process makes the batches."""
+    student = Student(network)
+    stock = Stock.of_all(photos)
+    first_late = round(steps * _EARLY_SHARE)
+
+    def losses(left: range) -> Iterator[Tensor]:
+        early = range(left.start, first_late)
+        late = range(max(left.start, first_late), left.stop)
+        for stage, chips in ((early, _EARLY_CHIPS), (late, _LATE_CHIPS)):
+            student.train(stage is early)  # the late steps hold batch normalisation, as scoring does
+            batches = Batches(photos, stock, *chips, seed=stage.start)
+            loader = DataLoader(batches, None, num_workers=1, multiprocessing_context="fork")
+            for step, batch in zip(stage, loader, strict=False):
+                _set_padding(network, "reflect" if step % 2 else "zeros")
+                yield student(batch)
+
+    fit(student, _optimisers(student), losses, steps, checkpoint)
+    _set_padding(network, "zeros")
+
+
+def _set_padding(network: LeafNetwork, mode: str) -> None:
+    """Choose what the coarse layers see past a chip's edge. Varying it keeps them from leaning on edges."""
+    for stage in (*network.encoder[-2:], network.decoder[0]):
+        for layer in stage.modules():
+            if isinstance(layer, nn.Conv2d) and layer.kernel_size > (1, 1):
+                layer.padding_mode = mode
+                layer._reversed_padding_repeated_twice = list(layer.padding * 2)
+
+
+def _optimisers(student: Student) -> list[Optimizer]:
+    """Muon for the kernels that mix channels, and AdamW for the rest. The ImageNet encoder moves slowly."""
+    groups: dict[tuple[bool, bool], list[Tensor]] = {}
+    for name, each in student.named_parameters():
+        mixes = each.ndim == 4 and each.shape[1] > 3 and not name.startswith(("gist", "network.head"))
+        groups.setdefault((mixes, "encoder" in name), []).append(each)
+    return [
+        Muon([{"params": groups[True, True], "lr": 0.002}, {"params": groups[True, False], "lr": 0.008}]),
+        adamw([{"params": groups[False, True], "lr": 7e-4}, {"params": groups[False, False], "lr": 2e-3}]),
+    ]

@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 import timm
 import torch
-from batches import SHARES
 from brushes import Rng, pick
-from fitting import fit, normalised
-from material import Photo
+from fitting import CLASS_WEIGHTS, adamw, fit, normalised
+from material import GIST_WIDTH, Photo
 from PIL import Image
 from scenes import simulated
 from seeds import seeded
@@ -20,6 +19,7 @@ from stock import Stock
 from torch import Tensor, nn
 
 from geoleaf.models.torch_backend.leaf import convolution
+from geoleaf.training.losses import cross_entropy, dice, possible_classes
 
 BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
 _TAPPED_BLOCKS = (7, 11)
@@ -30,8 +30,21 @@ _CHIPS_A_BATCH = 16
 _SCENES = 120
 _ONE_IN = {"coffee_masks": 8, "peanut_field": 4, "deepweeds_ground": 6, "ews_wheat": 3}
 """These sets hardly need the teacher's opinion, so it sees only enough of them to learn from."""
-_SHARES = SHARES | {"simulated": 10, "plantdoc_lesions": 28, "coffee_masks": 4}
-_SHARES |= {"peanut_canopy": 9, "peanut_leaf": 9, "bean": 8}
+_SHARES = {
+    "simulated": 10,
+    "plantdoc_lesions": 28,
+    "coffee_masks": 4,
+    "peanut_canopy": 9,
+    "peanut_leaf": 9,
+    "bean": 8,
+    "blackgram": 4,
+    "maize": 4,
+    "leaf_boxes": 3.5,
+    "ews_wheat": 3.5,
+    "peanut_field": 5,
+    "citrus": 1.5,
+    "deepweeds_ground": 1.5,
+}
 
 
 class Seen(NamedTuple):
@@ -86,6 +99,20 @@ def write_opinions(pictures: list[Picture], folder: Path, steps: int) -> None:
     partial.rename(folder)
 
 
+def gists(cache: Path) -> dict[str, np.ndarray]:
+    """Reduce each picture's deepest features, which `write_opinions` kept, to their main components."""
+    paths = sorted(cache.glob("*-*.npy"))
+
+    def deepest(path: Path) -> np.ndarray:
+        return np.split(np.load(path), len(_TAPPED_BLOCKS), axis=-1)[-1].astype(np.float32)
+
+    sample = np.concatenate([np.concatenate(deepest(path)[::3, ::3]) for path in paths[::4]])
+    middle = sample.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov(sample.T))
+    basis = (axes / variances**0.25)[:, -GIST_WIDTH:].astype(np.float32)  # half whitened
+    return {path.stem: (deepest(path) - middle) @ basis for path in paths}
+
+
 def _seen(photos: dict[str, Photo], cache: Path) -> dict[str, Seen]:
     cache.mkdir(parents=True, exist_ok=True)
     size = (_SIDE_PATCHES * _PATCH_PX,) * 2
@@ -115,14 +142,17 @@ def _trained(seen: dict[str, Seen], steps: int, checkpoint: Path) -> Decoder:
     }
     chances = np.array(list(_SHARES.values())) / sum(_SHARES.values())
 
-    def lessons(rng: Rng) -> Iterator[tuple[Tensor, Tensor]]:
+    def losses(left: range) -> Iterator[Tensor]:
+        rng = np.random.default_rng([left.start, left.stop])
         while True:
             sources = rng.choice(list(_SHARES), _CHIPS_A_BATCH, p=chances)
             chips = [_chip(pick(rng, by_source[source]), rng) for source in sources]
             features, rgb, labels = map(np.stack, zip(*chips, strict=True))
-            yield decoder(features, rgb), torch.from_numpy(labels[:, ::2, ::2])
+            scores = decoder(features, rgb).contiguous()
+            possible = possible_classes(torch.from_numpy(labels[:, ::2, ::2]), len(CLASS_WEIGHTS))
+            yield cross_entropy(scores, possible, CLASS_WEIGHTS) + dice(scores, possible)
 
-    fit(decoder, [{"params": decoder.parameters(), "lr": 5e-3}], lessons, steps, checkpoint)
+    fit(decoder, [adamw([{"params": decoder.parameters(), "lr": 5e-3}])], losses, steps, checkpoint)
     return decoder
 
 
