@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--teacher-steps", type=int, default=1200)
-    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument("--steps", type=int, default=10000)
     given = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
