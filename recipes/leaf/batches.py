@@ -16,7 +16,7 @@ from stock import Stock
 from torch import Tensor, nn
 from torch.utils.data import IterableDataset
 
-_SHARES = {
+SHARES = {
     "simulated": 15,
     "plantdoc_lesions": 25,
     "coffee_masks": 17,
@@ -48,6 +48,8 @@ class Batch(NamedTuple):
     labels: Tensor
     gist: Tensor
     verdict: Tensor
+    is_exact: Tensor
+    """Whether each chip's lesions were outlined to the pixel."""
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Batches(IterableDataset):
 
     photos: list[Photo]
     stock: Stock
+    shares: dict[str, float]
     count: int
     side_px: int
     seed: int
@@ -65,8 +68,8 @@ class Batches(IterableDataset):
         rng = np.random.default_rng(self.seed)
         scenes = deque((simulated(self.stock, rng) for _ in range(_FIRST_SCENES)), _SCENES_KEPT)
         real = self.photos + [each for each in self.photos if each.verdict < 0] * (_HEALTHY_REPEATS - 1)
-        sets = [[each for each in real if each.source == source] or scenes for source in _SHARES]
-        bounds = np.cumsum(list(_SHARES.values())) / sum(_SHARES.values())
+        sets = [[each for each in real if each.source == source] or scenes for source in self.shares]
+        bounds = np.cumsum(list(self.shares.values())) / sum(self.shares.values())
         while True:
             scenes.append(simulated(self.stock, rng))
             for _ in range(_BATCHES_A_SCENE):
@@ -76,7 +79,8 @@ class Batches(IterableDataset):
                 chips = [_chip(each, self.side_px, rng) for each in photos]
                 rgb, labels, gist = (torch.from_numpy(np.stack(each)) for each in zip(*chips, strict=True))
                 verdict = torch.tensor([each.verdict for each in photos])
-                yield Batch(normalised(relit(rgb)), labels, gist, verdict)
+                is_exact = torch.tensor([each.source == "coffee_masks" for each in photos])
+                yield Batch(normalised(relit(rgb)), labels, gist, verdict, is_exact)
 
 
 def _chip(photo: Photo, side_px: int, rng: Rng) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-from batches import Batch, Batches
+from batches import SHARES, Batch, Batches
 from fitting import CLASS_WEIGHTS, adamw, fit
 from material import GIST_WIDTH, Photo
 from muon import Muon
@@ -16,10 +16,12 @@ from torch.utils.data import DataLoader
 from geoleaf.models.torch_backend.leaf import DECODER_WIDTHS, LeafNetwork
 from geoleaf.training.losses import cross_entropy, dice, possible_classes
 
-_EARLY_CHIPS = (10, 256)
-_LATE_CHIPS = (6, 320)
-"""Both are the number of chips in a batch, and their side in pixels."""
+_EARLY_CHIPS = (SHARES, 10, 256)
+_LATE_CHIPS = (SHARES | {"coffee_masks": 27}, 6, 320)
+"""Both are the sets' shares, the number of chips in a batch, and their side in pixels."""
 _EARLY_SHARE = 0.7
+_LATE_RIM_WEIGHT = 0.6
+"""Exact lesions are small beside the others, so the late steps give them a Dice loss of their own."""
 _GIST_WEIGHT = 0.4
 _VERDICT_WEIGHT = 0.06
 _VERDICT_SHARE = 0.003
@@ -37,7 +39,7 @@ class Student(nn.Module):
             if isinstance(layer, nn.BatchNorm2d):
                 layer.momentum = 0.03  # a batch is too small a sample for the usual 0.1
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch, rim_weight: float) -> Tensor:
         """Return the loss."""
         coarse = []
         with self.network.decoder[0].mix.register_forward_hook(lambda _, __, found: coarse.append(found)):
@@ -52,6 +54,7 @@ class Student(nn.Module):
         return (
             cross_entropy(scores, possible, CLASS_WEIGHTS)
             + dice(merged, allowed)
+            + rim_weight * dice(merged[batch.is_exact], allowed[batch.is_exact])
             + _VERDICT_WEIGHT * _verdict_loss(merged, allowed, batch.verdict)
             + _GIST_WEIGHT * (1 - likeness)
         )
@@ -84,7 +87,7 @@ def train_student(network: LeafNetwork, photos: list[Photo], steps: int, checkpo
             loader = DataLoader(batches, None, num_workers=1, multiprocessing_context="fork")
             for step, batch in zip(stage, loader, strict=False):
                 _set_padding(network, "reflect" if step % 2 else "zeros")
-                yield student(batch)
+                yield student(batch, 0 if stage is early else _LATE_RIM_WEIGHT)
 
     fit(student, _optimisers(student), losses, steps, checkpoint)
     _set_padding(network, "zeros")
