@@ -1,9 +1,9 @@
-"""`leaf` in ONNX Runtime against the peanut paper's DeepLabV3+ on ResNet50 in torch, on this CPU.
+"""`leaf` against `leaf-0.2`, and against the peanut paper's DeepLabV3+ on ResNet50 in torch, on this CPU.
 
 python benchmarks/leaf_speed.py [MODEL]
 
-Each segments the same picture, on all cores. `leaf` goes through the engine and pays for its halos; the
-other is given whole tiles with none. Weights do not change the speed, so ResNet50's are random.
+Each segments the same picture, on all cores. The first two go through the engine and pay for their halos;
+ResNet50 is given whole tiles with none. Weights do not change the speed, so ResNet50's are random.
 """
 
 import sys
@@ -45,10 +45,16 @@ def main() -> None:
             for tile in row.split(TILE_PX, dim=1):
                 resnet(tile.contiguous()[None].permute(0, 3, 1, 2) / 255).max(dim=1)
 
-    times = [(seconds(lambda: classify(ArrayImage(rgb), leaf)), seconds(run_resnet)) for _ in range(REPEATS)]
-    leaf_mpx_s, resnet_mpx_s = side**2 / 1e6 / np.min(times, axis=0)
-    print(f"{default_workers()} cores, best of {REPEATS}, in megapixels a second:")
-    print(f"leaf {leaf_mpx_s:.2f}, ResNet50 {resnet_mpx_s:.2f}, ratio {leaf_mpx_s / resnet_mpx_s:.1f}")
+    earlier = open_segmenter(open_model("leaf-0.2"), "cpu")
+    works = {
+        "leaf": lambda: classify(ArrayImage(rgb), leaf),
+        "leaf-0.2": lambda: classify(ArrayImage(rgb), earlier),
+        "ResNet50": run_resnet,
+    }
+    times = np.min([[seconds(work) for work in works.values()] for _ in range(REPEATS)], axis=0)
+    print(f"{default_workers()} cores, best of {REPEATS}:")
+    for name, time_s in zip(works, times, strict=True):
+        print(f"{name}: {side**2 / 1e6 / time_s:.2f} Mpx/s; leaf takes {times[0] / time_s:.2f} times as long")
 
 
 if __name__ == "__main__":
