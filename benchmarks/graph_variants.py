@@ -40,7 +40,7 @@ def with_bytes_and_classes(source: Path, target: Path) -> None:
 def in_int8(source: Path, target: Path, tiles: list[np.ndarray]) -> None:
     from onnxruntime import quantization  # after the back end has turned telemetry off
 
-    batches = iter({"rgb": tile[:384, :384].transpose(2, 0, 1)[None] / np.float32(255)} for tile in tiles)
+    batches = iter({"rgb": tile[:512, :512].transpose(2, 0, 1)[None] / np.float32(255)} for tile in tiles)
 
     class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> dict[str, np.ndarray] | None:

@@ -1,8 +1,8 @@
-"""How much longer scoring takes with a taught model, on a large simulated mosaic and on photos.
+"""How much longer scoring takes with a taught model, on large simulated mosaics and on photos.
 
     python benchmarks/teach_speed.py FOLDER [MEGAPIXELS] [PHOTOS]
 
-The mosaic is made once and kept in FOLDER. PHOTOS is a folder of pictures, which are scored with `leaf`.
+The mosaics are made once and kept in FOLDER. PHOTOS is a folder of pictures, which are scored with `leaf`.
 The scribbles have random classes. That is the worst case, in which the lesson looks at nearly every pixel.
 """
 
@@ -17,6 +17,7 @@ from large_trial import large_trial
 
 CLASSES = ["non_plant", "healthy", "infected", "dead"]
 SCRIBBLES = 80
+LEAF_MEGAPIXELS = 150
 
 
 def compare(folder: Path, labels: Path, *inputs: object) -> str:
@@ -32,12 +33,13 @@ def compare(folder: Path, labels: Path, *inputs: object) -> str:
 def main(folder: str, megapixels: str = "1000", photos: str = "") -> None:
     rng = np.random.default_rng(0)
     classes = {"class": np.resize(CLASSES, SCRIBBLES)}
-    trial = large_trial(Path(folder), float(megapixels), 0.005)
-    plots = gpd.read_file(trial.plots).geometry.sample(SCRIBBLES, replace=True, random_state=rng)
-    dots = plots.sample_points(1, rng=rng).buffer(0.03).reset_index(drop=True)
-    gpd.GeoDataFrame(classes, geometry=dots).to_file(labels := Path(folder, "dots.gpkg"))
-    cost = compare(Path(folder), labels, trial.ortho, "--plots", trial.plots)
-    print(f"canopy, {trial.megapixels:,.0f} megapixels: {cost}", flush=True)
+    for base, size, gsd_m in (("canopy", float(megapixels), 0.005), ("leaf", LEAF_MEGAPIXELS, 0.001)):
+        trial = large_trial(Path(folder), size, gsd_m)
+        plots = gpd.read_file(trial.plots).geometry.sample(SCRIBBLES, replace=True, random_state=rng)
+        dots = plots.sample_points(1, rng=rng).buffer(6 * gsd_m).reset_index(drop=True)
+        gpd.GeoDataFrame(classes, geometry=dots).to_file(labels := Path(folder, "dots.gpkg"))
+        cost = compare(Path(folder), labels, trial.ortho, "--plots", trial.plots)
+        print(f"{base}, {trial.megapixels:,.0f} megapixels: {cost}", flush=True)
     if photos:
         names = sorted(path.name for path in Path(photos).iterdir())
         x, y = rng.integers(0, 200, (2, SCRIBBLES))
