@@ -17,7 +17,7 @@ def leaf_card() -> ModelCard:
         classes=BUILT_IN_CLASSES,
         gsd_range_m=(0.00015, 0.0015),
         working_px=WORKING_PX,
-        halo_px=128,
+        halo_px=96,
         stride_px=STRIDE_PX,
         mean=MEAN,
         std=STD,
