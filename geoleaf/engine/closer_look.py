@@ -9,7 +9,8 @@ from geoleaf.engine.leaves import depth_px, is_plant
 from geoleaf.engine.measure import classify
 from geoleaf.engine.resample import Resampled, at_model_scale
 
-_WANTED_WIDTH_PX = 64
+_WANTED_WIDTH_SHARE = 1 / 8
+"""Of the working size, since a model knows leaves at the size of the pictures that it learned from."""
 _LEAST_ZOOM = 1.2
 _MOST_ZOOM = 4.0
 
@@ -25,7 +26,7 @@ def closer_look(image: Resampled, classes: np.ndarray, card: ModelCard) -> Resam
     if not plant.any():
         return None
     width_px = 4 * float(depth_px(plant)[plant].mean())  # exact for a long strip
-    zoom = min(_WANTED_WIDTH_PX / width_px, _MOST_ZOOM, image.step[0])
+    zoom = min(_WANTED_WIDTH_SHARE * card.working_px / width_px, _MOST_ZOOM, image.step[0])
     return Resampled(image.native, (image.step[0] / zoom,) * 2, None) if zoom >= _LEAST_ZOOM else None
 
 

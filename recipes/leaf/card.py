@@ -17,7 +17,7 @@ def leaf_card() -> ModelCard:
         classes=BUILT_IN_CLASSES,
         gsd_range_m=(0.00015, 0.0015),
         working_px=WORKING_PX,
-        halo_px=96,
+        halo_px=160,
         stride_px=STRIDE_PX,
         mean=MEAN,
         std=STD,
@@ -31,12 +31,12 @@ def leaf_card() -> ModelCard:
         ],
         licence="CC BY-SA 4.0, as the peanut and wheat photos that it learned from are",
         limits=[
-            "Severity reads low where spots are only a few pixels wide, as in a photo of a whole stand.",
+            "Spots of a few pixels are missed or drawn too large, so severity is rough at 1 mm and coarser.",
             "No data set labels dead tissue. That class comes from simulated scenes, and is unvalidated.",
             "Many dead leaves are taken for soil, so severity reads low in plots that are dying. Check "
             "total_severity_pct and green_cover too.",
-            "Mildew, and the pale middles of large lesions, are sometimes missed. Check the overlays on your "
-            "crop, and teach it if need be.",
+            "Mildew is sometimes missed, and a distant or blurred background may be called diseased. Check "
+            "the overlays on your crop, and teach it if need be.",
             "Weeds count as plants. Yellowing of any cause counts as infected. Deep shadow is non-plant.",
             "The scales of the training pictures are estimates from leaf size.",
         ],

@@ -39,7 +39,7 @@ def main() -> None:
         plots = classify(image, segmenter).reshape(_ACROSS, _SIDE_PX, _ACROSS, _SIDE_PX)
         return 100 * (plots >= 2).sum(axis=(1, 3)) / (plots >= 1).sum(axis=(1, 3))
 
-    for halo_px in (64, 96, 128):
+    for halo_px in (128, 160, 192):
         whole = severity_pct(halo_px, 2048)
         usual, small = (np.abs(severity_pct(halo_px, core_px) - whole).max() for core_px in (768, 256))
         print(
