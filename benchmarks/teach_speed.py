@@ -27,7 +27,8 @@ def compare(folder: Path, labels: Path, *inputs: object) -> str:
     plain, taught = (measuring.geoleaf(*score, "--model", each) for each in ("auto", model))
     wall = taught.seconds / plain.seconds
     cpu = taught.cpu_seconds / plain.cpu_seconds
-    return f"taught, {wall:.2f} times the {plain.seconds:.1f} s, and {cpu:.2f} times the CPU time"
+    peaks = f"peaks of {plain.peak_gb:.2f} and {taught.peak_gb:.2f} GB"
+    return f"taught, {wall:.2f} times the {plain.seconds:.1f} s, and {cpu:.2f} times the CPU time; {peaks}"
 
 
 def main(folder: str, megapixels: str = "1000", photos: str = "") -> None:
