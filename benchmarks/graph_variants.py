@@ -75,7 +75,7 @@ def main() -> None:
     args = parser.parse_args()
     model, ortho = open_model(args.model), open_orthomosaic(large_trial(args.folder, 150).ortho)
     shipped = OnnxSegmenter(model.onnx_path, model.card, [CPU], normalise=False)
-    side = shipped.tile_shape.width
+    side = shipped.tile_shape.height
     pictures = [ortho.read(Window(at, at, at + side, at + side)).rgb for at in range(500, 9500, 500)]
     tiles, calibration = pictures[::3], pictures[1::3]
     with_bytes_and_classes(model.onnx_path, args.folder / "bytes.onnx")

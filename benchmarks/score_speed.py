@@ -21,44 +21,51 @@ from large_trial import LargeTrial, large_trial
 
 from geoleaf.core.grid import Window
 from geoleaf.core.threads import in_threads
-from geoleaf.engine.plan import plan_tiles
 from geoleaf.engine.spans import spans_of
-from geoleaf.engine.tile import core_size
+from geoleaf.engine.tile import tiles_for
 from geoleaf.models.onnx_backend import CPU, OnnxSegmenter, open_session
+from geoleaf.models.onnx_window import WINDOW_INPUT
 from geoleaf.models.store import Model, open_model
 from geoleaf.scenes.orthomosaic import open_orthomosaic
 
-_MOST_TILES = 100
+_MOST_TILES = 50
 
 
-def bare_network_seconds(model: Model, trial: LargeTrial) -> tuple[float, float]:
-    """For the tiles that the plots call for, and for the plots' pixels packed into whole tiles.
+def bare_network_seconds(model: Model, trial: LargeTrial) -> dict[str, float]:
+    """Time the network on the tiles that the plots call for, with and without its decoder's window.
 
     Tiles are already in memory, and nothing is done with the scores. A sample of them is timed.
     """
     segmenter = OnnxSegmenter(model.onnx_path, model.card, [CPU], normalise=False)
     session, rng = open_session(model.onnx_path, [CPU]), np.random.default_rng(0)
-    sizes, whole = rng.permutation(_tile_sizes(segmenter, trial)), segmenter.tile_shape
-    noise = rng.random(3 * whole.height * whole.width, np.float32)
+    noise = rng.random(3 * segmenter.tile_shape.height * segmenter.tile_shape.width, np.float32)
+    feeds = []
+    for wanted in _wanted_windows(segmenter, trial):
+        tile = wanted.grown(model.card.halo_px).snapped(model.card.stride_px)
+        rgb = noise[: 3 * tile.height * tile.width].reshape(1, 3, tile.height, tile.width)
+        feeds.append({"rgb": rgb})
+        if rule := segmenter.window_rule:
+            rows, columns = rule.around(wanted, tile).slices(tile)
+            feeds[-1][WINDOW_INPUT] = np.array([rows.start, columns.start, rows.stop, columns.stop])
+    sample = [feeds[number] for number in rng.permutation(len(feeds))[:_MOST_TILES]]
+    share = sum(feed["rgb"].size for feed in sample) / sum(feed["rgb"].size for feed in feeds)
 
-    def run(size: np.ndarray) -> None:
-        session.run(None, {"rgb": noise[: 3 * size.prod()].reshape(1, 3, *size)})
-
-    for sample in (sizes[:4], sizes[:_MOST_TILES]):  # the first round warms up
+    def seconds(chosen: list[dict[str, np.ndarray]]) -> float:
         start = time.perf_counter()
-        list(in_threads(run, sample, None))
-    seconds_per_px = (time.perf_counter() - start) / sample.prod(axis=1).sum()
-    least_px = trial.plot_megapixels * 1e6 * whole.height * whole.width / np.prod(core_size(segmenter))
-    return seconds_per_px * sizes.prod(axis=1).sum(), seconds_per_px * least_px
+        list(in_threads(lambda feed: len(session.run(None, feed)), chosen, None))
+        return (time.perf_counter() - start) / share
+
+    whole = [{"rgb": feed["rgb"]} for feed in sample]
+    seconds(whole[:4])  # warms up
+    return {"the same tiles": seconds(whole), "the same tiles, decoding only their cores": seconds(sample)}
 
 
-def _tile_sizes(segmenter: OnnxSegmenter, trial: LargeTrial) -> np.ndarray:
-    """Each is cut down to its plots, and has a halo."""
-    ortho, card = open_orthomosaic(trial.ortho), segmenter.card
-    tiles = plan_tiles(ortho.window, ortho.to_pixels(gpd.read_file(trial.plots)), core_size(segmenter))
+def _wanted_windows(segmenter: OnnxSegmenter, trial: LargeTrial) -> list[Window]:
+    """Give each tile's core, cut down to its plots."""
+    ortho = open_orthomosaic(trial.ortho)
+    tiles = tiles_for(segmenter, ortho.window, ortho.to_pixels(gpd.read_file(trial.plots)))
     covered = [spans_of(tile.shapes, tile.core) for tile in tiles]
-    windows = [each.window.grown(card.halo_px).snapped(card.stride_px) for each in covered if len(each.row)]
-    return np.array([(window.height, window.width) for window in windows])
+    return [each.window for each in covered if len(each.row)]
 
 
 def bare_decode_seconds(trial: LargeTrial) -> float:
@@ -100,7 +107,7 @@ def main() -> None:
     cost = measuring.score(trial.ortho, trial.plots, run, "--model", args.model, "--device", "cpu")
     print(f"geoleaf score: {cost.seconds:.1f} s, peak {cost.peak_gb:.2f} GB")
     network, decode = bare_network_seconds(model, trial), bare_decode_seconds(trial)
-    for name, seconds in zip(("the same tiles", "the plots' pixels alone"), network, strict=True):
+    for name, seconds in network.items():
         print(f"bare network, {name}: {seconds:.1f} s; the command reaches {seconds / cost.seconds:.0%}")
     print(f"bare decode: {decode:.1f} s, {decode / cost.seconds:.0%} of the command's time", flush=True)
     if args.geoai:

@@ -56,6 +56,12 @@ class Window(NamedTuple):
         x0, y0 = self.x0 - within.x0, self.y0 - within.y0
         return slice(y0, y0 + self.height), slice(x0, x0 + self.width)
 
+    def part(self, rows: slice, columns: slice) -> Window:
+        """The window of these rows and columns in an array that holds this one."""
+        xs = range(self.x0, self.x1)[columns]
+        ys = range(self.y0, self.y1)[rows]
+        return Window(xs.start, ys.start, xs.stop, ys.stop)
+
     def split(self, side: int) -> Iterator[Window]:
         """Pieces of at most `side` by `side`, row by row."""
         for y in range(self.y0, self.y1, side):

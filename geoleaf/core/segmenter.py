@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from geoleaf.core.card import ModelCard
     from geoleaf.core.field import FieldReading
 
+Part = tuple[slice, slice]
+"""The rows and columns of a tile that an answer is wanted for. The rest is only context."""
+WHOLE: Part = (slice(None), slice(None))
+
 
 class TileShape(NamedTuple):
     """The input that suits a back end. If `fixed`, every tile must have exactly this size."""
@@ -32,11 +36,11 @@ class Segmenter(Protocol):
     def rest(self) -> None:
         """Give back working memory, when no tile is coming for a while."""
 
-    def segment(self, rgb: np.ndarray) -> np.ndarray:
-        """Class numbers, uint8 (height, width), for uint8 sRGB shaped (height, width, 3)."""
+    def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        """Class numbers, uint8 (rows, columns), for a part of uint8 sRGB shaped (height, width, 3)."""
 
-    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
-        """For the same input, float32 (classes, height, width) that sums to 1 at each pixel."""
+    def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        """For the same input, float32 (classes, rows, columns) that sums to 1 at each pixel."""
 
 
 class FieldReader(Segmenter, Protocol):

@@ -14,11 +14,11 @@ from geoleaf.core.observation import Observations
 from geoleaf.core.scene import Image
 from geoleaf.core.segmenter import Segmenter
 from geoleaf.engine.objects import Detections
-from geoleaf.engine.plan import Metering, plan_tiles
+from geoleaf.engine.plan import Metering
 from geoleaf.engine.regions import Regions
 from geoleaf.engine.runner import Runner, Source, Threads
 from geoleaf.engine.spectra import as_stored
-from geoleaf.engine.tile import core_size
+from geoleaf.engine.tile import tiles_for
 from geoleaf.field.learning import learn_field
 from geoleaf.field.sampling import sample_image
 
@@ -41,7 +41,7 @@ def measure(
     `on_classes` is given each tile's classes, in the calling thread; its windows never overlap.
     """
     image, card = source.image, runner.model.card
-    tiles = plan_tiles(image.window, shapes, core_size(runner.model, image.window), source.sweep_px)
+    tiles = tiles_for(runner.model, image.window, shapes, source.sweep_px)
     if finder and finder.wants_confidence:
         tiles = [tile._replace(wants_confidence=True) for tile in tiles]
     if card.reads_field:

@@ -11,9 +11,9 @@ from geoleaf.core.card import NOT_MEASURED
 from geoleaf.core.grid import Window
 from geoleaf.core.objects import Detector, Objects
 from geoleaf.core.scene import Image
-from geoleaf.core.segmenter import FieldReader, Segmenter
+from geoleaf.core.segmenter import FieldReader, Part, Segmenter
 from geoleaf.engine.detection import detect_around, drawn
-from geoleaf.engine.plan import Tile
+from geoleaf.engine.plan import Fit, Tile, plan_tiles
 from geoleaf.engine.spans import Spans, spans_of
 from geoleaf.engine.spectra import sum_spectra
 
@@ -69,6 +69,16 @@ def core_size(model: Predictor, image: Window | None = None) -> tuple[int, int]:
     return width, height
 
 
+def tiles_for(
+    model: Predictor, image: Window, shapes: np.ndarray, sweep_px: float | None = None
+) -> list[Tile]:
+    """Plan a model's tiles. They are fitted to the plots if it classifies pixels in tiles of any size."""
+    card = model.card
+    is_free = not (card.finds_objects or model.tile_shape.fixed)
+    fit = Fit(2 * card.margin_px, card.stride_px) if is_free else None
+    return plan_tiles(image, shapes, core_size(model, image), sweep_px, fit)
+
+
 def measure_tile(image: Image, model: Predictor, tile: Tile) -> TileResult:
     spans, n_plots, n_classes = spans_of(tile.shapes, tile.core), len(tile.plots), len(model.card.classes)
     if not len(spans.row):  # the plots' bounds reach into the core, but the plots do not
@@ -114,14 +124,12 @@ def _segment(
     if tile.wants_confidence:
         classes, confidence = _most_likely(segmenter, rgb, wanted.slices(padded))
     else:
-        classes, confidence = segmenter.segment(rgb)[wanted.slices(padded)], None
+        classes, confidence = segmenter.segment(rgb, wanted.slices(padded)), None
     return np.maximum(classes, ~measured * np.uint8(NOT_MEASURED)), confidence
 
 
-def _most_likely(
-    segmenter: Segmenter, rgb: np.ndarray, part: tuple[slice, slice]
-) -> tuple[np.ndarray, np.ndarray]:
-    planes = segmenter.probabilities(rgb)[:, *part]
+def _most_likely(segmenter: Segmenter, rgb: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray]:
+    planes = segmenter.probabilities(rgb, part)
     best, classes = planes.max(axis=0), np.zeros(planes.shape[1:], np.uint8)
     for number in reversed(range(len(planes))):  # several times faster than argmax over the first axis
         np.putmask(classes, planes[number] == best, number)

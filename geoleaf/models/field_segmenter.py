@@ -5,7 +5,7 @@ import numpy as np
 from geoleaf.core.card import ModelCard
 from geoleaf.core.field import FieldReading
 from geoleaf.core.scene import ArrayImage
-from geoleaf.core.segmenter import TileShape
+from geoleaf.core.segmenter import WHOLE, Part, TileShape
 from geoleaf.field.classes import HALO_PX, FieldClassifier, classifier_for
 from geoleaf.field.learning import learn_field
 from geoleaf.field.sampling import sample_image
@@ -26,11 +26,11 @@ class FieldSegmenter:
     def in_field(self, field: FieldReading) -> "FieldSegmenter":
         return FieldSegmenter(self.card, field)
 
-    def segment(self, rgb: np.ndarray) -> np.ndarray:
-        return self._classifier(rgb).classes(rgb)
+    def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        return self._classifier(rgb).classes(rgb)[part]
 
-    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
-        return self._classifier(rgb).probabilities(rgb)
+    def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        return self._classifier(rgb).probabilities(rgb)[:, *part]
 
     def rest(self) -> None:
         """Do nothing: no working memory outlasts a tile."""

@@ -8,9 +8,11 @@ import numpy as np
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.segmenter import TileShape
+from geoleaf.core.grid import Window
+from geoleaf.core.segmenter import WHOLE, Part, TileShape
 from geoleaf.models.most_likely import most_likely
 from geoleaf.models.onnx_sides import free_sides
+from geoleaf.models.onnx_window import WINDOW_INPUT, WINDOW_KEY, WindowRule
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
 import onnxruntime as ort
@@ -57,6 +59,18 @@ def fixed_size(session: ort.InferenceSession) -> tuple[int, int] | None:
     return (width or height, height or width) if width > 0 or height > 0 else None
 
 
+def _free_tile_shape(card: ModelCard) -> TileShape:
+    """Choose a tile. Small ones take less memory, and large ones waste less on a wide halo.
+
+    `leaf` takes little memory for a pixel. Its tiles are wider but no taller, since a striped raster keeps a
+    whole row of tiles decoded.
+    """
+    height = 256 if card.margin_px <= 16 else 768
+    is_light = card.network is not None and card.network.architecture == "leaf"
+    width = 2 * height if is_light else height
+    return TileShape(width + 2 * card.margin_px, height + 2 * card.margin_px)
+
+
 class OnnxSegmenter:
     """Runs a model that takes NCHW RGB in 0..1 and gives one score per class and pixel."""
 
@@ -69,13 +83,14 @@ class OnnxSegmenter:
         self._normalise = normalise and (card.mean, card.std) != ((0, 0, 0), (1, 1, 1))
         metadata = self._session.get_modelmeta().custom_metadata_map
         self._threshold = float(json.loads(metadata.get("seg_thresh", "0")))
-        # Small tiles take less memory, and large ones waste less on a wide halo.
-        side = (256 if card.margin_px <= 16 else 768) + 2 * card.margin_px
         size = fixed_size(self._session)
-        self.tile_shape = TileShape(*size, fixed=True) if size else TileShape(side, side)
+        self.tile_shape = TileShape(*size, fixed=True) if size else _free_tile_shape(card)
+        settable = [each.name for each in self._session.get_overridable_initializers()]
+        has_window = not size and WINDOW_KEY in metadata and WINDOW_INPUT in settable
+        self.window_rule = WindowRule.from_text(metadata[WINDOW_KEY]) if has_window else None
 
-    def segment(self, rgb: np.ndarray) -> np.ndarray:
-        scores = self._finite_scores(rgb)
+    def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        scores = self._finite_scores(rgb, part)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
             return (scores[0] >= (self._threshold or 0.5)).view(np.uint8)
         classes = most_likely(scores)
@@ -83,9 +98,9 @@ class OnnxSegmenter:
             classes[scores.max(axis=0) < self._threshold] = 0
         return classes
 
-    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+    def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
         """Give a tile's probabilities. Scores that do not sum to 1 are logits, and go through a softmax."""
-        scores = self._finite_scores(rgb).astype(np.float32, copy=False)
+        scores = self._finite_scores(rgb, part).astype(np.float32, copy=False)
         if len(scores) == 1:
             second = np.interp(scores, [0, self._threshold or 0.5, 1], [0, 0.5, 1]).astype(np.float32)
             return np.concatenate([1 - second, second])
@@ -100,28 +115,34 @@ class OnnxSegmenter:
             options = ort.RunOptions()
             side = max(self.card.stride_px, 128 - 128 % self.card.stride_px)
             options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-            self._scores(np.zeros((side, side, 3), np.uint8), options)
+            self._scores(np.zeros((side, side, 3), np.uint8), WHOLE, options)
 
-    def _finite_scores(self, rgb: np.ndarray) -> np.ndarray:
-        scores = self._scores(rgb)
+    def _finite_scores(self, rgb: np.ndarray, part: Part) -> np.ndarray:
+        scores = self._scores(rgb, part)
         if not np.isfinite(scores.max()):
             raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")
         return scores
 
-    def _scores(self, rgb: np.ndarray, options: ort.RunOptions | None = None) -> np.ndarray:
+    def _scores(self, rgb: np.ndarray, part: Part, options: ort.RunOptions | None = None) -> np.ndarray:
         batch = np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)
         if self._normalise:
             batch -= np.array(self.card.mean, np.float32)[:, None, None]
             batch /= np.array(self.card.std, np.float32)[:, None, None]
+        inputs = {self._input.name: batch}
+        scored = Window(0, 0, rgb.shape[1], rgb.shape[0])
+        wanted = scored.part(*part)
+        if self.window_rule:
+            scored = self.window_rule.around(wanted, scored)
+            inputs[WINDOW_INPUT] = np.array([scored.y0, scored.x0, scored.y1, scored.x1], np.int64)
         try:
-            scores = self._session.run(None, {self._input.name: batch}, options)[0]
+            scores = self._session.run(None, inputs, options)[0]
         except Exception as error:
             raise GeoleafError(f"{self._path} failed on a tile of {rgb.shape[:2]} pixels: {error}") from error
         n_classes = len(self.card.classes)
         channels = (1, 2) if n_classes == 2 else (n_classes,)
-        if scores.shape not in [(1, n, *rgb.shape[:2]) for n in channels]:
+        if scores.shape not in [(1, n, scored.height, scored.width) for n in channels]:
             raise GeoleafError(
                 f"{self._path} gave scores shaped {scores.shape} for a tile shaped {batch.shape}. "
                 f"It must give one score per pixel for each of its {n_classes} classes."
             )
-        return np.asarray(scores[0])
+        return np.asarray(scores[0, :, *wanted.slices(scored)])

@@ -17,6 +17,7 @@ from geoleaf.files.records import write_record
 from geoleaf.models.deepness import prepare_for_deepness
 from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE
 from geoleaf.models.torch_backend.networks import Normalised
+from geoleaf.training.decoder_window import add_decoder_window
 
 _OPSET = 17
 
@@ -74,4 +75,5 @@ def _export_onnx(network: nn.Module, card: ModelCard, path: Path) -> None:
         )
     model = onnx.load(path)
     prepare_for_deepness(model, card)
+    add_decoder_window(model, card.stride_px)
     onnx.save(model, path)

@@ -6,7 +6,7 @@ from geoleaf.core.meter import Meter
 from geoleaf.core.scene import COLOURS, ArrayImage
 from geoleaf.core.segmenter import TileShape
 from geoleaf.engine.measure import classify, measure
-from geoleaf.engine.plan import plan_tiles
+from geoleaf.engine.plan import Fit, plan_tiles
 from geoleaf.engine.resample import Resampled
 from geoleaf.engine.runner import Source, Threads
 from geoleaf.models.backends import open_segmenter
@@ -71,6 +71,36 @@ def test_classify_gives_every_pixel_and_255_for_the_missing(rule):
     valid = CLASSES != 2
     found = classify(ArrayImage(painted.COLOURS[CLASSES], valid), segmenter_for(rule, TileShape(160, 160)))
     assert np.array_equal(found, np.where(valid, CLASSES, 255))
+
+
+def test_cores_are_fitted_to_each_stretch_of_plots():
+    image = IMAGE.window._replace(x1=1000, y1=1000)
+    shapes = shapely.box([90, 170, 530, 590], 90, [160, 235, 540, 600], 150)
+    tiles = plan_tiles(image, shapes, (100, 100), fit=Fit(gap_px=20, step_px=8))
+    assert [(tile.core[:2], tile.plots.tolist()) for tile in tiles] == [
+        ((88, 88), [0]),
+        ((168, 88), [1]),
+        ((528, 88), [2, 3]),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_fitted_cores_hold_each_pixel_of_each_plot_once(seed):
+    rng = np.random.default_rng(seed)
+    image = IMAGE.window._replace(x1=900, y1=700)
+    corners = rng.uniform(-50, 900, (8, 2))
+    shapes = shapely.box(*corners.T, *(corners + rng.uniform(1, rng.choice([10, 200]), (8, 2))).T)
+    size = rng.integers(20, 200, 2).tolist()
+    fit = Fit(int(rng.integers(0, 60)), int(rng.choice([1, 8, 32])))
+    tiles = plan_tiles(image, shapes, size, 300, fit)
+    cores = np.array([shapely.box(*tile.core) for tile in tiles])
+    areas = np.zeros(len(shapes))
+    for tile, core in zip(tiles, cores, strict=True):
+        assert tile.core.width <= size[0]
+        assert tile.core.height <= size[1]
+        areas[tile.plots] += shapely.area(shapely.intersection(tile.shapes, core))
+    assert areas == pytest.approx(shapely.area(shapely.intersection(shapes, shapely.box(*image))))
+    assert shapely.union_all(cores).area == shapely.area(cores).sum()
 
 
 def test_only_tiles_near_plots_are_planned():

@@ -9,7 +9,7 @@ import numpy as np
 
 from geoleaf.core.field import FieldReading
 from geoleaf.core.grid import Window
-from geoleaf.core.segmenter import FieldReader, Segmenter, TileShape
+from geoleaf.core.segmenter import WHOLE, FieldReader, Part, Segmenter, TileShape
 from geoleaf.models.crf.inference import Field
 from geoleaf.models.crf.settings import CrfSettings
 
@@ -39,10 +39,10 @@ class CrfSegmenter:
         placed._inner = cast(FieldReader, self._inner).in_field(field)
         return placed
 
-    def segment(self, rgb: np.ndarray) -> np.ndarray:
-        return self.probabilities(rgb).argmax(axis=0).astype(np.uint8)
+    def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        return self.probabilities(rgb, part).argmax(axis=0).astype(np.uint8)
 
-    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+    def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
         """Refine a tile's probabilities, but for the rim that is only the model's context."""
         whole = Window(0, 0, rgb.shape[1], rgb.shape[0])
         inside = whole.grown(-self._inner.card.halo_px)
@@ -52,7 +52,7 @@ class CrfSegmenter:
                 rows, columns = inside.slices(whole)
                 field = Field(rgb[rows, columns], self._settings)
                 result[:, rows, columns] = field.refine(result[:, rows, columns])
-        return result
+        return result[:, *part]
 
     def rest(self) -> None:
         self._inner.rest()

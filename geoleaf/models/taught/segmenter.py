@@ -6,7 +6,7 @@ import numpy as np
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.field import FieldReading
-from geoleaf.core.segmenter import FieldReader, Segmenter, TileShape
+from geoleaf.core.segmenter import WHOLE, FieldReader, Part, Segmenter, TileShape
 from geoleaf.models.taught.features import describe_pixels, taught_halo_px
 from geoleaf.models.taught.lesson import Lesson
 
@@ -29,12 +29,12 @@ class TaughtSegmenter:
     def in_field(self, field: FieldReading) -> Segmenter:
         return TaughtSegmenter(cast(FieldReader, self._base).in_field(field), self._lesson, self.card)
 
-    def segment(self, rgb: np.ndarray) -> np.ndarray:
-        return self._lesson.classes(describe_pixels(rgb, self._base).flat()).reshape(rgb.shape[:2])
+    def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        return self._lesson.classes(describe_pixels(rgb, self._base).flat()).reshape(rgb.shape[:2])[part]
 
-    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
+    def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
         chances = self._lesson.probabilities(describe_pixels(rgb, self._base).flat())
-        return chances.reshape(-1, *rgb.shape[:2])
+        return chances.reshape(-1, *rgb.shape[:2])[:, *part]
 
     def rest(self) -> None:
         self._base.rest()

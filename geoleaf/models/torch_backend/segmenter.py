@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.segmenter import TileShape
+from geoleaf.core.segmenter import WHOLE, Part, TileShape
 from geoleaf.models.torch_backend.placement import (
     GPU_LOCK,
     NO_ROOM_FOR_A_TILE,
@@ -46,11 +46,11 @@ class TorchSegmenter:
         self.batch_size = self._largest_batch(side) if self._on_cuda else 1
         self._waiting: queue.SimpleQueue[_Request] = queue.SimpleQueue()
 
-    def segment(self, rgb: np.ndarray) -> np.ndarray:
-        return self._ask(rgb, as_probabilities=False)
+    def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        return self._ask(rgb, as_probabilities=False)[part]
 
-    def probabilities(self, rgb: np.ndarray) -> np.ndarray:
-        return self._ask(rgb, as_probabilities=True)
+    def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
+        return self._ask(rgb, as_probabilities=True)[:, *part]
 
     def rest(self) -> None:
         release_memory(self.device)
