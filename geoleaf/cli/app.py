@@ -43,5 +43,6 @@ def build_app(asked: str = "") -> typer.Typer:
 
 def main() -> None:
     startup.rest_idle_threads()
+    startup.skip_plugin_search()
     startup.collect_seldom()
     build_app(*sys.argv[1:2])(prog_name="geoleaf")

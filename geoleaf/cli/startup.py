@@ -12,6 +12,11 @@ def rest_idle_threads() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # in processor cycles, as a power of two
 
 
+def skip_plugin_search() -> None:
+    """Keep pydantic from looking through every installed package for plugins, of which geoleaf uses none."""
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+
+
 def collect_seldom() -> None:
     """Put off full collections for the rest of the process, and skip the one at its exit."""
     young, middle, _ = gc.get_threshold()

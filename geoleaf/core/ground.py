@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import geopandas as gpd
 import numpy as np
+import shapely
 from pyproj import CRS, Transformer
 
 LONLAT = CRS.from_epsg(4326)
@@ -61,4 +62,7 @@ def local_crs(x: float, y: float, crs: CRS) -> CRS:
 def in_metres(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
     """Shapes in a local plane centred on the first of them."""
     x0, y0, x1, y1 = shapes.iloc[0].bounds
-    return shapes.to_crs(local_crs((x0 + x1) / 2, (y0 + y1) / 2, shapes.crs))
+    plane = local_crs((x0 + x1) / 2, (y0 + y1) / 2, shapes.crs)
+    # `to_crs` would make its own transformer, which the caller's next `reproject` could not use again.
+    moved = shapely.transform(shapes.to_numpy(), lambda xy: reproject(xy, shapes.crs, plane))
+    return gpd.GeoSeries(moved, index=shapes.index, crs=plane, name=shapes.name)

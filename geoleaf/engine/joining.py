@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 
@@ -18,7 +17,7 @@ class Rim(NamedTuple):
 def linked(count: int, pairs: np.ndarray) -> np.ndarray:
     """A group number for each part, shared by all that a chain of pairs leads to."""
     graph = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def matched(views: np.ndarray, pairs: np.ndarray) -> np.ndarray:

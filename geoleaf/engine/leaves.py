@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from geoleaf.core.card import DISEASED_ROLES, NOT_MEASURED, ModelCard
 
@@ -37,8 +37,8 @@ def find_leaves(rgb: np.ndarray, classes: np.ndarray, card: ModelCard) -> Leaves
     lesions = _enclosed_lesions(rgb, is_ground)
     classes[lesions] = next(card.roles.index(role) for role in DISEASED_ROLES if role in card.roles)
     numbers = _pieces((numbers > 0) | lesions)
-    boxes = ndimage.find_objects(numbers)
-    beyond = ndimage.binary_dilation(classes == NOT_MEASURED, border_value=1)
+    boxes = scipy.ndimage.find_objects(numbers)
+    beyond = scipy.ndimage.binary_dilation(classes == NOT_MEASURED, border_value=1)
     counts = np.zeros((len(boxes), len(card.classes)), np.int64)
     centres = np.zeros((len(boxes), 2))
     is_cut = np.zeros(len(boxes), bool)
@@ -74,7 +74,7 @@ def _pieces(mask: np.ndarray) -> np.ndarray:
 
 def _enclosed_lesions(rgb: np.ndarray, is_ground: np.ndarray) -> np.ndarray:
     """Mark the gaps that a leaf encloses, except for holes through which the ground shows."""
-    parts, count = ndimage.label(is_ground)
+    parts, count = scipy.ndimage.label(is_ground)
     is_open = np.zeros(count + 1, bool)
     is_open[np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]])] = True
     sheet = rgb[is_open[parts] & is_ground]

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import gaussian_filter
 
 from geoleaf.core.field import Green, Ground
 from geoleaf.field.colour import Tone, could_be_ground, ramp
 from geoleaf.field.colour_grid import ColourGrid, packed, unpacked
 from geoleaf.field.references import dark_floor
 from geoleaf.field.sampling import FieldSample
+from geoleaf.field.smoothing import smoothed
 from geoleaf.field.zones import Zones
 
 _GRID = ColourGrid(48, 14)
@@ -86,7 +86,7 @@ def crop_colours_at(tables: str | None, offset: Tone) -> CropColours:
 
 def _compare(offset: Tone, first: np.ndarray, second: np.ndarray, second_px: int) -> tuple[np.ndarray, ...]:
     """Each colour's density among the first pixels over its sum in both, and how well that is known."""
-    ours, theirs = (gaussian_filter(_GRID.counts(offset.where(each)), 0.7) for each in (first, second))
+    ours, theirs = (smoothed(_GRID.counts(offset.where(each)), 0.7) for each in (first, second))
     seen_px = ours + theirs
     ours /= max(first.sum(), 1)
     theirs /= max(second_px, 1)

@@ -6,7 +6,7 @@ from geoleaf.core.field import FieldReading, Light
 from geoleaf.field.colour import LINEAR
 from geoleaf.field.crop_colours import learn_crop_colours
 from geoleaf.field.light import find_cast, find_veil, in_daylight
-from geoleaf.field.references import find_green, find_ground, greenest_leaves
+from geoleaf.field.references import find_green, find_ground, greenest_pixels
 from geoleaf.field.sampling import FieldSample
 from geoleaf.field.shade import ShadeLifter, find_shade
 from geoleaf.field.zones import Zones, find_zones
@@ -21,7 +21,7 @@ def learn_field(sample: FieldSample) -> FieldReading:
     light = _find_light(sample, zones)
     sample = _relit(sample, light)
     ground = find_ground(sample, zones)
-    green = find_green(sample, ground)
+    green = find_green(sample, ground, greenest_pixels(sample, ground))
     has_alleys = zones is not None and ground.source == "layout"
     return FieldReading(
         shade=shade,
@@ -34,11 +34,14 @@ def learn_field(sample: FieldSample) -> FieldReading:
 
 def _find_light(sample: FieldSample, zones: Zones | None) -> Light:
     ground = find_ground(sample, zones)
-    cast = find_cast(ground, greenest_leaves(sample, ground))
-    veil = find_veil(sample, find_green(sample, ground), cast)
-    sample = _relit(sample, Light(veil=veil))
-    ground = find_ground(sample, zones)
-    return Light(veil=veil, cast=find_cast(ground, greenest_leaves(sample, ground)))
+    leaves = greenest_pixels(sample, ground)
+    cast = find_cast(ground, leaves)
+    veil = find_veil(sample, find_green(sample, ground, leaves), cast)
+    if any(veil):
+        sample = _relit(sample, Light(veil=veil))
+        ground = find_ground(sample, zones)
+        cast = find_cast(ground, greenest_pixels(sample, ground))
+    return Light(veil=veil, cast=cast)
 
 
 def _relit(sample: FieldSample, light: Light) -> FieldSample:

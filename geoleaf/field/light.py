@@ -1,5 +1,7 @@
 """Finding a survey's haze and white balance, and taking them away."""
 
+import functools
+
 import numpy as np
 
 from geoleaf.core.field import Colour, Green, Ground, Light
@@ -26,7 +28,8 @@ def find_veil(sample: FieldSample, green: Green, cast: float) -> Colour:
     if green.source == "standard" or not len(sample):
         return _CLEAR_AIR
     white = np.exp(cast * _DAYLIGHT)
-    darkest, dark, bright = np.quantile((sample.light / white).min(axis=1), [0.002, 0.04, 0.9]) + 1e-6
+    darkest_band = functools.reduce(np.minimum, (sample.light / white).T)  # far faster than `min`
+    darkest, dark, bright = np.quantile(darkest_band, [0.002, 0.04, 0.9]) + 1e-6
     is_floor = ramp(dark / darkest, 1.2, 1.14)
     if green.source != "field":
         is_floor *= ramp(darkest / bright, 0.69, 0.65)
@@ -34,7 +37,7 @@ def find_veil(sample: FieldSample, green: Green, cast: float) -> Colour:
     return rounded(veil * white) if veil > 0 else _CLEAR_AIR
 
 
-def find_cast(ground: Ground, leaf: Tone | None) -> float:
+def find_cast(ground: Ground, leaves: Tone | None) -> float:
     """Estimate the white balance from the ground.
 
     No soil is blue, so a cool one shows cool light. Many soils are warm, so a warm one shows warm light
@@ -45,7 +48,10 @@ def find_cast(ground: Ground, leaf: Tone | None) -> float:
     cast = float(np.clip(Tone.of(ground.colour).warmth - _USUAL_SOIL_WARMTH, -_MOST_CAST, _MOST_CAST))
     if cast > 0:
         casts = np.linspace(0, cast, 26)
-        hues = np.ones(1) if leaf is None else Tone.of(leaf.light * np.exp(-casts[:, None] * _DAYLIGHT)).hue
+        hues = np.ones(1)
+        if leaves is not None:
+            leaf = Tone(*np.median(leaves, axis=1))
+            hues = Tone.of(leaf.light * np.exp(-casts[:, None] * _DAYLIGHT)).hue
         cast = float(casts[np.argmax(hues >= min(_USUAL_LEAF_HUE, hues.max()))])
     return round(cast, 3)
 

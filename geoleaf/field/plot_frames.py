@@ -41,8 +41,9 @@ class PlotFrames:
         inverses = np.linalg.inv(self._axes)
         typical = inverses[np.argsort(np.abs(np.linalg.det(self._axes)))[len(self) // 2]]
         plot = KDTree(self._centres @ typical).query(xy @ typical, p=np.inf)[1]
-        place = np.einsum("ni,nij->nj", xy - self._centres[plot], inverses[plot]).astype(np.float32)
-        return np.where((np.abs(place) <= REACH).all(axis=1), plot, -1), place
+        offsets = xy - self._centres.take(plot, axis=0)
+        place = np.einsum("ni,nij->nj", offsets, inverses.take(plot, axis=0)).astype(np.float32)
+        return np.where(np.logical_and(*(np.abs(place) <= REACH).T), plot, -1), place
 
 
 def _turned_alike(sides: np.ndarray) -> np.ndarray:

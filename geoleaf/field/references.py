@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import gaussian_filter
 
 from geoleaf.core.field import Green, Ground
 from geoleaf.field.colour import (
@@ -18,6 +17,7 @@ from geoleaf.field.colour import (
 )
 from geoleaf.field.mixing import MixingCurve
 from geoleaf.field.sampling import FieldSample
+from geoleaf.field.smoothing import smoothed
 from geoleaf.field.zones import Zones
 
 STANDARD_GROUND = np.array([1.35, 1.0, 0.7])
@@ -65,9 +65,8 @@ def find_ground(sample: FieldSample, zones: Zones | None) -> Ground:
     return Ground(colour=rounded(colour), spread=round(spread, 4), source="layout" if zones else "colour")
 
 
-def find_green(sample: FieldSample, ground: Ground) -> Green:
-    """Find the colour of a pixel filled with this field's healthy leaves."""
-    leaves = _greenest_pixels(sample, ground)
+def find_green(sample: FieldSample, ground: Ground, leaves: Tone | None) -> Green:
+    """Find the colour of a pixel filled with this field's healthy leaves, from its `greenest_pixels`."""
     if leaves is None:
         level = min(0.7 * ground.colour[1], _USUAL_LEVEL)
         standard = STANDARD_GREEN * level
@@ -86,14 +85,8 @@ def find_green(sample: FieldSample, ground: Ground) -> Green:
     return Green(colour=rounded(_no_bluer_than_a_leaf(green)), spread=round(float(spread), 4), source=source)
 
 
-def greenest_leaves(sample: FieldSample, ground: Ground) -> Tone | None:
-    """Return the colour of the greenest canopy as it is seen, or None if nothing is green."""
-    leaves = _greenest_pixels(sample, ground)
-    return None if leaves is None else Tone(*np.median(leaves, axis=1))
-
-
-def _greenest_pixels(sample: FieldSample, ground: Ground) -> Tone | None:
-    """Pick the leaves of the plant-sized clumps that have most chlorophyll."""
+def greenest_pixels(sample: FieldSample, ground: Ground) -> Tone | None:
+    """Pick the leaves of the plant-sized clumps that have most chlorophyll, if any are green."""
     sample = sample.where(sample.in_plots)
     tone = Tone.of(sample.light + dark_floor(ground))
     soil = Tone.of(ground.colour)
@@ -138,7 +131,7 @@ def _commonest(tone: Tone) -> np.ndarray:
     centre = np.median(colours, axis=0)
     offsets = np.linspace(-1.5, 1.5, 102)
     counts, edges = np.histogramdd(colours, [middle + offsets for middle in centre], weights=weights)
-    peak = np.unravel_index(gaussian_filter(counts, 2.0).argmax(), counts.shape)
+    peak = np.unravel_index(smoothed(counts, 2.0).argmax(), counts.shape)
     return np.array([axis[k : k + 2].mean() for axis, k in zip(edges, peak, strict=True)])
 
 

@@ -53,11 +53,12 @@ class FieldSample:
     @functools.cached_property
     def in_plots(self) -> np.ndarray:
         """Which pixels lie in a plot; all of them if there are no plots."""
-        inside = (self.plot >= 0) & (np.abs(self.place) <= 1).all(axis=1)
+        inside = (self.plot >= 0) & (np.maximum(*np.abs(self.place).T) <= 1)
         return inside if inside.any() else np.ones(len(self), bool)
 
     def where(self, chosen: np.ndarray) -> "FieldSample":
-        return FieldSample(*(getattr(self, each.name)[chosen] for each in fields(self)))
+        rows = np.arange(len(self))[chosen]  # `take` is several times faster than indexing rows
+        return FieldSample(*(getattr(self, each.name).take(rows, axis=0) for each in fields(self)))
 
 
 def pooled(samples: Sequence[FieldSample]) -> FieldSample:

@@ -8,12 +8,12 @@ given the depth of shade that, once lifted, leaves its colours most like those o
 import cv2
 import numpy as np
 import pandas as pd
-from scipy.ndimage import gaussian_filter
 
 from geoleaf.core.field import Shade
 from geoleaf.field.colour import LINEAR, NOISE_FLOOR, Tone, could_be_ground, rounded, to_bytes
 from geoleaf.field.colour_grid import ColourGrid, ColourIndex, packed, unpacked
 from geoleaf.field.sampling import FieldSample
+from geoleaf.field.smoothing import smoothed
 from geoleaf.field.zones import Zones
 
 REACH_PX = 7
@@ -59,7 +59,7 @@ def find_shade(sample: FieldSample, zones: Zones | None) -> Shade | None:
     known = ~np.isnan(depth)
     step = np.rint(depth[known] / _DEPTHS[1]).astype(int)
     lifted = Tone.of(sample.light[known] / gain ** _DEPTHS[step, None] + NOISE_FLOOR)
-    density = gaussian_filter(_GRID.counts(lifted.minus(Tone.of(ground))), 0.6)
+    density = smoothed(_GRID.counts(lifted.minus(Tone.of(ground))), 0.6)
     rarity = -np.log(np.maximum(density / density.max(), np.exp(-_RAREST)))
     shares = np.bincount(step, minlength=len(_DEPTHS)) / len(step)
     return Shade(

@@ -8,10 +8,10 @@ guess is only used to learn which colours go with which, and each place is then 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from geoleaf.field.colour import Tone, robust_spread
 from geoleaf.field.sampling import FieldSample
+from geoleaf.field.smoothing import smoothed
 
 LEAST_PLOTS = 4
 """With fewer, what lies round a plot may be a road or another field rather than its ground."""
@@ -40,7 +40,7 @@ def find_zones(sample: FieldSample) -> Zones | None:
     place = along * (len(_EDGES) + 1) + across
     place_px = np.bincount(place, near)
     usable = near & (place_px[place] >= _LEAST_PIXELS)
-    middle = (np.abs(sample.place) < _MIDDLE).all(axis=1)
+    middle = np.maximum(*np.abs(sample.place).T) < _MIDDLE
     colour = _colour_bins(sample.tone)
     zones = Zones(usable & middle, usable & ~middle)
     for _ in range(2):
@@ -69,4 +69,4 @@ def _colour_bins(tone: Tone) -> np.ndarray:
 
 def _density(colours: np.ndarray) -> np.ndarray:
     counts = np.bincount(colours, minlength=_BINS**3).reshape((_BINS,) * 3)
-    return gaussian_filter(counts / len(colours), 0.6).ravel()
+    return smoothed(counts / len(colours), 0.6).ravel()

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from pathlib import Path
 
-import chardet
-
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import announce
 from geoleaf.files.inputs import note_inputs
@@ -33,6 +31,8 @@ def read_bytes(path: Path) -> bytes:
 
 def encoding_of(content: bytes) -> str | None:
     """Name the likeliest encoding of some text, or None if it is no text."""
+    import chardet  # slow to load, and many surveys have no text to read
+
     return chardet.detect(
         content,
         max_bytes=MAX_BYTES,

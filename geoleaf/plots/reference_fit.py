@@ -7,7 +7,6 @@ what is unique: gaps in the stand, differences between plots, the field's edges 
 import cv2
 import numpy as np
 import scipy
-from scipy import ndimage
 
 from geoleaf.core.grid import Window
 from geoleaf.core.scene import Pixels
@@ -60,7 +59,8 @@ def _unique_detail(pixels: Pixels) -> np.ndarray:
 def _flattened(channel: np.ndarray, fade: np.ndarray) -> np.ndarray:
     shape = [scipy.fft.next_fast_len(side, real=True) for side in channel.shape]
     spectrum = scipy.fft.rfft2((channel - np.average(channel, weights=fade + 1e-9)) * fade, shape)
-    strength = np.sqrt(ndimage.uniform_filter(np.abs(spectrum) ** 2, 3, mode=("wrap", "mirror")).clip(0))
+    power = scipy.ndimage.uniform_filter(np.abs(spectrum) ** 2, 3, mode=("wrap", "mirror"))
+    strength = np.sqrt(power.clip(0))
     waves = (2 * np.pi) ** 2 * (scipy.fft.fftfreq(shape[0])[:, None] ** 2 + scipy.fft.rfftfreq(shape[1]) ** 2)
     band = np.exp(-waves * _FINEST_PX**2 / 2) - np.exp(-waves * _COARSEST_PX**2 / 2)
     flat = spectrum * band.astype(np.float32) / (strength + np.median(strength) + 1e-3)

@@ -1,7 +1,6 @@
 """Whether one plot's edges cut through the crop, where moving it would put them on soil."""
 
 import numpy as np
-from scipy import ndimage
 
 _LEAST_COVER = 0.15
 _ON_CROP, _ON_SOIL = 0.6, 0.25
@@ -20,7 +19,8 @@ def cuts_crop(band: np.ndarray, filled: float) -> bool | None:
     """
     cell = band.shape[1] // 2
     start = cell // 2
-    band = ndimage.convolve1d(band, [0.25, 0.5, 0.25], axis=1, mode="nearest")
+    padded = np.pad(band, ((0, 0), (1, 1)), mode="edge")
+    band = (padded[:, :-2] + 2 * band + padded[:, 2:]) / 4
     profile = band.mean(axis=0)
     own = profile[start : start + cell + 1]
     if np.isnan(own).any() or own.max() < _LEAST_COVER:

@@ -36,11 +36,16 @@ def grid_around(crs: CRS, centre_m: np.ndarray, size_m: np.ndarray, angle_rad: f
 
 def view(ortho: Orthomosaic, grid: Grid, progress: Listener = ignore) -> Pixels:
     """The orthomosaic as it looks on another grid, read a piece at a time."""
+    with ortho.reading():
+        return view_while_reading(ortho, grid, progress)
+
+
+def view_while_reading(ortho: Orthomosaic, grid: Grid, progress: Listener = ignore) -> Pixels:
+    """As `view`, for a caller who takes many within one `ortho.reading()`, and so opens the file once."""
     rgba = np.zeros((grid.height, grid.width, 4), np.uint8)
     parts = list(grid.window.split(_CHUNK_PX))
-    with ortho.reading():
-        for part in tracked(parts, f"Reading {ortho.path.name}", len(parts), progress):
-            rgba[part.slices(grid.window)] = _piece(ortho, grid.cropped(part))
+    for part in tracked(parts, f"Reading {ortho.path.name}", len(parts), progress):
+        rgba[part.slices(grid.window)] = _piece(ortho, grid.cropped(part))
     valid = rgba[..., 3] >= 250
     return Pixels(rgba[..., :3] * valid[..., None], valid)
 

@@ -13,9 +13,6 @@ from geoleaf.plots.polygons import PlotSource
 from geoleaf.plots.trial import load_trial
 from geoleaf.scenes.discovery import find_images
 from geoleaf.scenes.sorting import sort_images
-from geoleaf.survey.frames.frame_survey import FrameSurvey
-from geoleaf.survey.orthomosaics.ortho_survey import OrthoSurvey
-from geoleaf.survey.photos.photo_survey import PhotoSurvey
 from geoleaf.survey.protocol import Survey
 
 
@@ -51,10 +48,17 @@ def open_survey(
     paths = find_images(images, leave_out=filter(None, (options.reference, options.dsm, options.ground)))
     inputs = sort_images(paths, options.expected_kind, progress)
     options.check(inputs.kind)
+    # Each kind's modules load only for a survey of that kind.
     if inputs.kind == "photo":
+        from geoleaf.survey.photos.photo_survey import PhotoSurvey
+
         return inputs.kind, PhotoSurvey(inputs, trial, options, progress)
     if trial is not None and trial.crs is None:
         raise GeoleafError("A field book does not say where the plots are in these images. Add --plots.")
     if inputs.kind == "frame":
+        from geoleaf.survey.frames.frame_survey import FrameSurvey
+
         return inputs.kind, FrameSurvey(inputs, trial, options)
+    from geoleaf.survey.orthomosaics.ortho_survey import OrthoSurvey
+
     return inputs.kind, OrthoSurvey(inputs.rasters, trial, options, progress)

@@ -57,7 +57,8 @@ def test_the_second_process_does_not_outlive_its_input(process):
     assert process.stdout.read() == b""
 
 
-def test_scoring_loads_the_maps_libraries_only_to_write():
-    script = "import sys; from geoleaf import score; print(*sys.modules)"
+def test_scoring_loads_slow_libraries_only_as_it_needs_them():
+    modules = "sys, geoleaf.workflows.score, geoleaf.survey.orthomosaics.ortho_survey"
+    script = f"import {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not set(loaded.split()) & {"matplotlib", "folium"}
+    assert not set(loaded.split()) & {"matplotlib", "folium", "scipy.ndimage", "chardet"}

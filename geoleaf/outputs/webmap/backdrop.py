@@ -89,14 +89,16 @@ class Backdrop:
 
     def _sources(self, grid: Grid) -> dict[MapTile, _Source]:
         """Over one tile, any projection is affine to far less than a pixel."""
-        to_grid = ground.transformer(MERCATOR, grid.crs)
+        to_map = ground.transformer(grid.crs, MERCATOR)
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
         design = np.column_stack([corners * TILE_PX, np.ones(4)])
         step = max(1, min(int(self._pixel_m / max(_mercator_pixel_m(grid)) + 0.01), grid.width, grid.height))
         sources = {}
         for tile in self._tiles:
             across, down = (corners + tile[1:]).T * TILE_PX * self._pixel_m
-            world = np.column_stack(to_grid.transform(self._west + across, self._north - down))
+            world = np.column_stack(
+                to_map.transform(self._west + across, self._north - down, direction="INVERSE")
+            )
             if np.isfinite(world).all():
                 pixels = grid.to_pixels(world)
                 fit = Affine(*np.linalg.lstsq(design, pixels)[0].T.ravel())

@@ -9,10 +9,10 @@ from typing import Protocol
 import numpy as np
 import rasterio
 import rasterio.windows
+import scipy
 from pyproj import CRS
 from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from scipy import ndimage
 
 from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError
@@ -61,15 +61,17 @@ class SurfaceModel:
 
     def __init__(self, heights_m: np.ndarray, cells_from_local: np.ndarray) -> None:
         self._known = np.isfinite(heights_m)
-        nearest = ndimage.distance_transform_edt(~self._known, return_distances=False, return_indices=True)
+        nearest = scipy.ndimage.distance_transform_edt(
+            ~self._known, return_distances=False, return_indices=True
+        )
         self._heights_m, self._cells_from_local = heights_m[tuple(nearest)], cells_from_local
         self.range_m = float(self._heights_m.min()), float(self._heights_m.max())
 
     def heights_m(self, xy: np.ndarray) -> np.ndarray:
-        return ndimage.map_coordinates(self._heights_m, self._cells(xy), float, order=1, mode="nearest")
+        return scipy.ndimage.map_coordinates(self._heights_m, self._cells(xy), float, order=1, mode="nearest")
 
     def is_known(self, xy: np.ndarray) -> np.ndarray:
-        return ndimage.map_coordinates(self._known, self._cells(xy), order=0, mode="grid-constant")
+        return scipy.ndimage.map_coordinates(self._known, self._cells(xy), order=0, mode="grid-constant")
 
     def meet(self, origin: np.ndarray, rays: np.ndarray) -> np.ndarray:
         steps = _per_metre_of_descent(rays)

@@ -22,6 +22,8 @@ _Patch = tuple[int, int, int]
 
 _BLOCK_PX = 512
 _EDGE_SAMPLES = 256
+_LEAST_READ_ROWS = 32
+"""A read costs more than decoding a few more of a small file's strips."""
 _MIN_EDGE_SHARE = 0.005
 _PROBE_ROWS, _MIN_PROBE_PX = 7, 16
 _FILL_COLOURS, _LOSSY_TOLERANCE = (0, 255), 6
@@ -156,7 +158,7 @@ def find_collars(read: Reader, whole: Window, block_rows: int, *, lossy: bool) -
     """The collars whose colour shows at the raster's edge or in its blank margin, beyond stray pixels."""
     right, bottom = whole.x1, whole.y1
     rows = np.unique(np.linspace(0, bottom - 1, _EDGE_SAMPLES).astype(int))
-    by_block = np.split(rows, np.flatnonzero(np.diff(rows // block_rows)) + 1)
+    by_block = np.split(rows, np.flatnonzero(np.diff(rows // max(block_rows, _LEAST_READ_ROWS))) + 1)
     ends = [_column_at(read, x, some) for some in by_block for x in (0, right - 1)]
     sides = Pixels(np.hstack([end.rgb for end in ends]), np.hstack([end.valid for end in ends]))
     edges = [sides, read(Window(0, 0, right, 1)), read(Window(0, bottom - 1, right, bottom))]

@@ -31,7 +31,7 @@ from geoleaf.survey.orthomosaics.cover_only import ROUGH_COVER
 from geoleaf.survey.orthomosaics.field_checks import FieldChecks
 from geoleaf.survey.orthomosaics.heights import Heights
 from geoleaf.survey.orthomosaics.layers import Layer, bare_spots, measure_layer, stack_layers
-from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
+from geoleaf.survey.orthomosaics.row_check import start_row_check
 from geoleaf.survey.placing.edge_check import shift_by_edges
 from geoleaf.survey.protocol import Bench, Findings, ImageFacts
 from geoleaf.traits.fractions import class_columns, combine_orthomosaics
@@ -98,6 +98,7 @@ class OrthoSurvey:
             replace(layer, image=bench.exclusions.masked(layer.image, layer.name, layer.ortho.grid))
             for layer in self._layers
         ]
+        misses_rows = start_row_check(list(self._orthos.values()), self._trial)
         checks = FieldChecks(self._layers, self._trial, self._options.bands)
         bench = checks.with_field(bench)
         is_bare = functools.partial(bare_spots, self._layers, bench)
@@ -131,7 +132,7 @@ class OrthoSurvey:
             )
         return Findings(
             plots,
-            self._with_row_check(measured, bench.progress),
+            self._with_row_check(measured, misses_rows.result(), bench.progress),
             observations,
             inputs=[layer.describe() for layer in self._layers],
             spectra=Views.joined([each.spectra for each in results], bench.meter),
@@ -149,11 +150,11 @@ class OrthoSurvey:
             return ground_grid(list(self._grids.values()), self._options.cell_m)
         return buffered(self._trial, self._options.buffer_m), None
 
-    def _with_row_check(self, measured: pd.DataFrame, progress: Listener) -> pd.DataFrame:
+    def _with_row_check(self, measured: pd.DataFrame, misses_rows: bool, progress: Listener) -> pd.DataFrame:
         if self._trial is None:
             return measured
         orthos = list(self._orthos.values())
-        if not layout_misses_rows(orthos, self._trial):
+        if not misses_rows:
             if (move := shift_by_edges(orthos, self._trial, measured["plant_frac"])) is None:
                 return measured
             progress(Notice(f"The field's edges say that the plots should be moved {move}."))

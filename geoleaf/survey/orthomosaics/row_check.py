@@ -1,9 +1,10 @@
 """A quick look at a few plots, to see whether a layout clearly misses the crop rows."""
 
+import contextlib
 import dataclasses
-import itertools
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import geopandas as gpd
@@ -14,11 +15,10 @@ from affine import Affine
 from geoleaf.core import ground
 from geoleaf.core.grid import Grid
 from geoleaf.core.scene import Pixels
-from geoleaf.core.threads import in_threads
 from geoleaf.plots.cells import cells_of
 from geoleaf.plots.row_misses import clearly_misses, cuts_crop
 from geoleaf.scenes.orthomosaic import Orthomosaic
-from geoleaf.survey.field_view import crop_in, grid_around, view
+from geoleaf.survey.field_view import crop_in, grid_around, view_while_reading
 
 _FEWEST_PLOTS, _MOST_PLOTS, _MOST_TRIES = 4, 16, 48
 _NEIGHBOURS = 80
@@ -36,28 +36,40 @@ class _Patch(NamedTuple):
     pixels_read: float
 
 
-def layout_misses_rows(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> bool:
-    """Whether plot edges run through the crop, with bare furrows or alleys beside them.
+def start_row_check(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame | None) -> Future[bool]:
+    """Find whether plot edges run through the crop, with bare furrows or alleys beside them.
 
-    A layout that is a whole row or plot off still sits on rows: only `align` can find that.
+    The imagery is read at once, and judged in another thread. A layout that is a whole row or plot off still
+    sits on rows: only `align` can find that.
     """
-    if plots.crs is None or len(plots) < _FEWEST_PLOTS:
-        return False
-    seen = itertools.islice(_seen_patches(orthos, plots), _MOST_PLOTS)
-    verdicts = list(in_threads(lambda each: _cuts_crop(*each), seen, None))
-    return any(clearly_misses(list(of_axis)) for of_axis in zip(*verdicts, strict=True))
+    can_tell = plots is not None and plots.crs is not None and len(plots) >= _FEWEST_PLOTS
+    pool = ThreadPoolExecutor(1)
+    answer = pool.submit(_misses_rows, _seen_patches(orthos, plots) if can_tell else [])
+    pool.shutdown(wait=False)
+    return answer
 
 
-def _seen_patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> Iterator[tuple[Pixels, _Patch]]:
+def _seen_patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> list[tuple[Pixels, _Patch]]:
     """Read the patches that the budget pays for, and give those whose plot has imagery."""
     budget = _MOST_PIXELS_READ
-    for ortho, patch in _patches(orthos, plots):
-        if patch.pixels_read > min(budget, _MOST_PIXELS_READ / _FEWEST_PLOTS):
-            continue
-        budget -= patch.pixels_read
-        pixels = view(ortho, patch.grid)
-        if pixels.valid[patch.grid.height // 2, patch.grid.width // 2]:
-            yield pixels, patch
+    seen: list[tuple[Pixels, _Patch]] = []
+    with contextlib.ExitStack() as reads:
+        for ortho, patch in _patches(orthos, plots):
+            if patch.pixels_read > min(budget, _MOST_PIXELS_READ / _FEWEST_PLOTS):
+                continue
+            budget -= patch.pixels_read
+            reads.enter_context(ortho.reading())
+            pixels = view_while_reading(ortho, patch.grid)
+            if pixels.valid[patch.grid.height // 2, patch.grid.width // 2]:
+                seen.append((pixels, patch))
+            if len(seen) == _MOST_PLOTS:
+                break
+    return seen
+
+
+def _misses_rows(seen: list[tuple[Pixels, _Patch]]) -> bool:
+    verdicts = [_cuts_crop(*each) for each in seen]
+    return any(clearly_misses(list(of_axis)) for of_axis in zip(*verdicts, strict=True))
 
 
 def _cuts_crop(pixels: Pixels, patch: _Patch) -> list[bool | None]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import geopandas as gpd
 import numpy as np
+import scipy
 import shapely
 from affine import Affine
-from scipy import ndimage
 
 from geoleaf.core import ground
 from geoleaf.core.events import Listener, ignore
@@ -161,7 +161,8 @@ class Field:
         place = self._place(fit_to_rows(plane.cells, crop, valid, plane.reach, max_shift), plane, look.start)
         if valid[[0, -1]].any() or valid[:, [0, -1]].any():
             return place
-        middle = plane.grid.to_world(np.array([ndimage.center_of_mass(valid)[::-1]]) + 0.5)[0] - self._centre
+        middle_px = np.array([scipy.ndimage.center_of_mass(valid)[::-1]]) + 0.5
+        middle = plane.grid.to_world(middle_px)[0] - self._centre
         return dataclasses.replace(place, cutout_middle=GroundMove(*middle.tolist()))
 
     def by_reference(self, reference: Look, look: Look) -> Place:

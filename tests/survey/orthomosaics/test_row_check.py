@@ -2,14 +2,14 @@ import geopandas as gpd
 import pytest
 
 from geoleaf.scenes.orthomosaic import open_orthomosaic
-from geoleaf.survey.orthomosaics.row_check import layout_misses_rows
+from geoleaf.survey.orthomosaics.row_check import start_row_check
 from tests.support.row_crops import DEAD, SOIL, RowCrop
 
 PATCHY = {(column, range_): (SOIL, DEAD)[column % 2] for column in range(5) for range_ in range(3)}
 
 
 def misses(path, plots):
-    return layout_misses_rows([open_orthomosaic(path)], plots)
+    return start_row_check([open_orthomosaic(path)], plots).result()
 
 
 @pytest.mark.parametrize("rows", [1, 2, 4])
