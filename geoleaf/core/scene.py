@@ -85,7 +85,7 @@ class ArrayImage:
         if valid is None:
             self._pixels = Pixels(rgb, np.ones(rgb.shape[:2], bool))
         else:
-            self._pixels = Pixels(rgb * valid[..., None], valid)
+            self._pixels = Pixels(rgb if valid.all() else rgb * valid[..., None], valid)
 
     def read(self, window: Window) -> Pixels:
         part = window.slices(self.window)

@@ -11,6 +11,7 @@ from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window, scaled_window
 from geoleaf.core.scene import Image, Pixels
 from geoleaf.core.units import format_length
+from geoleaf.engine.blue_ground import without_blue_ground
 
 MAX_ENLARGEMENT = 2.0
 _SLACK = 1.02
@@ -47,7 +48,12 @@ def at_model_scale(
     *,
     is_photo: bool = False,
 ) -> "Resampled":
-    """Resize an image for a model. One of unknown scale follows the card's working size or framing."""
+    """Resize an image for a model. One of unknown scale follows the card's working size or framing.
+
+    A model with a working size is `leaf` or was trained from it, and is shown a photo's blue ground as white.
+    """
+    if is_photo and card.working_px:
+        image = without_blue_ground(image)
     if pixel_size_m is None and card.working_px:
         step = math.sqrt(image.window.width * image.window.height) / card.working_px
         return Resampled(image, (step, step), None)

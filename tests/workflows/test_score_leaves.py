@@ -7,12 +7,12 @@ import pytest
 from PIL import Image
 
 import geoleaf
-from geoleaf.core.card import NOT_MEASURED
 from geoleaf.core.scene import ArrayImage
 from geoleaf.engine.closer_look import closer_look
-from geoleaf.engine.leaves import find_leaves
 from geoleaf.engine.resample import at_model_scale
 from geoleaf.models.store import open_model
+from geoleaf.scenes.camera.metadata import Metadata
+from geoleaf.scenes.camera.scans import scan_gsd_m
 
 CARD = open_model("leaf").card.model_copy(update={"working_px": 500})
 GREEN, BROWN = (70, 130, 50), (85, 50, 25)
@@ -54,23 +54,45 @@ def test_a_sheet_with_no_leaf_gives_an_empty_table(tmp_path):
     assert geoleaf.read(tmp_path / "run").leaves.empty
 
 
-def test_a_leaf_owns_the_lesions_that_it_encloses_but_not_its_holes_or_crumbs():
-    rgb = np.full((100, 200, 3), 250, np.uint8)
-    classes = np.zeros((100, 200), np.uint8)
-    for part, colour, number in [
-        (np.s_[20:80, 10:90], GREEN, 1),
-        (np.s_[30:40, 20:30], (215, 195, 150), 0),  # a pale lesion, taken for ground
-        (np.s_[50:60, 50:70], 250, 0),  # a hole
-        (np.s_[30:70, 150:200], GREEN, 1),  # a leaf that the edge cuts
-        (np.s_[5:8, 120:123], BROWN, 2),  # a crumb
-        (np.s_[90:, :20], 0, NOT_MEASURED),
-    ]:
-        rgb[part] = colour
-        classes[part] = number
-    leaves = find_leaves(rgb, classes, CARD)
-    assert leaves.counts.tolist() == [[0, 60 * 80 - 300, 100, 0], [0, 40 * 50, 0, 0]]
-    assert leaves.is_cut.tolist() == [False, True]
-    assert np.count_nonzero(leaves.classes == 2) == 100
+def test_a_scanned_page_gives_its_scale_and_a_label_on_it_is_no_leaf(tmp_path):
+    page = np.full((1169, 827, 3), 255, np.uint8)
+    page[:400, :520] = sheet()
+    page[900:1000, 200:500] = 250, 230, 90
+    Image.fromarray(page).save(tmp_path / "scan.png", dpi=(100, 100))
+    run = geoleaf.score(tmp_path / "scan.png", tmp_path / "run", per_leaf=True, lesions=True)
+    assert run.images["scale_source"][0] == "dpi"
+    assert run.leaves["area_mm2"].tolist() == pytest.approx([np.pi * 105 * 62 * 0.254**2] * 4, rel=0.06)
+    assert run.images["lesion_count"][0] == 6
+
+
+@pytest.mark.parametrize(
+    ("size", "dpi", "exposure", "gsd_mm"),
+    [
+        ((2550, 3300), 300, None, 25.4 / 300),
+        ((3508, 2480), 300, None, 25.4 / 300),
+        ((1240, 1754), 300, None, None),  # halved, with its old tag
+        ((4000, 3000), 300, None, None),  # a photo from an editor
+        ((3508, 2480), 300, 0.01, None),
+        ((595, 842), 72, None, None),
+    ],
+)
+def test_dots_per_inch_are_believed_only_of_a_whole_page(size, dpi, exposure, gsd_mm):
+    tags = Metadata(size, 1, {"ExposureTime": str(exposure or "")}, (dpi, dpi))
+    assert scan_gsd_m(tags) == (gsd_mm and pytest.approx(gsd_mm / 1000))
+
+
+@pytest.mark.parametrize(
+    ("ground", "is_whitened"), [((30, 70, 170), 1), ((0, 170, 200), 1), ((170, 95, 60), 0)]
+)
+def test_a_blue_ground_is_shown_as_white_even_in_shade(ground, is_whitened):
+    rgb = np.full((500, 500, 3), ground, np.uint8)
+    rgb[100:200, 100:400] //= 2
+    for number, colour in enumerate([GREEN, BROWN, (200, 200, 205), (20, 20, 25)]):
+        rgb[200:400, 100 + 50 * number : 150 + 50 * number] = colour
+    wanted = np.full_like(rgb, 255) if is_whitened else rgb.copy()
+    wanted[200:400, 100:300] = rgb[200:400, 100:300]
+    image = at_model_scale(ArrayImage(rgb), None, CARD, "photo", is_photo=True)
+    assert np.array_equal(image.read(image.window).rgb, wanted)
 
 
 @pytest.mark.parametrize("size", [(150, 200), (1500, 2000)])
@@ -87,3 +109,21 @@ def test_thin_leaves_get_more_pixels_if_the_photo_has_them(side, width, step):
     classes = np.zeros((500, 500), np.uint8)
     classes[100 : 100 + width] = 1
     assert (closer_look(image, classes, CARD) or image).step[0] == pytest.approx(step, rel=0.1)
+
+
+def test_a_leaf_that_gets_its_own_row_gets_more_pixels():
+    image = at_model_scale(ArrayImage(np.zeros((2000, 2000, 3), np.uint8)), None, CARD, "scan")
+    classes = np.zeros((500, 500), np.uint8)
+    classes[100:200] = 1
+    assert closer_look(image, classes, CARD) is None
+    assert closer_look(image, classes, CARD, detached=True).step[0] < 2.2
+
+
+def test_an_enlarged_copy_gets_no_closer_look_than_its_original():
+    blocks = np.random.default_rng(0).integers(0, 255, (100, 100, 3), np.uint8)
+    original = cv2.GaussianBlur(blocks.repeat(5, axis=0).repeat(5, axis=1), (0, 0), 0.7)
+    classes = np.zeros((500, 500), np.uint8)
+    classes[100:110] = 1
+    for zoom in (1, 4):
+        rgb = cv2.resize(original, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        assert closer_look(at_model_scale(ArrayImage(rgb), None, CARD, "photo"), classes, CARD) is None

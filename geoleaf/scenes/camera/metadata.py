@@ -30,6 +30,8 @@ class Metadata:
     """Width and height when upright."""
     orientation: int
     values: dict[str, str]
+    dpi: tuple[float, ...] = ()
+    """Across and down. Cameras and editors write one too, which means nothing."""
 
     @property
     def stored_size(self) -> tuple[int, int]:
@@ -61,7 +63,8 @@ def read_metadata(path: Path) -> Metadata:
         values = _xmp(image)
         with contextlib.suppress(KeyError, TypeError, ValueError, OSError):
             values |= _exif(image)
-        return Metadata(upright_size(image), orientation_of(image), values)
+        dpi = tuple(map(float, image.info.get("dpi", ())))
+        return Metadata(upright_size(image), orientation_of(image), values, dpi)
 
 
 def _exif(image: Image.Image) -> dict[str, str]:

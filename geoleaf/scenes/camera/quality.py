@@ -1,18 +1,13 @@
 """Whether a picture is sharp enough, and well enough exposed, to show lesions."""
 
-import itertools
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from geoleaf.core.scene import Pixels
+from geoleaf.core.blur import measure_blur_px
+from geoleaf.core.scene import ArrayImage, Pixels
 
-_PATCH_PX = 192
-_PATCHES_EACH_WAY = 5
-_PROBE_PX = 2.0
-_LEAST_EDGE = 1.5
-"""Grey levels a pixel, after the probe's blur. A patch with no stronger edge says nothing of sharpness."""
 _BLUR_LIMIT_PX = 2.0
 _BLUR_LIMIT_SHARE = 1 / 1200
 """Of the longer side: a camera with very many pixels is never sharp to the last one."""
@@ -49,7 +44,7 @@ def judge_quality(pixels: Pixels) -> Quality:
     if not len(sample):
         return Quality(None, False, False, False)
     is_false_colour = _is_pink(sample) or _is_one_band(sample) or _is_heat_palette(sample)
-    blur_px = _blur_px(pixels)
+    blur_px = measure_blur_px(ArrayImage(*pixels))
     limit_px = max(_BLUR_LIMIT_PX, _BLUR_LIMIT_SHARE * max(pixels.valid.shape))
     is_blurred = blur_px is not None and blur_px > limit_px
     return Quality(blur_px, is_blurred, _is_badly_exposed(sample), bool(is_false_colour))
@@ -110,37 +105,3 @@ def _bend_over_width(sample: np.ndarray) -> float:
     mean_colour = middles.mean(axis=0)
     strays = np.linalg.norm(np.cross(middles, mean_colour), axis=1) / np.linalg.norm(mean_colour)
     return float(np.sqrt(np.mean(strays**2)) / max(width, 1))
-
-
-def _blur_px(pixels: Pixels) -> float | None:
-    """The median over patches spread across the picture."""
-    starts = [
-        np.unique(np.linspace(0, max(side - _PATCH_PX, 0), _PATCHES_EACH_WAY + 2)[1:-1].astype(int))
-        for side in pixels.valid.shape
-    ]
-    parts = [np.s_[y : y + _PATCH_PX, x : x + _PATCH_PX] for y, x in itertools.product(*starts)]
-    blurs = [_patch_blur_px(pixels.rgb[part]) for part in parts if pixels.valid[part].all()]
-    known = [blur for blur in blurs if blur is not None]
-    return float(np.median(known)) if known else None
-
-
-def _patch_blur_px(rgb: np.ndarray) -> float | None:
-    """Blurring a sharp edge flattens it far more than it does a soft one, whatever the contrast.
-
-    An edge blurred by s has a slope in proportion to 1 / s, and blurs add as squares.
-    """
-    if min(rgb.shape[:2]) < 16:
-        return None
-    grey, noise_px = cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY).astype(np.float32), 0.8
-    fine, soft = (_slopes(cv2.GaussianBlur(grey, (0, 0), sigma)) for sigma in (noise_px, _PROBE_PX))
-    if soft.max() < _LEAST_EDGE:
-        return None
-    squared = np.maximum((fine / np.maximum(soft, 1e-6))[soft > soft.max() / 8] ** 2, 1.01).min()
-    return float(np.sqrt(max((_PROBE_PX**2 - squared * noise_px**2) / (squared - 1), 0)))
-
-
-def _slopes(grey: np.ndarray) -> np.ndarray:
-    """The strongest slopes across, down and along both diagonals. Movement blurs only one way."""
-    across, down = np.gradient(grey[4:-4, 4:-4])
-    directions = np.abs([across, down, (across + down) * 0.5**0.5, (across - down) * 0.5**0.5])
-    return np.sort(directions.reshape(4, -1), axis=1)[:, int(0.998 * across.size)]

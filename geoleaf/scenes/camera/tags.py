@@ -12,6 +12,7 @@ from typing import NamedTuple
 from geoleaf.scenes.camera.lens import Lens
 from geoleaf.scenes.camera.lens_tags import lens_from_tags, was_turned
 from geoleaf.scenes.camera.metadata import Metadata, read_metadata
+from geoleaf.scenes.camera.scans import scan_gsd_m
 from geoleaf.scenes.camera.vendors import SENSOR_TAGS, VENDORS, Vendor
 
 PHONE_ERROR_M = 5.0
@@ -64,6 +65,7 @@ class CameraTags:
     height_m: float | None
     """Above the take-off point."""
     field_book_id: str | None
+    scan_gsd_m: float | None
 
 
 def read_tags(path: Path) -> CameraTags:
@@ -85,6 +87,7 @@ def read_tags(path: Path) -> CameraTags:
         attitude=_attitude(tags, vendor) if vendor else None,
         height_m=tags.number(*vendor.height) if vendor else None,
         field_book_id=_field_book_id(tags.text("UserComment")),
+        scan_gsd_m=scan_gsd_m(tags),
     )
 
 

@@ -16,7 +16,7 @@ from geoleaf.scenes.photos.block import find_block
 from geoleaf.scenes.photos.pole import Pole, find_poles
 
 BLOCK_SIDE_M = 0.0254
-ScaleSource = Literal["gsd", "marker", "block", "distance"]
+ScaleSource = Literal["gsd", "marker", "block", "distance", "dpi"]
 PoleState = Literal["held", "bare"]
 _HIDDEN_OBJECT_SHARE = 0.04
 _CARD_SIDES = 1 + 2 * marker.CARD_MARGIN_CELLS / marker.CELLS
@@ -73,6 +73,7 @@ class Photo(DecodedPicture):
             (options.gsd_m, "gsd"),
             (seen.gsd_m, seen.report.source),
             (options.gsd_by_distance_m(picture), "distance"),
+            (picture.tags.scan_gsd_m, "dpi"),
         ]
         gsd_m, source = next((each for each in scales if each[0]), (None, None))
         self.pixel_size_m = (gsd_m, gsd_m) if gsd_m else None

@@ -8,10 +8,10 @@ import pandas as pd
 
 from geoleaf.core.card import DISEASED_ROLES, NOT_MEASURED, ModelCard
 from geoleaf.core.columns import PLOT_ID
-from geoleaf.core.errors import GeoleafError
+from geoleaf.core.errors import GeoleafError, counted
 from geoleaf.engine.leaves import Leaves, find_leaves
 from geoleaf.engine.resample import Resampled
-from geoleaf.survey.pictures.reading import ImageRow, Reading
+from geoleaf.survey.pictures.reading import ImageRow, Reading, record_lesions
 from geoleaf.traits.fractions import fractions_of
 
 _OF_THE_GROUND = ["plant_frac", "green_cover"]
@@ -37,7 +37,17 @@ def read_leaves(reading: Reading, row: ImageRow, card: ModelCard) -> tuple[Readi
     leaves = find_leaves(image.read(image.window).rgb, reading.classes, card)
     row.leaves = _leaf_rows(leaves, image, card)
     row.counts = np.bincount(leaves.classes.ravel(), minlength=NOT_MEASURED)[: len(card.classes)]
-    return replace(reading, classes=leaves.classes), leaves.centres * image.step
+    if leaves.n_labels:
+        row.notes.append(f"{counted(leaves.n_labels, 'label or ruler', 'labels or rulers')} left out")
+    reading = replace(reading, classes=leaves.classes)
+    if (lesions := reading.lesions) is not None:
+        on_leaves = [
+            (leaves.classes[y0:y1, x0:x1] == number).any()
+            for number, (x0, y0, x1, y1) in zip(lesions.classes, lesions.boxes, strict=True)
+        ]
+        reading = replace(reading, lesions=lesions[np.array(on_leaves, bool)])
+        record_lesions(reading, row, card)
+    return reading, leaves.centres * image.step
 
 
 def _leaf_rows(leaves: Leaves, image: Resampled, card: ModelCard) -> pd.DataFrame:
@@ -51,7 +61,7 @@ def _leaf_rows(leaves: Leaves, image: Resampled, card: ModelCard) -> pd.DataFram
     }
     fractions = fractions_of(leaves.counts, card).drop(columns=_OF_THE_GROUND)
     table = pd.concat([pd.DataFrame(sizes), fractions], axis=1)
-    return table.assign(x_px=x_px, y_px=y_px, flags=np.where(leaves.is_cut, "partial", ""))
+    return table.assign(x_px=x_px, y_px=y_px, flags=pd.Series(map(";".join, leaves.flags), dtype=str))
 
 
 def leaves_table(rows: Sequence[ImageRow]) -> pd.DataFrame:

@@ -198,7 +198,7 @@ class PhotoSurvey:
             row.flag("unreadable", photo)
             return row, None
         photo.plot_id = match.plot_id
-        reading = read_picture(photo, NO_SHAPES, row, bench)
+        reading = read_picture(photo, NO_SHAPES, row, bench, detached=self._options.per_leaf)
         if reading is None or row.counts is None:
             return row, photo.scale
         numbered = np.empty((0, 2))

@@ -105,8 +105,13 @@ def overlay_file(image: str) -> str:
     return "/".join([OVERLAYS_FOLDER, *below]) + OVERLAY_ENDING
 
 
-def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench: Bench) -> Reading | None:
-    """Measure the whole picture, and these shapes in its pixels. If it cannot be, `row` says why."""
+def read_picture(
+    scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench: Bench, *, detached: bool = False
+) -> Reading | None:
+    """Measure the whole picture, and these shapes in its pixels. If it cannot be, `row` says why.
+
+    `detached` says that it shows picked leaves, which are each to be measured.
+    """
     row.gsd_m, row.quality = scene.pixel_size_m and scene.pixel_size_m[0], judge_quality(scene.pixels)
     if reason := bench.exclusions.pictures.get(row.image):
         row.flag(EXCLUDED, reason)
@@ -124,7 +129,7 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     image = bench.exclusions.masked(image, row.image)
     row.notes += filter(None, [bench.exclusions.note_on(row.image)])
     classes, seen, finder = _segment(scene, image, shapes, row.image, bench)
-    if closer := closer_look(image, classes, bench.card):
+    if closer := closer_look(image, classes, bench.card, detached=detached):
         image = closer
         classes, seen, finder = _segment(scene, image, shapes, row.image, bench)
     if not len(seen.plots):
@@ -136,13 +141,20 @@ def read_picture(scene: DecodedPicture, shapes: np.ndarray, row: ImageRow, bench
     for flag in row.quality.flags + ["no_scale"] * (row.gsd_m is None):
         row.flag(flag)
     lesions = finder.finish()[0] if finder else None
-    if lesions is not None:
-        gsd_m = image.gsd_m or np.nan
-        rows = lesion_rows(lesions, bench.card, row.image, image.step, gsd_m)
-        row.tally = tally(rows, np.zeros(len(rows), int), seen.counts[-1:].sum(axis=1) * gsd_m**2, bench.card)
-        row.lesions = rows if scene.kind == "photo" else None
     asked_for = Observations(seen.plots[:-1], seen.counts[:-1], seen.coverage[:-1], seen.sums[:-1])
-    return Reading(scene, image, classes, asked_for, lesions)
+    reading = Reading(scene, image, classes, asked_for, lesions)
+    record_lesions(reading, row, bench.card)
+    return reading
+
+
+def record_lesions(reading: Reading, row: ImageRow, card: ModelCard) -> None:
+    """Give a measured picture's row its lesions, if they were counted."""
+    if reading.lesions is None or row.counts is None:
+        return
+    gsd_m = reading.image.gsd_m or np.nan
+    rows = lesion_rows(reading.lesions, card, row.image, reading.image.step, gsd_m)
+    row.tally = tally(rows, np.zeros(len(rows), int), row.counts.sum(keepdims=True) * gsd_m**2, card)
+    row.lesions = rows if reading.scene.kind == "photo" else None
 
 
 def _segment(
