@@ -43,6 +43,9 @@ def open_session(path: Path, providers: list[str]) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it keeps a buffer for every tile shape it has seen
+    # These two free each tensor at its last use and keep the file's order, which lowers the peak of memory.
+    options.enable_mem_reuse = False
+    options.execution_order = ort.ExecutionOrder.PRIORITY_BASED
     options.log_severity_level = 4
     try:
         stored = path.read_bytes()
