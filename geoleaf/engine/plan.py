@@ -27,7 +27,7 @@ class Metering(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """A cell of the image's lattice of cores, and the plots whose bounds reach into it."""
+    """A cell of a lattice of cores, and the plots whose bounds reach into it."""
 
     core: Window
     plots: np.ndarray

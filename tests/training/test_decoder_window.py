@@ -1,4 +1,5 @@
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
@@ -45,3 +46,9 @@ def test_a_part_of_a_tile_gets_the_same_answer_as_in_the_whole(tmp_path, network
     for part in PARTS:
         assert np.allclose(segmenter.probabilities(RGB, part), whole[:, *part], atol=1e-5)
         assert np.array_equal(segmenter.segment(RGB, part), whole.argmax(axis=0)[part])
+
+    # Deepness takes only a model with one input, and reads the size of its answer from the file.
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx", providers=["CPUExecutionProvider"])
+    assert [each.name for each in session.get_inputs()] == ["rgb"]
+    scores = session.run(None, {"rgb": np.zeros((1, 3, 512, 512), np.float32)})[0]
+    assert session.get_outputs()[0].shape[1:] == list(scores.shape[1:]) == [4, 512, 512]
