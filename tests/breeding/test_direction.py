@@ -92,3 +92,9 @@ def test_only_a_disease_shows_its_healthy_end_by_the_way_it_moves(analyse, score
     assert season.record.rises_with_disease == (rises if is_disease else None)
     assert season.plots["raudpc"].notna().all() == (is_disease and rises)
     assert season.plots["audpc"][0] == 5 * sum(scores)
+
+
+@pytest.mark.parametrize(("first", "rises"), [(0, True), (20, None)], ids=["an epidemic", "a height"])
+def test_a_lone_letter_is_a_disease_only_if_it_starts_from_nothing(analyse, first, rises):
+    table = pd.DataFrame({"plot": ["a", "b"], "H_45": [first, 25], "H_60": [60, 80]})
+    assert analyse(table, geoleaf.season, trait="H").record.rises_with_disease is rises
