@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial import KDTree
+import scipy
 
 
 class Rim(NamedTuple):
@@ -16,8 +15,8 @@ class Rim(NamedTuple):
 
 def linked(count: int, pairs: np.ndarray) -> np.ndarray:
     """A group number for each part, shared by all that a chain of pairs leads to."""
-    graph = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return sparse.csgraph.connected_components(graph, directed=False)[1]
+    graph = scipy.sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def matched(views: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -35,6 +34,7 @@ def matched(views: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 def touching(one: Rim, other: Rim, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of owners whose points come within reach, and at how many points each pair does."""
-    near = KDTree(one.points).sparse_distance_matrix(KDTree(other.points), reach, output_type="ndarray")
+    tree, other_tree = (scipy.spatial.KDTree(rim.points) for rim in (one, other))
+    near = tree.sparse_distance_matrix(other_tree, reach, output_type="ndarray")
     pairs = np.column_stack([one.owners[near["i"]], other.owners[near["j"]]])
     return np.unique(pairs, axis=0, return_counts=True)

@@ -1,10 +1,12 @@
 """An image at the GSD that a model works at."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
+import scipy
 import shapely
-from scipy import sparse
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
@@ -47,7 +49,7 @@ def at_model_scale(
     name: str,
     *,
     is_photo: bool = False,
-) -> "Resampled":
+) -> Resampled:
     """Resize an image for a model. One of unknown scale follows the card's working size or framing.
 
     A model with a working size is `leaf` or was trained from it, and is shown a photo's blue ground as white.
@@ -117,7 +119,7 @@ class Resampled:
         return Pixels((_blend(source.rgb, across, down) * gain + 0.5).astype(np.uint8), valid[..., 0])
 
 
-def _weights(start: int, stop: int, step: float, native_size: int) -> tuple[sparse.csr_array, int]:
+def _weights(start: int, stop: int, step: float, native_size: int) -> tuple[scipy.sparse.csr_array, int]:
     """The weight of native pixels in each of ours along one axis, and the first native pixel used."""
     # The overlap with a box at least one native pixel wide: a narrower step makes this bilinear.
     reach = max(step, 1.0) / 2
@@ -127,10 +129,10 @@ def _weights(start: int, stop: int, step: float, native_size: int) -> tuple[spar
     rows, columns = np.nonzero(overlap > 0)
     sources = taps[rows, columns].clip(0, native_size - 1)
     weights = (overlap[rows, columns] / (2 * reach)).astype(np.float32)
-    return sparse.csr_array((weights, (rows, sources - sources.min()))), int(sources.min())
+    return scipy.sparse.csr_array((weights, (rows, sources - sources.min()))), int(sources.min())
 
 
-def _blend(pixels: np.ndarray, across: sparse.csr_array, down: sparse.csr_array) -> np.ndarray:
+def _blend(pixels: np.ndarray, across: scipy.sparse.csr_array, down: scipy.sparse.csr_array) -> np.ndarray:
     height, width, bands = pixels.shape
     rows = (down @ pixels.reshape(height, -1).astype(np.float32)).reshape(-1, width, bands)
     columns = across @ rows.transpose(1, 0, 2).reshape(width, -1)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from geoleaf.field.colour import Tone
 
 _POINTS = 400
+_BATCH = 200
+"""So many colours' products stay in the processor's cache, and are too few for BLAS to thread."""
 _LONGEST = 1.5
 """Distances are measured against the curve's length, up to this: a redder soil makes no leaf healthier."""
 _SHORTEST_SHARE = 0.35
@@ -51,14 +52,21 @@ class MixingCurve:
         self._points = np.column_stack(tones[:2])
         steps = np.gradient(self._points, axis=0)
         self._normals = steps[:, ::-1] * (-1, 1)
-        self._tree = KDTree(self._points)
         self.length = float(np.hypot(*Tone.of(green).minus(self._ground)[:2]).clip(0.1, _LONGEST))
 
     def mixture(self, tone: Tone) -> Mixture:
         colours = np.stack(tone[:2], axis=-1)
-        gap, nearest = self._tree.query(colours)
-        side = ((colours - self._points[nearest]) * self._normals[nearest]).sum(axis=-1)
-        aside = np.copysign(gap, side)
+        nearest = self._nearest(colours.reshape(-1, 2)).reshape(colours.shape[:-1])
+        offsets = colours - self._points[nearest]
+        side = (offsets * self._normals[nearest]).sum(axis=-1)
+        aside = np.copysign(np.linalg.norm(offsets, axis=-1), side)
         distance = np.hypot(*tone.minus(self._ground)[:2])
         scale = distance.clip(_SHORTEST_SHARE * self.length, self.length)
         return Mixture(self._shares[nearest], aside, distance, scale)
+
+    def _nearest(self, colours: np.ndarray) -> np.ndarray:
+        """Number each colour's nearest point, which has the greatest `colour . point - point . point / 2`."""
+        weights = np.vstack([self._points.T, -(self._points**2).sum(axis=1) / 2])
+        terms = np.column_stack([colours, np.ones(len(colours))])
+        batches = np.array_split(terms, len(terms) // _BATCH + 1)
+        return np.concatenate([(batch @ weights).argmax(axis=1) for batch in batches])

@@ -1,13 +1,15 @@
 """Where a point lies in its plot, in terms that are the same for every plot of a trial."""
 
 import numpy as np
+import scipy
 import shapely
-from scipy.spatial import KDTree
 
 from geoleaf.core.grid import Window
 
 REACH = np.array([2.0, 2.0])
 """How far a plot's surroundings go along and across it, in half lengths and half widths from its centre."""
+_MOST_COMPARED = 64
+"""Comparing a sample with so many plots in turn is quicker than loading SciPy's tree."""
 
 
 class PlotFrames:
@@ -40,10 +42,30 @@ class PlotFrames:
             return np.full(len(xy), -1), np.zeros((len(xy), 2), np.float32)
         inverses = np.linalg.inv(self._axes)
         typical = inverses[np.argsort(np.abs(np.linalg.det(self._axes)))[len(self) // 2]]
-        plot = KDTree(self._centres @ typical).query(xy @ typical, p=np.inf)[1]
+        plot = _nearest(xy @ typical, self._centres @ typical)
         offsets = xy - self._centres.take(plot, axis=0)
         place = np.einsum("ni,nij->nj", offsets, inverses.take(plot, axis=0)).astype(np.float32)
         return np.where(np.logical_and(*(np.abs(place) <= REACH).T), plot, -1), place
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Number each point's nearest centre, by the greater of the distances along the two axes.
+
+    The tree settles ties, so that the answer does not depend on which way it was found.
+    """
+    if len(centres) <= _MOST_COMPARED:
+        x, y = np.ascontiguousarray(points.T)
+        nearest = np.zeros(len(points), np.intp)
+        least = np.full(len(points), np.inf)
+        is_tied = np.zeros(len(points), bool)
+        for number, (centre_x, centre_y) in enumerate(centres):
+            distance = np.maximum(np.abs(x - centre_x), np.abs(y - centre_y))
+            np.putmask(nearest, distance < least, number)
+            np.copyto(is_tied, distance == least, where=distance <= least)
+            np.minimum(least, distance, out=least)
+        if not is_tied.any():
+            return nearest
+    return np.asarray(scipy.spatial.KDTree(centres).query(points, p=np.inf)[1])
 
 
 def _turned_alike(sides: np.ndarray) -> np.ndarray:

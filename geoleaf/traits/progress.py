@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from geoleaf.core.scales import Scale
 
@@ -57,5 +57,5 @@ def _infection_rate(days: np.ndarray, shares: np.ndarray) -> float:
     if not unfinished.any():
         return math.nan
     rise = slice(max(np.argmax(started) - 1, 0), len(shares) - np.argmax(unfinished[::-1]) + 1)
-    t, y = days[rise], logit(np.clip(shares[rise], _NEAREST_TO_AN_END, 1 - _NEAREST_TO_AN_END))
+    t, y = days[rise], scipy.special.logit(np.clip(shares[rise], _NEAREST_TO_AN_END, 1 - _NEAREST_TO_AN_END))
     return float((t - t.mean()) @ (y - y[0]) / np.sum((t - t.mean()) ** 2))

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from geoleaf.core.card import ModelCard
 from geoleaf.core.columns import PLOT_ID
@@ -33,8 +32,10 @@ class Views(NamedTuple):
         places = pd.Index(plot_ids).get_indexer(pd.Index(self.plot_ids))
         used = np.flatnonzero((places >= 0) & (self.sums[:, 0] > 0))
         shares = self.weights[used] / self.sums[used, 0]
-        adder = sparse.csr_array((shares, (places[used], used)), shape=(len(plot_ids), len(self.sums)))
-        return np.asarray(adder @ self.sums)
+        totals = np.zeros((len(plot_ids), self.sums.shape[1]))
+        for total, column in zip(totals.T, self.sums.T, strict=True):
+            total[:] = np.bincount(places[used], shares * column[used], len(total))
+        return totals
 
 
 def mean_columns(sums: np.ndarray, meter: Meter, card: ModelCard) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The ground under a canopy, as a smooth surface through points where it shows."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 LEAST_POINTS = 4
 _NEIGHBOURS = 24
@@ -46,7 +46,7 @@ class Terrain:
         return np.asarray(self._tree.query(xy)[0])
 
     def _fit(self, points: np.ndarray) -> None:
-        self._tree = KDTree(points[:, :2])
+        self._tree = scipy.spatial.KDTree(points[:, :2])
         self.usual_level_m = float(np.median(points[:, 2]))
         self._centre = points[:, :2].mean(axis=0)
         terms = _with_ones(points[:, :2] - self._centre)

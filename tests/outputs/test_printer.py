@@ -61,4 +61,4 @@ def test_scoring_loads_slow_libraries_only_as_it_needs_them():
     modules = "sys, geoleaf.workflows.score, geoleaf.survey.orthomosaics.ortho_survey"
     script = f"import {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not set(loaded.split()) & {"matplotlib", "folium", "scipy.ndimage", "chardet"}
+    assert not set(loaded.split()) & {"matplotlib", "folium", "scipy.sparse", "scipy.special", "chardet"}

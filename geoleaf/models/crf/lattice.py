@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.linalg import helmert
+import scipy
 
 _CHUNK = 1 << 15
 """Points that are placed at a time: few enough for the working arrays to stay in the CPU's cache."""
@@ -39,7 +38,7 @@ class Lattice:
             corners[chunk] = own[corners[chunk]]
         starts = np.arange(0, corners.size + 1, n_corners, dtype=np.int32)
         # One spare corner, always zero, is the last: the -1 of a missing neighbour points at it.
-        self._shares = sparse.csr_array(
+        self._shares = scipy.sparse.csr_array(
             (weights.ravel(), corners.ravel(), starts), (n_points, len(every) + 1)
         )
         index = pd.Index(every)
@@ -66,7 +65,7 @@ def _simplices(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the names of the corners round each point, and its barycentric weights: both (corners, n)."""
     n_corners = len(points) + 1
     # Into the plane whose coordinates sum to zero, at the scale where the three stages blur by 1 in all.
-    onto_plane = (helmert(n_corners).T * math.sqrt(2 / 3)).astype(np.float32)
+    onto_plane = (scipy.linalg.helmert(n_corners).T * math.sqrt(2 / 3)).astype(np.float32)
     lifted = np.einsum("cd,dn->cn", onto_plane, points)
     nearest = np.rint(lifted)
     rank = _ranks(lifted - nearest) + nearest.sum(axis=0).astype(np.int8)
