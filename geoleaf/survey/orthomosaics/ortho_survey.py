@@ -98,7 +98,9 @@ class OrthoSurvey:
             replace(layer, image=bench.exclusions.masked(layer.image, layer.name, layer.ortho.grid))
             for layer in self._layers
         ]
-        misses_rows = start_row_check(list(self._orthos.values()), self._trial)
+        check_rows = functools.partial(start_row_check, list(self._orthos.values()), self._trial)
+        # A first pass leaves a core free for the check. A network's tiles need the memory that it takes.
+        started = check_rows() if bench.card.reads_field else None
         checks = FieldChecks(self._layers, self._trial, self._options.bands)
         bench = checks.with_field(bench)
         is_bare = functools.partial(bare_spots, self._layers, bench)
@@ -132,7 +134,7 @@ class OrthoSurvey:
             )
         return Findings(
             plots,
-            self._with_row_check(measured, misses_rows.result(), bench.progress),
+            self._with_row_check(measured, (started or check_rows()).result(), bench.progress),
             observations,
             inputs=[layer.describe() for layer in self._layers],
             spectra=Views.joined([each.spectra for each in results], bench.meter),
