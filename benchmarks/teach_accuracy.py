@@ -66,9 +66,7 @@ class Seen:
 
     def mistakes(self, lesson: Lesson | None) -> np.ndarray:
         """Mark the pixels of the mask that get a wrong class."""
-        classes = self._features.base
-        if lesson:
-            classes = lesson.classes(self._features.flat()).reshape(classes.shape)
+        classes = lesson.classes(self._features) if lesson else self._features.base
         classes = cv2.resize(classes, self.mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return self._allowed[self.mask] >> classes & 1 == 0
 

@@ -10,6 +10,7 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
 from geoleaf.core.segmenter import WHOLE, Part, TileShape
+from geoleaf.models.gist import has_gist, with_gist_output
 from geoleaf.models.most_likely import most_likely
 from geoleaf.models.onnx_sides import free_sides
 from geoleaf.models.onnx_window import WINDOW_INPUT, WINDOW_KEY, WindowRule
@@ -38,7 +39,7 @@ def providers_for(device: str) -> list[str]:
     return [wanted[device]]
 
 
-def open_session(path: Path, providers: list[str]) -> ort.InferenceSession:
+def open_session(path: Path, providers: list[str], *, with_gist: bool = False) -> ort.InferenceSession:
     """Open a session that uses one core a call: a call per worker beats one spread over the cores."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -50,8 +51,9 @@ def open_session(path: Path, providers: list[str]) -> ort.InferenceSession:
     try:
         stored = path.read_bytes()
         freed = free_sides(stored)
+        changed = with_gist_output(freed) if with_gist else freed
         # Others' files are opened by name, because their weights may lie in a second file.
-        return ort.InferenceSession(str(path) if freed == stored else freed, options, providers=providers)
+        return ort.InferenceSession(str(path) if changed == stored else changed, options, providers=providers)
     except Exception as error:  # the runtime's errors share no narrower base
         raise GeoleafError(f"{path} could not be loaded as ONNX: {error}. Export it again.") from error
 
@@ -80,7 +82,7 @@ class OnnxSegmenter:
     def __init__(self, path: Path, card: ModelCard, providers: list[str], *, normalise: bool) -> None:
         self.card = card
         self._path = path
-        self._session = open_session(path, providers)
+        self._session = open_session(path, providers, with_gist=has_gist(card))
         self.device = self._session.get_providers()[0].removesuffix("ExecutionProvider").lower()
         self._input = self._session.get_inputs()[0]
         self._normalise = normalise and (card.mean, card.std) != ((0, 0, 0), (1, 1, 1))
@@ -93,7 +95,7 @@ class OnnxSegmenter:
         self.window_rule = WindowRule.from_text(metadata[WINDOW_KEY]) if has_window else None
 
     def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
-        scores = self._finite_scores(rgb, part)
+        scores, _ = self._finite_scores(rgb, part)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
             return (scores[0] >= (self._threshold or 0.5)).view(np.uint8)
         classes = most_likely(scores)
@@ -102,15 +104,11 @@ class OnnxSegmenter:
         return classes
 
     def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
-        """Give a tile's probabilities. Scores that do not sum to 1 are logits, and go through a softmax."""
-        scores = self._finite_scores(rgb, part).astype(np.float32, copy=False)
-        if len(scores) == 1:
-            second = np.interp(scores, [0, self._threshold or 0.5, 1], [0, 0.5, 1]).astype(np.float32)
-            return np.concatenate([1 - second, second])
-        if scores.min() >= 0 and np.abs(scores.sum(axis=0) - 1).max() < 0.01:
-            return scores
-        odds = np.exp(scores - scores.max(axis=0))
-        return odds / odds.sum(axis=0)
+        return self.probabilities_and_gist(rgb, part)[0]
+
+    def probabilities_and_gist(self, rgb: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray | None]:
+        scores, gist = self._finite_scores(rgb, part)
+        return self._as_probabilities(scores.astype(np.float32, copy=False)), gist
 
     def rest(self) -> None:
         """Ask the runtime to shrink its working memory, which it otherwise keeps at its largest."""
@@ -120,13 +118,25 @@ class OnnxSegmenter:
             options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
             self._scores(np.zeros((side, side, 3), np.uint8), WHOLE, options)
 
-    def _finite_scores(self, rgb: np.ndarray, part: Part) -> np.ndarray:
-        scores = self._scores(rgb, part)
+    def _as_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Scores that do not sum to 1 are logits, and go through a softmax."""
+        if len(scores) == 1:
+            second = np.interp(scores, [0, self._threshold or 0.5, 1], [0, 0.5, 1]).astype(np.float32)
+            return np.concatenate([1 - second, second])
+        if scores.min() >= 0 and np.abs(scores.sum(axis=0) - 1).max() < 0.01:
+            return scores
+        odds = np.exp(scores - scores.max(axis=0))
+        return odds / odds.sum(axis=0)
+
+    def _finite_scores(self, rgb: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray | None]:
+        scores, gist = self._scores(rgb, part)
         if not np.isfinite(scores.max()):
             raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")
-        return scores
+        return scores, gist
 
-    def _scores(self, rgb: np.ndarray, part: Part, options: ort.RunOptions | None = None) -> np.ndarray:
+    def _scores(
+        self, rgb: np.ndarray, part: Part, options: ort.RunOptions | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         batch = np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)
         if self._normalise:
             batch -= np.array(self.card.mean, np.float32)[:, None, None]
@@ -138,7 +148,7 @@ class OnnxSegmenter:
             scored = self.window_rule.around(wanted, scored)
             inputs[WINDOW_INPUT] = np.array([scored.y0, scored.x0, scored.y1, scored.x1], np.int64)
         try:
-            scores = self._session.run(None, inputs, options)[0]
+            scores, *others = self._session.run(None, inputs, options)
         except Exception as error:
             raise GeoleafError(f"{self._path} failed on a tile of {rgb.shape[:2]} pixels: {error}") from error
         n_classes = len(self.card.classes)
@@ -148,4 +158,6 @@ class OnnxSegmenter:
                 f"{self._path} gave scores shaped {scores.shape} for a tile shaped {batch.shape}. "
                 f"It must give one score per pixel for each of its {n_classes} classes."
             )
-        return np.asarray(scores[0, :, *wanted.slices(scored)])
+        # A copy, because the runtime cannot give back memory that an output still holds.
+        gist = others[0][0].copy() if others and has_gist(self.card) else None
+        return np.asarray(scores[0, :, *wanted.slices(scored)]), gist

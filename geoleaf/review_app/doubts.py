@@ -23,11 +23,12 @@ _PLACES = 48
 _LEAST_PLACES_A_SURVEY = 6
 _PLACES_A_PICTURE = 3
 _SIDE_PX = 96
+_PIXEL_STEP = 11
 _OFFERED = 12
 
 
 class Place(NamedTuple):
-    """A square of an image, in its own pixels, with the features of its valid pixels."""
+    """A square of an image, in its own pixels, with the features of some of its valid pixels."""
 
     survey: ScoredSurvey
     image: str
@@ -42,7 +43,7 @@ class Place(NamedTuple):
         """
         if lesson is None:
             return self.base_doubt
-        logits = lesson.logits(self.pixels.planes)
+        logits = lesson.logits(self.pixels)
         odds = np.exp(logits - logits.max(axis=0))
         chosen = np.take_along_axis(odds, lesson.classes(self.pixels)[None].astype(np.intp), 0)
         return float(1 - (chosen / odds.sum(axis=0)).mean())
@@ -82,7 +83,8 @@ class Doubts:
                 rgb, part, _ = read_with_halo(scaled, window, base.card)
                 doubt = 1 - tile_probabilities(base, rgb)[:, *part].max(axis=0)[valid].mean()
                 bounds = tuple(np.multiply(window, scaled.step * 2).tolist())
-                yield Place(survey, image, bounds, features.flat().take(np.flatnonzero(valid)), float(doubt))
+                pixels = features.at(*np.argwhere(valid)[::_PIXEL_STEP].T)
+                yield Place(survey, image, bounds, pixels, float(doubt))
 
 
 def _windows(image: Resampled, plots: np.ndarray, count: int, rng: np.random.Generator) -> list[Window]:

@@ -19,7 +19,7 @@ from geoleaf.files.atomic import staged_folder, written_files
 from geoleaf.files.review_folder import ReviewFolder, stamp
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import CARD_FILE, Model, open_model
-from geoleaf.models.taught.features import Features
+from geoleaf.models.taught.features import Described
 from geoleaf.models.taught.lesson import Lesson
 from geoleaf.review_app.base_model import REVIEWED
 from geoleaf.review_app.surveys import ScoredSurvey
@@ -183,12 +183,12 @@ class Teacher:
     def _class_block(self, version: object, survey: ScoredSurvey, image: str, x: int, y: int) -> np.ndarray:
         features, valid = self._features(survey, image, x, y)
         lesson = self._learned.lesson
-        classes = lesson.classes(features.flat()).reshape(valid.shape) if lesson else features.base
+        classes = lesson.classes(features) if lesson else features.base
         return np.where(valid, classes, np.uint8(NOT_MEASURED))
 
     def _describe_block(
         self, survey: ScoredSurvey, image: str, x: int, y: int
-    ) -> tuple[Features, np.ndarray]:
+    ) -> tuple[Described, np.ndarray]:
         scaled = self.scaled(survey, image)
         window = Window(*(_BLOCK_PX * side for side in (x, y, x + 1, y + 1))).clipped(scaled.window)
         return describe_window(scaled, window, self.canvas(survey, image).reader(self.segmenter))

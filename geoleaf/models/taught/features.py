@@ -1,4 +1,4 @@
-"""What a lesson sees of each pixel: colour and texture at several scales, and the base model's answer.
+"""What a lesson sees of each pixel: colour and texture at several scales, and what the base model found.
 
 Stored lessons depend on these planes and their order. A change to them needs a new `LESSON_FORMAT`.
 """
@@ -8,16 +8,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from geoleaf.core.segmenter import Segmenter
+from geoleaf.core.grid import Window
+from geoleaf.core.segmenter import WHOLE, Part, Segmenter
 from geoleaf.models.crf.segmenter import tile_probabilities
+from geoleaf.models.gist import GIST_STRIDE_PX, GistReader, has_gist
 from geoleaf.models.most_likely import most_likely
 
 _NEAR = (3, 3)
 _AROUND = (7, 7)
 _WIDE = (21, 21)
+_REACH_PX = _NEAR[0] // 2 + _WIDE[0] // 2
 
 COLOUR = slice(0, 9)
 """8-bit CIELAB: of the pixel, and averaged over two larger squares."""
+OWN_COLOUR = slice(0, 3)
+WIDE_COLOUR = slice(6, 9)
 TEXTURE = slice(9, 11)
 """How much lightness varies from pixel to pixel, over the same two squares."""
 ANSWER_START = 11
@@ -25,18 +30,49 @@ ANSWER_START = 11
 
 
 class Features(NamedTuple):
-    """Pixels as a lesson sees them. `planes` is uint8, with a feature on each row of its first axis."""
+    """Some pixels as a lesson sees them. Each array has a pixel at each place of its last axis."""
+
+    planes: np.ndarray
+    """uint8, with a row for each feature."""
+    base: np.ndarray
+    """The class that the base model gives."""
+    gist: np.ndarray
+    """float16, with a row for each feature of the base model's gist. Most models have none."""
+
+    def take(self, pixels: np.ndarray) -> "Features":
+        return Features(*(each[..., pixels] for each in self))
+
+    def weighted_gist(self, weights: np.ndarray) -> np.ndarray:
+        return np.einsum("f,fp->p", weights, self.gist.astype(np.float32))
+
+
+class Described(NamedTuple):
+    """A rectangle of pixels as a lesson sees it: like `Features`, but with the gist still in coarse cells."""
 
     planes: np.ndarray
     base: np.ndarray
-    """The class that the base model gives."""
+    gist: np.ndarray
+    window: Window
+    """Where the pixels lie, from the corner of the first cell."""
 
-    def flat(self) -> "Features":
-        return Features(self.planes.reshape(len(self.planes), -1), self.base.ravel())
+    def part(self, rows: slice, columns: slice) -> "Described":
+        """Copy some of the pixels, so that the rest can be freed."""
+        planes = self.planes[:, rows, columns].copy()
+        return Described(planes, self.base[rows, columns].copy(), self.gist, self.window.part(rows, columns))
 
-    def take(self, pixels: np.ndarray) -> "Features":
-        """Choose among flat pixels."""
-        return Features(self.planes[:, pixels], self.base[pixels])
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> Features:
+        """Give some of the pixels. Their gist is interpolated between the middles of its cells."""
+        gist = np.zeros((len(self.gist), len(rows)), np.float32)
+        for row, row_share in _cells_beside(rows + self.window.y0, self.gist.shape[1]):
+            for column, column_share in _cells_beside(columns + self.window.x0, self.gist.shape[2]):
+                gist += self.gist[:, row, column] * (row_share * column_share)
+        return Features(self.planes[:, rows, columns], self.base[rows, columns], gist.astype(np.float16))
+
+    def weighted_gist(self, weights: np.ndarray) -> np.ndarray:
+        """Give a weighted sum of the gist at every pixel. It is summed first, which is far less work."""
+        cells = np.einsum("f,frc->rc", weights, self.gist)
+        enlarged = cv2.resize(cells, None, fx=GIST_STRIDE_PX, fy=GIST_STRIDE_PX)
+        return enlarged[self.window.y0 : self.window.y1, self.window.x0 : self.window.x1]
 
 
 def count_features(n_classes: int) -> int:
@@ -45,7 +81,7 @@ def count_features(n_classes: int) -> int:
 
 def taught_halo_px(base_halo_px: int) -> int:
     """Give the distance past which no pixel affects a feature."""
-    return max(base_halo_px + _AROUND[0] // 2, _NEAR[0] // 2 + _WIDE[0] // 2)
+    return max(base_halo_px + _AROUND[0] // 2, _REACH_PX)
 
 
 def context_planes(n_classes: int) -> np.ndarray:
@@ -53,11 +89,16 @@ def context_planes(n_classes: int) -> np.ndarray:
     return np.r_[3:ANSWER_START, ANSWER_START + n_classes : count_features(n_classes)]
 
 
-def describe_pixels(rgb: np.ndarray, base: Segmenter) -> Features:
-    """Run the base model on a tile, and compute every feature. They are exact in any tiling."""
-    n_classes = len(base.card.classes)
-    planes = np.empty((count_features(n_classes), *rgb.shape[:2]), np.uint8)
-    cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), list(planes[:3]))
+def describe_pixels(rgb: np.ndarray, base: Segmenter, part: Part = WHOLE) -> tuple[Described, Part]:
+    """Run the base model on a tile, and compute the features of a part. They are exact in any tiling.
+
+    The result has a narrow rim of inexact pixels, and the second value says where in it the part lies.
+    """
+    tile = Window(0, 0, rgb.shape[1], rgb.shape[0])
+    wanted = tile.part(*part)
+    window = wanted.grown(_REACH_PX).clipped(tile)
+    planes = np.empty((count_features(len(base.card.classes)), window.height, window.width), np.uint8)
+    cv2.split(cv2.cvtColor(rgb[window.slices(tile)], cv2.COLOR_RGB2Lab), list(planes[:3]))
     for band in range(3):
         cv2.blur(planes[band], _AROUND, planes[3 + band])
         cv2.blur(planes[band], _WIDE, planes[6 + band])
@@ -65,20 +106,38 @@ def describe_pixels(rgb: np.ndarray, base: Segmenter) -> Features:
     for plane, size in zip(planes[TEXTURE], (_AROUND, _WIDE), strict=True):
         cv2.blur(grain, size, plane)
     own, around = np.split(planes[ANSWER_START:], 2)
-    classes = _answer(rgb, base, own)
+    classes, gist = _answer(rgb, base, window.slices(tile), own)
     for share, mean in zip(own, around, strict=True):
         cv2.blur(share, _AROUND, mean)
-    return Features(planes, classes)
+    if gist is None:
+        gist = np.empty((0, 1, 1), np.float32)
+    return Described(planes, classes, gist, window), wanted.slices(window)
 
 
-def _answer(rgb: np.ndarray, base: Segmenter, shares: np.ndarray) -> np.ndarray:
-    """Return the base model's classes, and fill in its share for each, out of 255."""
-    if not base.card.reads_field:
-        chances = tile_probabilities(base, rgb)
-        shares[:] = chances * 255 + 0.5
-        return most_likely(chances)
-    # It spreads its classes among neighbours in proportion, so their mean says more than its probabilities.
-    classes = base.segment(rgb)
-    for number, share in enumerate(shares):
-        np.multiply(classes == number, np.uint8(255), out=share)
-    return classes
+def _answer(
+    rgb: np.ndarray, base: Segmenter, part: Part, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the base model's classes and its gist, and fill in its share for each class, out of 255."""
+    if base.card.reads_field:
+        # It spreads its classes among neighbours in proportion, so their mean says more than its chances.
+        classes = base.segment(rgb, part)
+        for number, share in enumerate(shares):
+            np.multiply(classes == number, np.uint8(255), out=share)
+        return classes, None
+    gist = None
+    if has_gist(base.card) and isinstance(base, GistReader):
+        chances, gist = base.probabilities_and_gist(rgb, part)
+    elif base.tile_shape.fixed:
+        chances = tile_probabilities(base, rgb)[:, *part]
+    else:
+        chances = base.probabilities(rgb, part)
+    for chance, share in zip(chances, shares, strict=True):
+        cv2.convertScaleAbs(chance, share, 255)
+    return most_likely(chances), gist
+
+
+def _cells_beside(pixels: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Give, along one axis, the two cells whose middles each pixel lies between, and its share of each."""
+    past, before = np.modf(((pixels + 0.5) / GIST_STRIDE_PX - 0.5).clip(0, count - 1).astype(np.float32))
+    first = before.astype(np.intp)
+    return [(first, 1 - past), (np.minimum(first + 1, count - 1), past)]

@@ -30,11 +30,12 @@ class TaughtSegmenter:
         return TaughtSegmenter(cast(FieldReader, self._base).in_field(field), self._lesson, self.card)
 
     def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
-        return self._lesson.classes(describe_pixels(rgb, self._base).flat()).reshape(rgb.shape[:2])[part]
+        pixels, wanted = describe_pixels(rgb, self._base, part)
+        return self._lesson.classes(pixels)[wanted]
 
     def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
-        chances = self._lesson.probabilities(describe_pixels(rgb, self._base).flat())
-        return chances.reshape(-1, *rgb.shape[:2])[:, *part]
+        pixels, wanted = describe_pixels(rgb, self._base, part)
+        return self._lesson.probabilities(pixels)[:, *wanted]
 
     def rest(self) -> None:
         self._base.rest()

@@ -10,6 +10,7 @@ from torch import nn
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.segmenter import WHOLE, Part, TileShape
+from geoleaf.models.gist import GIST_LAYER
 from geoleaf.models.torch_backend.placement import (
     GPU_LOCK,
     NO_ROOM_FOR_A_TILE,
@@ -51,6 +52,14 @@ class TorchSegmenter:
 
     def probabilities(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
         return self._ask(rgb, as_probabilities=True)[:, *part]
+
+    def probabilities_and_gist(self, rgb: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray | None]:
+        """Run a `leaf` network on a tile of any size. It is not batched: a lesson is the slower step."""
+        found: list[torch.Tensor] = []
+        layer = self._network.get_submodule(GIST_LAYER)
+        with GPU_LOCK, layer.register_forward_hook(lambda _, __, gist: found.append(gist)):
+            (chances,) = self.classify_all([torch.tensor(np.ascontiguousarray(rgb))], as_probabilities=True)
+            return chances.numpy()[:, *part], found[-1][0].float().cpu().contiguous().numpy()
 
     def rest(self) -> None:
         release_memory(self.device)

@@ -11,14 +11,16 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.grid import Window
 from geoleaf.core.scene import Image
 from geoleaf.core.segmenter import Segmenter
-from geoleaf.models.taught.features import Features, describe_pixels, taught_halo_px
+from geoleaf.models.taught.features import Described, Features, describe_pixels, taught_halo_px
 
-_MOST_PIXELS = 300
-"""Taken from under one scribble, and as many again from the rest of its tile."""
+_MOST_PIXELS = 100
+"""Taken from under one scribble."""
+_PIXELS_AROUND = 300
+"""Taken from the tiles that it lies on."""
 _MOST_TILES = 6
 """Read for one scribble, however large."""
 _TILE_PX = 512
-_TRIES = 20
+_TRIES = 60
 
 
 class Example(NamedTuple):
@@ -70,29 +72,31 @@ def read_with_halo(
     return rgb, window.slices(padded), valid[window.slices(real)]
 
 
-def describe_window(image: Image, window: Window, base: Segmenter) -> tuple[Features, np.ndarray]:
+def describe_window(image: Image, window: Window, base: Segmenter) -> tuple[Described, np.ndarray]:
     """Give a window's features, and which of its pixels are valid."""
     rgb, part, valid = read_with_halo(image, window, base.card)
-    planes, classes = describe_pixels(rgb, base)
-    return Features(planes[:, *part].copy(), classes[part].copy()), valid
+    pixels, wanted = describe_pixels(rgb, base, part)
+    return pixels.part(*wanted), valid
 
 
 def sample_shapes(
     image: Image, shapes: Sequence[shapely.Geometry], base: Segmenter
 ) -> list[tuple[Features, Features] | None]:
     """Give the pixels under and round each point, line or polygon, or None if it marks no valid pixel."""
-    by_tile: dict[Window, list[tuple[int, np.ndarray]]] = defaultdict(list)
+    by_tile: dict[Window, list[tuple[int, np.ndarray, int]]] = defaultdict(list)
     for number, shape in enumerate(shapes):
         xy = _chosen_pixels(shape, image.window)
         tiles, of_pixel = np.unique(_tiles_under(xy, image.window), axis=0, return_inverse=True)
-        for place in np.random.default_rng(0).permutation(len(tiles))[:_MOST_TILES]:
-            by_tile[Window(*tiles[place].tolist())].append((number, xy[of_pixel.ravel() == place]))
+        places = np.random.default_rng(0).permutation(len(tiles))[:_MOST_TILES]
+        for place in places:
+            own = xy[of_pixel.ravel() == place]
+            by_tile[Window(*tiles[place].tolist())].append((number, own, _PIXELS_AROUND // len(places)))
     found: dict[int, list[tuple[Features, Features]]] = defaultdict(list)
     for tile, parts in sorted(by_tile.items()):
         features, valid = describe_window(image, tile, base)
-        for number, xy in parts:
+        for number, xy, count in parts:
             # Seeded by the scribble, so that each draws its own pixels, whatever is drawn beside it.
-            around = np.random.default_rng(xy[0]).integers(tile[:2], tile[2:], (_MOST_PIXELS, 2))
+            around = np.random.default_rng(xy[0]).integers(tile[:2], tile[2:], (count, 2))
             marked, unmarked = (_valid_at(each - tile[:2], features, valid) for each in (xy, around))
             if len(marked.base):
                 found[number].append((marked, unmarked))
@@ -101,16 +105,16 @@ def sample_shapes(
 
 def joined(parts: Sequence[Features]) -> Features:
     """Put flat pixels end to end."""
-    return Features(np.hstack([each.planes for each in parts]), np.hstack([each.base for each in parts]))
+    return Features(*map(np.hstack, zip(*parts, strict=True)))
 
 
 def _both_joined(pairs: list[tuple[Features, Features]]) -> tuple[Features, Features]:
     return joined([marked for marked, _ in pairs]), joined([around for _, around in pairs])
 
 
-def _valid_at(xy: np.ndarray, features: Features, valid: np.ndarray) -> Features:
+def _valid_at(xy: np.ndarray, features: Described, valid: np.ndarray) -> Features:
     x, y = xy[valid[xy[:, 1], xy[:, 0]]].T
-    return Features(features.planes[:, y, x], features.base[y, x])
+    return features.at(y, x)
 
 
 def _tiles_under(xy: np.ndarray, whole: Window) -> np.ndarray:

@@ -1,42 +1,63 @@
-"""Which corrections the scribbles vouch for: those of a mistake that they showed, on a like colour."""
+"""Which corrections the scribbles vouch for, so that the base model's answer stands on unlike pictures.
+
+A pixel may go from one class to another only if its colour is near that of a scribble of the new class, and
+if that change is made in the scribbled pictures themselves: on its colour, and in surroundings of its colour.
+"""
 
 import numpy as np
 from scipy import ndimage
 
-from geoleaf.models.taught.lesson import COLOUR_CELLS, colour_cells
+from geoleaf.models.taught.features import Features
+from geoleaf.models.taught.lesson import COLOUR_CELLS, VOUCHED_COLOURS, colour_cells
 from geoleaf.training.teaching.examples import Marked
 
 ALIKE = (2.5, 3.0, 3.0)
-"""The standard deviation, in cells, of the colours that a scribbled pixel vouches for."""
+"""The standard deviation, in cells, of the colours that a changed pixel vouches for."""
+_NEAR = 1.5
+"""How much further the colour of a scribble reaches."""
+_SURROUNDINGS_ALIKE = 0.5
+"""The same for the colour of its surroundings, as a share of their spread over the scribbled pictures. So one
+even flight vouches for no other date, and varied photos vouch for those between them."""
+_ROUNDING = 0.5
+"""In cells: the part of that spread which says nothing."""
+_SURROUNDINGS_CELLS = (0.3, 4.0)
+"""The least and the most that the result may be."""
 _LEAST_LIKENESS = 0.04
 """In scribbles. One point vouches out to 2.5 deviations, and a stroke's few stray pixels for nothing."""
-_USUAL_LIKENESS = 0.5
+_UNMARKED_SHARE = 0.2
+"""In scribbles: what an unmarked pixel counts for, if the network changes it."""
 
 
-def vouched_changes(marked: Marked, widths: np.ndarray, n_classes: int) -> np.ndarray:
-    """Build `Lesson.vouched`."""
-    pixels, _, allowed, shares = marked
-    vouched = np.zeros((n_classes, *COLOUR_CELLS), np.uint16)
+def vouched_changes(
+    marked: Marked, around: Features, proposed: np.ndarray, widths: np.ndarray, n_classes: int
+) -> np.ndarray:
+    """Build `Lesson.vouched`. `proposed` is the network's class for each pixel of `around`."""
+    vouched = np.zeros((len(VOUCHED_COLOURS), n_classes, *COLOUR_CELLS), np.uint16)
+    planes = np.hstack([marked.pixels.planes, around.planes])
+    base = np.hstack([marked.pixels.base, around.base])
+    own, wide = (np.array(colour_cells(planes[colour]), np.int64) for colour in VOUCHED_COLOURS)
     spread = widths * ALIKE
-    cells = np.array(colour_cells(pixels.planes), np.int64)
-    for wrong, right in np.unique(np.column_stack([pixels.base, allowed])[marked.is_mistake], axis=0):
-        chosen = allowed == right
-        box, likeness = _likeness(cells[:, chosen], (shares * (pixels.base == wrong))[chosen], spread)
-        # A rare mistake on the scribbles' usual colour is the base model's speckle, and no stray pixel.
-        is_usual = _likeness(cells[:, chosen], shares[chosen], spread)[1] >= _USUAL_LIKENESS
-        least = np.where(is_usual, _LEAST_LIKENESS / 10, _LEAST_LIKENESS)
-        vouched[wrong][box][likeness >= least] |= np.uint16(right)
+    wide_spread = np.clip(_SURROUNDINGS_ALIKE * (wide.std(axis=1) - _ROUNDING), *_SURROUNDINGS_CELLS)
+    for label in np.unique(marked.allowed):
+        painted = marked.shares * (marked.allowed == label)
+        given = np.hstack([painted, _UNMARKED_SHARE * (label >> proposed & 1)])
+        is_near = _alike(own[:, : len(painted)], painted, _NEAR * spread)
+        for wrong in np.unique(base[(given > 0) & (label >> base & 1 == 0)]):
+            changed = given * (base == wrong)
+            vouched[0, wrong] |= np.uint16(label) * (is_near & _alike(own, changed, spread))
+            vouched[1, wrong] |= np.uint16(label) * _alike(wide, changed, wide_spread)
     return vouched
 
 
-def _likeness(
-    cells: np.ndarray, shares: np.ndarray, spread: np.ndarray
-) -> tuple[tuple[slice, ...], np.ndarray]:
-    """Give a box of colour cells, and in it the sum of a bell round each pixel, as high as its share."""
+def _alike(cells: np.ndarray, shares: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Mark the colours at which bells round the pixels, each as high as its share, add up to enough."""
+    cells = cells[:, shares > 0]
     reach = np.ceil(3 * spread).astype(int)
     low = np.maximum(cells.min(axis=1) - reach, 0)
     high = np.minimum(cells.max(axis=1) + reach + 1, COLOUR_CELLS)
     counts = np.zeros(high - low, np.float32)
-    np.add.at(counts, tuple(cells - low[:, None]), shares)
+    np.add.at(counts, tuple(cells - low[:, None]), shares[shares > 0])
     density = ndimage.gaussian_filter(counts, spread, mode="constant", truncate=3)
-    return tuple(map(slice, low, high)), density * (2 * np.pi) ** 1.5 * spread.prod()
+    is_alike = np.zeros(COLOUR_CELLS, bool)
+    is_alike[*map(slice, low, high)] = density * (2 * np.pi) ** 1.5 * spread.prod() >= _LEAST_LIKENESS
+    return is_alike

@@ -17,7 +17,7 @@ def patch(lab, base, vividness):
     planes = np.zeros((count_features(4), 100), np.uint8)
     planes[:9] = np.tile(colour.round(), (3, 1))
     planes[[ANSWER_START + base, ANSWER_START + 4 + base]] = 255
-    return Features(planes, np.full(100, base, np.uint8))
+    return Features(planes, np.full(100, base, np.uint8), np.empty((0, 100)))
 
 
 @pytest.mark.parametrize("vividness", [1, 0.25])
@@ -41,7 +41,7 @@ def ramp(low, high, count):
     base = np.where(way > 0.7, INFECTED, HEALTHY).astype(np.uint8)
     planes[ANSWER_START + base, np.arange(count)] = 255
     planes[ANSWER_START + 4 + base, np.arange(count)] = 255
-    return Features(planes, base)
+    return Features(planes, base, np.empty((0, count)))
 
 
 def test_strokes_on_rare_lesions_do_not_take_the_common_leaf_that_their_rims_resemble():
@@ -67,7 +67,7 @@ def test_one_stroke_corrects_a_common_mistake_beside_many_on_a_rare_one():
 def test_a_stroke_down_the_middle_corrects_the_rim_too():
     soil = patch((90, 8, 16), SOIL, 1)
     middle = patch((85, -16, 50), INFECTED, 1)
-    rim = Features(middle.planes.copy(), middle.base)
+    rim = middle._replace(planes=middle.planes.copy())
     context = context_planes(4)
     rim.planes[context] = 0.6 * middle.planes[context] + 0.4 * soil.planes[context]
     lesson = fit_lesson([Example(middle, joined([soil, soil, middle, rim]), 1 << HEALTHY, "plot")], 4)
