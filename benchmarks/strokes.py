@@ -1,13 +1,24 @@
-"""Brush strokes simulated from a picture's mask."""
+"""Brush strokes and clicks simulated from a picture's mask."""
 
 import cv2
 import numpy as np
 import shapely
 
 _STROKES_PER_CLASS = 4
+_CLICKS_PER_CLASS = 10
 _STEPS = 12
 _STEP_PX = 3
 _RADIUS_PX = 1.5
+
+
+def simulate_clicks(mask: np.ndarray, rng: np.random.Generator) -> list[tuple[int, shapely.Geometry]]:
+    """Return each click's class and place. They lie anywhere in their class, clear of its edge."""
+    clicks = []
+    for value in np.unique(mask):
+        inside = cv2.erode((mask == value).view(np.uint8), np.ones((5, 5)), borderValue=0)
+        places = rng.permutation(np.argwhere(inside))[:_CLICKS_PER_CLASS, ::-1] + 0.5
+        clicks += [(int(value), shapely.Point(place)) for place in places]
+    return clicks
 
 
 def simulate_strokes(

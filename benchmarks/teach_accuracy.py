@@ -2,9 +2,9 @@
 
     python benchmarks/teach_accuracy.py DATA [MODEL]
 
-The strokes are simulated from the masks: four for each class, that start anywhere or else on the model's
-mistakes. Neither model was fitted to its sets. The method was developed on every second picture of all but
-the grape set, and this uses the rest. Each figure is the mean of three draws of ten pictures.
+The scribbles are simulated from the masks. Each class gets four strokes, that start anywhere or else on the
+model's mistakes, or ten clicks. Neither model was fitted to its sets. The method was developed on every
+second picture of all but the grape set, and this uses the rest. Each figure is the mean of three draws.
 """
 
 import sys
@@ -18,7 +18,7 @@ import cv2
 import geopandas as gpd
 import numpy as np
 from PIL import Image
-from strokes import simulate_strokes
+from strokes import simulate_clicks, simulate_strokes
 
 import geoleaf
 from geoleaf.core.events import ignore
@@ -44,6 +44,11 @@ UNSEEN_SETS = {"grape_black_rot"}
 TAUGHT_PICTURES = 10
 MOST_PICTURES = 50
 DRAWS = 3
+MANNERS = {
+    "strokes anywhere": lambda seen, rng: simulate_strokes(seen.mask, rng),
+    "strokes on mistakes": lambda seen, rng: simulate_strokes(seen.mask, rng, seen.mistakes(None)),
+    "clicks": lambda seen, rng: simulate_clicks(seen.mask, rng),
+}
 
 
 def mask_of(picture: Path) -> np.ndarray:
@@ -93,7 +98,7 @@ def see(base: str, folder: Path, labels: list[str], rng: np.random.Generator) ->
 def measure(base: str, folder: Path, labels: list[str], output: Path) -> Iterator[str]:
     rng = np.random.default_rng(0)
     pictures = see(base, folder, labels, rng)
-    for is_aimed in (False, True):
+    for manner, simulate in MANNERS.items():
         results = []
         costs = []
         for start in range(0, DRAWS * TAUGHT_PICTURES, TAUGHT_PICTURES):
@@ -101,9 +106,7 @@ def measure(base: str, folder: Path, labels: list[str], output: Path) -> Iterato
             strokes = gpd.GeoDataFrame(
                 {"image": each.path.name, "class": labels[value], "geometry": shape}
                 for each in taught
-                for value, shape in simulate_strokes(
-                    each.mask, rng, each.mistakes(None) if is_aimed else None
-                )
+                for value, shape in simulate(each, rng)
             )
             began = np.array([time.perf_counter(), time.process_time()])
             paths = [each.path for each in taught]
@@ -112,10 +115,9 @@ def measure(base: str, folder: Path, labels: list[str], output: Path) -> Iterato
             others = [each for each in pictures if each not in taught]
             results.append([errors(others, lesson, labels) for lesson in (None, open_model(output).lesson)])
         pixel, balanced = (describe(*each) for each in np.transpose(results))
-        manner = "at mistakes" if is_aimed else "anywhere"
         wall, cpu = np.max(costs, axis=0)
         yield (
-            f"strokes {manner}, at most {wall:.1f} s ({cpu:.1f} s of CPU); "
+            f"{manner}, at most {wall:.1f} s ({cpu:.1f} s of CPU); "
             f"on {len(others)} others, pixel error {pixel}, balanced error {balanced}"
         )
 

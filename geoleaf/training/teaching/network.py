@@ -19,7 +19,6 @@ _MOST_BEYOND_EDGE = 0.3
 """Strokes keep clear of edges. So in training up to this share of a marked pixel's context is another's."""
 _NOISE = 0.2
 """Added to each normalised plane in training, so that a single point stands for its like."""
-_LEAST_SPREAD = 1.0
 _GIST_SPREAD = 0.25
 """Of a normalised feature of the gist. They are many, and easily fitted to one picture."""
 
@@ -40,9 +39,9 @@ class Network:
         self._is_allowed = is_allowed
         self._answer = slice(ANSWER_START, ANSWER_START + n_classes)
         self._context = context_planes(n_classes)
-        self._planes = _Normalised(pixels.planes, n_marked)
+        self._planes = _Normalised(pixels.planes, n_marked, least=1)
         self._planes.scale[ANSWER_START:] = 255
-        self._gist = _Normalised(pixels.gist, n_marked)
+        self._gist = _Normalised(pixels.gist, n_marked, least=0.01)
         self._gist.scale[:] = np.sqrt(np.sum(self._gist.scale**2) / max(len(pixels.gist), 1)) / _GIST_SPREAD
         self._jitter = (np.tile(widths * _LIGHT_JITTER, 3) / self._planes.scale[COLOUR])[:, None]
         self._rng = np.random.default_rng(0)
@@ -115,13 +114,12 @@ class Network:
 
 
 class _Normalised:
-    """Features, with a centre and a scale for each in which marked and unmarked pixels count alike."""
+    """Features, each with a centre and a scale of at least `least`. Marked and unmarked pixels count alike."""
 
-    def __init__(self, features: np.ndarray, n_marked: int) -> None:
+    def __init__(self, features: np.ndarray, n_marked: int, least: float) -> None:
         self.rows = np.ascontiguousarray(features.T, np.float32)
         groups = [each for each in np.split(self.rows, [n_marked]) if len(each)]
         self.centre = groups[-1].mean(axis=0)
-        least = _LEAST_SPREAD if features.dtype == np.uint8 else 1e-3
         self.scale = np.sqrt(np.mean([each.var(axis=0) for each in groups], axis=0) + least**2)
 
     def of(self, pixels: np.ndarray) -> np.ndarray:

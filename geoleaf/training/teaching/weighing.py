@@ -13,6 +13,8 @@ from scipy.special import logit, softmax
 from geoleaf.models.most_likely import most_likely
 from geoleaf.training.teaching.examples import Marked
 
+_FIRST_SHARE = 0.02
+"""Of the pictures: what a label is taken to have, besides what the base model gives it."""
 _FIRST_ROOM = 0.5
 """The share of a class that is taken to have room for each mistake, before anything is fitted."""
 _SURE_ROOM = 0.7
@@ -20,12 +22,14 @@ _SURE_ROOM = 0.7
 _LEAST_KEPT = 0.05
 """However rare a mistake is in the pictures, it keeps this share of its scribbles' weight."""
 _MOST_MADE_UP = 0.9
-_BASE_SCRIBBLES = 4.0
+_BASE_SCRIBBLES = 6.0
 """The base model's answers for a class count as at least this many scribbles."""
 _LEAST_SHARE = 0.002
 _PRIOR_POWER = 0.65
 """At 1 the fewest pixels would be wrong, and at 0 rare classes would count like common ones. Strokes miss the
 rims of things, so a rare class needs some help to come out at its true area."""
+_NO_LEAD = 1.5
+"""The logit of the base model's accuracy up to which its answer has no lead."""
 _MOST_LEAD = 5.0
 
 
@@ -50,7 +54,7 @@ class Weighing:
         self._scribbles = np.zeros((len(labels), n_classes + 1))
         np.add.at(self._scribbles, (self._label, self._kind), marked.shares)
         self._is_kept = np.ones(len(around), bool)
-        self._shares = self._allows @ self._kept_shares() + 10 * _LEAST_SHARE
+        self._shares = self._allows @ self._kept_shares() + _FIRST_SHARE
         self._room = np.tile(_FIRST_ROOM * self._kept_shares(), (len(labels), 1))
 
     def pixel_weights(self) -> np.ndarray:
@@ -71,7 +75,7 @@ class Weighing:
         """Give the logit by which the base model's answer should lead: more, the oftener it is right."""
         counts = self._scribbles.sum(axis=1)
         right = (1 - self._mistakes()[1].sum(axis=1)) * (counts + 1) / (counts + 2)
-        return float(np.clip(logit(right[self._is_painted].mean().clip(0.5)) - 1, 0, _MOST_LEAD))
+        return float(np.clip(logit(right[self._is_painted].mean().clip(0.5)) - _NO_LEAD, 0, _MOST_LEAD))
 
     def priors(self) -> np.ndarray:
         """Give what to add to each class's logit. An unpainted class is put at no disadvantage."""
@@ -91,23 +95,9 @@ class Weighing:
                 self._room[label, base] = self._stood_for(
                     marked[label], is_own & (self._kind == base), others
                 )
-        is_suspect = self._suspects(around)
-        self._keep(~is_suspect)
+        # A pixel that is now corrected is no evidence for the base model.
         proposed = most_likely(of_around + self.priors()[:, None])
-        self._keep(~is_suspect & ((self._allows.T @ self._allows)[self._around, proposed] > 0))
-
-    def _suspects(self, chances: np.ndarray) -> np.ndarray:
-        """Mark as many unmarked pixels as each mistake is thought to have: those likeliest to be it."""
-        counts = self._shares[:, None] * self._mistakes()[1] * len(self._around)
-        is_suspect = np.zeros(len(self._around), bool)
-        for label, base in np.argwhere(counts >= 1):
-            own = np.flatnonzero(self._around == base)
-            is_suspect[own[np.argsort(-chances[label, own])[: int(counts[label, base])]]] = True
-        return is_suspect
-
-    def _keep(self, is_kept: np.ndarray) -> None:
-        """Say which unmarked pixels still count for the base model's answer."""
-        self._is_kept = is_kept | self._is_shown
+        self._is_kept = self._is_shown | ((self._allows.T @ self._allows)[self._around, proposed] > 0)
         left = self._allows @ self._kept_shares() + _LEAST_SHARE
         self._shares = np.where(self._is_painted, self._shares, left)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geoleaf.models.taught.features import ANSWER_START, Features, context_planes, count_features
+from geoleaf.models.taught.features import ANSWER_START, WIDE_COLOUR, Features, context_planes, count_features
 from geoleaf.training.teaching.examples import Example, joined
 from geoleaf.training.teaching.fitting import fit_lesson
 
@@ -78,3 +78,32 @@ def test_a_few_points_correct_a_mistake_that_fills_the_picture():
     crop = ramp(0.75, 1, 300)
     points = [Example(crop.take(np.array([k])), crop, 1 << HEALTHY, "plot") for k in range(15, 300, 30)]
     assert (fit_lesson(points, 4).classes(crop) == HEALTHY).mean() > 0.9
+
+
+def test_a_correction_stays_out_of_surroundings_that_no_scribbled_picture_had():
+    soil = patch((90, 8, 16), SOIL, 1)
+    olive = patch((85, -16, 50), HEALTHY, 1)
+    lesson = fit_lesson([Example(olive, joined([soil, olive]), 1 << DEAD, "plot")] * 5, 4)
+    among_green = olive._replace(planes=olive.planes.copy())
+    among_green.planes[WIDE_COLOUR] = patch((75, -48, 44), HEALTHY, 1).planes[WIDE_COLOUR]
+    assert (lesson.classes(olive) == DEAD).all()
+    assert (lesson.classes(among_green) == HEALTHY).all()
+
+
+def test_the_gist_parts_things_of_one_colour():
+    green = patch((75, -48, 44), HEALTHY, 1)
+    rng = np.random.default_rng(0)
+    crop, weed = (green._replace(gist=rng.normal(rng.normal(size=(64, 1)), 0.3, (64, 100))) for _ in "ab")
+    picture = joined([crop, crop, weed])
+    examples = [Example(crop, picture, 1 << HEALTHY, "photo"), Example(weed, picture, 1 << SOIL, "photo")]
+    lesson = fit_lesson(examples * 3, 4)
+    assert (lesson.classes(crop) == HEALTHY).all()
+    assert (lesson.classes(weed) == SOIL).all()
+
+
+def test_clicks_anywhere_move_a_boundary_that_the_base_model_has_wrong():
+    picture = ramp(0, 1, 300)
+    labels = np.where(np.arange(300) < 120, HEALTHY, INFECTED)
+    clicks = [Example(picture.take(np.array([k])), picture, 1 << labels[k], "") for k in range(2, 300, 7)]
+    assert (picture.base != labels).mean() == pytest.approx(0.3)
+    assert (fit_lesson(clicks, 4).classes(picture) != labels).mean() < 0.1
