@@ -83,7 +83,7 @@ class Lesson:
         proposed = most_likely(logits)
         kept = np.nonzero(self._vouched_classes(pixels, proposed) != proposed)
         chances = np.exp(logits - logits.max(axis=0))
-        chances[:, *kept] = pixels.planes[ANSWER_START : ANSWER_START + len(logits), *kept]
+        chances[:, *kept] = pixels.planes[ANSWER_START : ANSWER_START + len(logits)][:, *kept]
         chances[pixels.base[kept], *kept] += 0.5  # rounding may have made a tie
         return chances / chances.sum(axis=0)
 

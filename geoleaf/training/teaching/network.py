@@ -114,7 +114,7 @@ class Network:
 
 
 class _Normalised:
-    """Features, each with a centre and a scale of at least `least`. Marked and unmarked pixels count alike."""
+    """Features, each with a centre and a scale. Marked and unmarked pixels count alike in the scale."""
 
     def __init__(self, features: np.ndarray, n_marked: int, least: float) -> None:
         self.rows = np.ascontiguousarray(features.T, np.float32)

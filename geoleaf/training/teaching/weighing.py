@@ -22,7 +22,7 @@ _SURE_ROOM = 0.7
 _LEAST_KEPT = 0.05
 """However rare a mistake is in the pictures, it keeps this share of its scribbles' weight."""
 _MOST_MADE_UP = 0.9
-_BASE_SCRIBBLES = 6.0
+_BASE_SCRIBBLES = 2.0
 """The base model's answers for a class count as at least this many scribbles."""
 _LEAST_SHARE = 0.002
 _PRIOR_POWER = 0.65
