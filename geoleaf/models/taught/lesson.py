@@ -81,10 +81,11 @@ class Lesson:
         """Give float32 with a class on each row, whose most likely class is the one that `classes` gives."""
         logits = self.logits(pixels)
         proposed = most_likely(logits)
-        kept = np.nonzero(self._vouched_classes(pixels, proposed) != proposed)
+        is_kept = self._vouched_classes(pixels, proposed) != proposed
         chances = np.exp(logits - logits.max(axis=0))
-        chances[:, *kept] = pixels.planes[ANSWER_START : ANSWER_START + len(logits)][:, *kept]
-        chances[pixels.base[kept], *kept] += 0.5  # rounding may have made a tie
+        for number, chance in enumerate(chances):
+            tie_break = 0.5 * (pixels.base[is_kept] == number)  # rounding may have made a tie
+            chance[is_kept] = pixels.planes[ANSWER_START + number][is_kept] + tie_break
         return chances / chances.sum(axis=0)
 
     def logits(self, pixels: Features | Described) -> np.ndarray:
