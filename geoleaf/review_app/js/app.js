@@ -16,6 +16,7 @@ const EXCLUDED_AREA = { color: "#ff4fd8", weight: 1.5, fillColor: "#000", fillOp
 export class App {
   versions = {};
   marks = NO_MARKS;
+  #entered = "";
   #folderBox = el("input.field", { id: "image-folder", placeholder: "The folder that now holds them" });
 
   constructor(tasks, place) {
@@ -71,7 +72,6 @@ export class App {
 
   /** Change the task, survey, image, plot or date `beside`. The address keeps them, for a reload. */
   async go(changes) {
-    const before = [this.task, this.survey];
     // Going to the date that stood beside this one swaps the two.
     if (changes.survey && changes.survey === this.place.beside) this.place.beside = this.survey.name;
     Object.assign(this.place, changes);
@@ -84,7 +84,11 @@ export class App {
     if (survey !== this.survey || image !== this.image) return;
     this.marks = marks;
     this.draw();
-    if (this.task !== before[0] || survey.name !== before[1].name) await this.task.enter?.(this);
+    // The call that changed the task or the date may have been overtaken, so whichever gets here enters it.
+    const entered = JSON.stringify([this.task.name, survey.name]);
+    if (entered === this.#entered) return;
+    this.#entered = entered;
+    await this.task.enter?.(this);
   }
 
   /** Go to a row of a list of plots or pictures. */

@@ -37,7 +37,6 @@ async function start() {
   await app.refresh();
   app.viewer.goToPlot(app.place.plot);
   addEventListener("keydown", (event) => onKey(app, event));
-  await app.task.enter?.(app);
   document.body.classList.add("is-ready");
   setTimeout(() => poll(app), POLL_MS);
 }

@@ -45,7 +45,7 @@ async function advance(app, again) {
   if (app.survey.name !== survey.name || app.task !== rate) return;
   const next = again ?? answer.next;
   if (next && answer.scale) await app.goToRow(rowOf(app, next));
-  sheet = { ...answer, next };
+  sheet = { ...answer, next, survey: survey.name };
   app.draw();
   checkError ??= unhurried(() => findError(app));
   checkError();
@@ -60,9 +60,14 @@ async function findError(app) {
   app.draw();
 }
 
+/** The sheet of an earlier visit or of another date lasts until the new one has come. */
+function isOnScreen(app) {
+  return sheet.survey === app.survey.name && (!sheet.next || rowOf(app, sheet.next).plot === app.place.plot);
+}
+
 /** A key that comes while the next plot is on its way is dropped, since that plot has not been seen. */
 async function step(app, work) {
-  if (isBusy || !sheet?.scale) return;
+  if (isBusy || !sheet?.scale || !isOnScreen(app)) return;
   isBusy = true;
   try {
     await advance(app, await work());
@@ -150,7 +155,7 @@ export const rate = {
   changed: loadChanges,
   panel(app) {
     if (app.survey.not_rated) return el("p.banner", null, app.survey.not_rated);
-    if (!sheet) return null;
+    if (sheet?.survey !== app.survey.name) return null;
     const note = app.survey.rating_note && el("p.banner", null, app.survey.rating_note);
     return [note, sheet.scale ? [ratingBox(app), errorList(app), applyPanel(app)] : scaleChooser(app)];
   },
