@@ -27,6 +27,8 @@ def fit_lesson(examples: Sequence[Example], n_classes: int) -> Lesson:
     most = max(_MOST_PIXELS // len(examples), 1)
     marked = all_marked([each._replace(marked=_thinned(each.marked, most)) for each in examples])
     around = joined([_thinned(each.around, most) for each in examples])
+    if not len(around.base):  # the scribbles lie on a sliver of valid pixels
+        around = marked.pixels
     every = joined([marked.pixels, around])
     widths = _colour_widths(every)
     shown = plainly_shown(examples, around, widths)

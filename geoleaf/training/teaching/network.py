@@ -35,7 +35,7 @@ class Network:
     def __init__(self, pixels: Features, n_marked: int, is_allowed: np.ndarray, widths: np.ndarray) -> None:
         n_classes = len(is_allowed)
         self._n_marked = n_marked
-        self._others = np.arange(n_marked if n_marked < len(pixels.base) else 0, len(pixels.base))
+        self._others = np.arange(n_marked, len(pixels.base))
         self._is_allowed = is_allowed
         self._answer = slice(ANSWER_START, ANSWER_START + n_classes)
         self._context = context_planes(n_classes)
@@ -118,7 +118,7 @@ class _Normalised:
 
     def __init__(self, features: np.ndarray, n_marked: int, least: float) -> None:
         self.rows = np.ascontiguousarray(features.T, np.float32)
-        groups = [each for each in np.split(self.rows, [n_marked]) if len(each)]
+        groups = np.split(self.rows, [n_marked])
         self.centre = groups[-1].mean(axis=0)
         self.scale = np.sqrt(np.mean([each.var(axis=0) for each in groups], axis=0) + least**2)
 

@@ -68,7 +68,7 @@ class Weighing:
         of_scribble = np.column_stack([wrong, right - made_up]) / self._scribbles.clip(1e-9)
         of_class = self._by_class(made_up / (self._allows @ self._kept_shares() + _LEAST_SHARE))
         marked = self._marked.shares * of_scribble[self._label, self._kind]
-        unmarked = of_class[self._around] * self._is_kept / max(len(self._around), 1)
+        unmarked = of_class[self._around] * self._is_kept / len(self._around)
         return np.hstack([marked.clip(0), unmarked])
 
     def lead(self) -> float:
@@ -116,11 +116,11 @@ class Weighing:
         shares = self._marked.shares[is_chosen]
         median = np.quantile(marked[is_chosen], 0.5, weights=shares, method="inverted_cdf")
         count = min(1 + 2 * int(np.count_nonzero(unmarked >= median)), len(unmarked))
-        return count / max(len(self._around), 1)
+        return count / len(self._around)
 
     def _kept_shares(self) -> np.ndarray:
         counts = np.bincount(self._around, self._is_kept, self._allows.shape[1])
-        return counts / max(len(self._around), 1)
+        return counts / len(self._around)
 
     def _by_class(self, of_label: np.ndarray) -> np.ndarray:
         """Give each class the mean of a value over the labels that allow it."""

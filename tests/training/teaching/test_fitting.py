@@ -107,3 +107,9 @@ def test_clicks_anywhere_move_a_boundary_that_the_base_model_has_wrong():
     clicks = [Example(picture.take(np.array([k])), picture, 1 << labels[k], "") for k in range(2, 300, 7)]
     assert (picture.base != labels).mean() == pytest.approx(0.3)
     assert (fit_lesson(clicks, 4).classes(picture) != labels).mean() < 0.1
+
+
+def test_a_scribble_on_a_sliver_with_no_valid_pixels_round_it_still_teaches():
+    olive = patch((85, -16, 50), HEALTHY, 1)
+    lesson = fit_lesson([Example(olive, olive.take(np.arange(0)), 1 << DEAD, "plot")], 4)
+    assert (lesson.classes(olive) == DEAD).all()
