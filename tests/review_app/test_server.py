@@ -14,6 +14,9 @@ from scipy import ndimage
 import geoleaf
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import ignore
+from geoleaf.core.run import UsedModel
+from geoleaf.models.store import open_model
+from geoleaf.review_app.base_model import find_base
 from tests.support import cameras, flights, painted, reviewed
 from tests.support.reviewed import PALE_PLOTS, SEVERITY, Client
 
@@ -172,3 +175,27 @@ def test_frames_that_cannot_be_placed_are_taught_and_compared_as_pictures(scored
         changes = client("changes")
     assert (changes["noun"], changes["rows"][0]["id"]) == ("picture", name)
     assert float(changes["rows"][0]["after"]) > float(changes["rows"][0]["before"]) + 20
+
+
+def test_a_model_from_one_review_keeps_its_lesson_in_another(scored):
+    def review(run, model, plot, label):
+        with geoleaf.review(scored / run, model=model, browser=False) as page:
+            client = Client(page.url)
+            client.stroke("scribble", IMAGE, plot, label=label)
+            client.apply()
+
+    review("run", scored / "rule.onnx", PALE_PLOTS[0], "healthy")
+    first = scored / "run/review/model"
+    geoleaf.score(scored / IMAGE, scored / "next", plots=reviewed.plots(), model=first, progress=ignore)
+    review("next", first, "P02", "healthy")
+    review("next", (), "P03", "healthy")
+    assert open_model(scored / "next/review/model").base.sha256 == open_model(first).sha256
+    assert (geoleaf.read(scored / "next").plots["severity_pct"][:2] < 1).all()
+
+
+def test_a_built_in_model_does_not_stand_in_for_one_that_another_review_taught_from_it(tmp_path):
+    leaf = open_model("leaf")
+    used = UsedModel(card=leaf.card.model_copy(update={"name": "leaf (reviewed)"}), sha256="its own")
+    with pytest.raises(GeoleafError, match=r"scored with the model 'leaf \(reviewed\)'"):
+        find_base(used, [], tmp_path / "model")
+    assert find_base(used, ["leaf"], tmp_path / "model") == leaf
