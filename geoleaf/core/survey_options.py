@@ -39,7 +39,6 @@ class Option:
         parse: Turns what was given, and the option's name for messages, into the value to keep.
         field: The attribute of `SurveyOptions` that keeps the value, if that has another name.
         typed: The type on the command line: `str`, `Path`, `bool` for a switch, `list[str]` if repeated.
-        is_setting: Whether it is listed among the settings in `run.json`.
     """
 
     metavar: str
@@ -48,7 +47,6 @@ class Option:
     parse: Callable[[Any, str], Any] = lambda value, flag: value
     field: str = ""
     typed: Any = str
-    is_setting: bool = True
 
 
 def _size_m(length: str | float, flag: str) -> float:
@@ -81,7 +79,7 @@ File: TypeAlias = "str | Path | DataFrame | DatasetReader | None"
 class SurveyArguments(TypedDict, total=False):
     """The options as a caller gives them. A length is text with its unit, or a number of metres."""
 
-    plot_id: Annotated[str | None, Option("COLUMN", "The column that names each plot.", is_setting=False)]
+    plot_id: Annotated[str | None, Option("COLUMN", "The column that names each plot.")]
     buffer: Annotated[
         Length, _offset("buffer_m", "Leave out each plot's edge, as in 10cm.", "orthomosaic", "frame")
     ]
@@ -113,7 +111,6 @@ class SurveyArguments(TypedDict, total=False):
             'A further vegetation index, such as osavi or "ratio=nir/red". May be repeated.',
             parse=lambda texts, flag: (texts,) if isinstance(texts, str) else tuple(texts),
             typed=list[str],
-            is_setting=False,
         ),
     ]
     manifest: Annotated[File, _file("Photos: a table of each one's plot, position, scale or part.", "photo")]
@@ -209,11 +206,9 @@ class SurveyOptions:
 
     def settings(self, kind: "Kind") -> dict[str, Any]:
         """Return the options' entries in `run.json`."""
-        fields = [
-            each.field or name for name, each in OPTIONS.items() if each.is_setting and kind in each.kinds
-        ]
+        fields = [each.field or name for name, each in OPTIONS.items() if kind in each.kinds]
         values = {field: getattr(self, field) for field in fields}
-        values["exclude"] = list(map(str, self.exclude))
+        values |= {"exclude": list(map(str, self.exclude)), "index": list(self.index)}
         return {field: str(value) if isinstance(value, Path) else value for field, value in values.items()}
 
     def _given(self) -> dict[str, Option]:

@@ -110,6 +110,8 @@ def _plot_options(survey: ScoredSurvey) -> dict[str, Any]:
     if not survey.has_plots or record.settings.get("cell_m"):
         return {}
     table = plots[[PLOT_ID, *record.input_columns, plots.geometry.name]]
+    if name := record.settings.get("plot_id"):  # which is given again, since a manifest may use it too
+        table = table.drop(columns=PLOT_ID).assign(**{name: table[PLOT_ID]})
     if plots.crs is None:
         return {"field_book": pd.DataFrame(table.drop(columns=plots.geometry.name))}
     if buffer_m := record.settings.get("buffer_m"):  # the checks of the layout need the plots' own edges

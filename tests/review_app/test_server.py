@@ -199,3 +199,20 @@ def test_a_built_in_model_does_not_stand_in_for_one_that_another_review_taught_f
     with pytest.raises(GeoleafError, match=r"scored with the model 'leaf \(reviewed\)'"):
         find_base(used, [], tmp_path / "model")
     assert find_base(used, ["leaf"], tmp_path / "model") == leaf
+
+
+@pytest.mark.parametrize("has_book", [True, False])
+def test_apply_keeps_the_runs_indices_and_its_column_of_plot_ids(scored, has_book):
+    photos = reviewed.write_photos(scored / "photos")
+    model = scored / "rule.onnx"
+    listed = pd.DataFrame({"image": [f"{plot}.png" for plot in SEVERITY], "unit": list(SEVERITY)[::-1]})
+    listed.assign(gsd_mm=10).to_csv(scored / "manifest.csv", index=False)
+    options = {"manifest": scored / "manifest.csv", "plot_id": "unit", "index": "ratio=red/green"}
+    book = listed[["unit"]] if has_book else None
+    geoleaf.score(photos, scored / "leaves", model=model, field_book=book, **options, progress=ignore)
+    tables = list((scored / "leaves").glob("*.csv"))
+    before = [each.read_text("utf-8") for each in tables]
+    with geoleaf.review(scored / "leaves", model=model, browser=False) as page:
+        Client(page.url).apply()
+    assert all("ratio_canopy" in each for each in before)
+    assert [each.read_text("utf-8") for each in tables] == before
