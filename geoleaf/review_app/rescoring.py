@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from geoleaf.breeding.scoring_scale import calibrated
+from geoleaf.breeding.scoring_scale import PUBLISHED, calibrated
 from geoleaf.core import ground
 from geoleaf.core.columns import PLOT_ID
 from geoleaf.core.errors import GeoleafError, listing
@@ -69,6 +69,8 @@ def _with_scores(
         if before.record.calibration:
             stored = Calibration.model_validate(before.record.calibration)
             return commands.calibrate(run, apply=stored, progress=progress)
+        if any("published" in set(each.get("score_basis", ())) for each in (survey.units, survey.pictures)):
+            return calibrated(run, PUBLISHED)
     except GeoleafError as error:
         progress(Notice(f"The new result has no calibrated scores. {error}"))
     return run

@@ -216,3 +216,14 @@ def test_apply_keeps_the_runs_indices_and_its_column_of_plot_ids(scored, has_boo
         Client(page.url).apply()
     assert all("ratio_canopy" in each for each in before)
     assert [each.read_text("utf-8") for each in tables] == before
+
+
+def test_apply_keeps_the_published_score(scored):
+    geoleaf.calibrate(scored / "run", output=scored / "rated", apply="peanut-leaf-spot", progress=ignore)
+    with geoleaf.review(scored / "rated", model=scored / "rule.onnx", browser=False) as page:
+        client = Client(page.url)
+        client.stroke("scribble", IMAGE, PALE_PLOTS[0], label="healthy")
+        client.apply()
+    plots = geoleaf.read(scored / "rated").plots
+    assert set(plots["score_basis"]) == {"published"}
+    assert plots["score"][0] == pytest.approx(1, abs=0.1)
