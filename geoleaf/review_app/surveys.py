@@ -137,7 +137,8 @@ class ScoredSurvey:
     def _canvas(self, image: str) -> Canvas:
         opener = functools.partial(_held_open, self, image)
         if self.kind != "orthomosaic":
-            return Canvas(image, self.paths[image], self.kind, opener)
+            detached = bool(self.run.record.settings.get("per_leaf"))
+            return Canvas(image, self.paths[image], self.kind, opener, detached=detached)
         canvas = ortho_canvas(image, cast(Orthomosaic, opener()), self._outlines)
         return replace(canvas, open=opener)
 

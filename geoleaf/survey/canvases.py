@@ -38,6 +38,7 @@ class Canvas:
         open: Gives its pixels. A picture is decoded at each call.
         grid: An orthomosaic's place on the ground.
         field: What a model that reads the field classes its pixels against.
+        detached: Whether it shows picked leaves that are each measured, and so get more pixels.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Canvas:
     grid: Grid | None = None
     plots: gpd.GeoDataFrame | None = None
     field: FieldReading | None = None
+    detached: bool = False
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Scene]:
@@ -64,7 +66,8 @@ class Canvas:
         image = self.scaled(scene, model.card)
         if image.gsd_m or not model.card.working_px:
             return image
-        return closer_look(image, classify(image, self.reader(model)), model.card) or image
+        classes = classify(image, self.reader(model))
+        return closer_look(image, classes, model.card, detached=self.detached) or image
 
     def reader(self, model: Segmenter) -> Segmenter:
         """Return a model as it reads this image."""

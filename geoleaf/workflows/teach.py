@@ -78,6 +78,7 @@ def teach(
     plot_id: str | None = None,
     bands: str | None = None,
     gsd: str | float | None = None,
+    per_leaf: bool = False,
     distance: str | float | None = None,
     object_size: str | float | None = None,
     manifest: str | Path | pd.DataFrame | None = None,
@@ -99,6 +100,7 @@ def teach(
         plot_id: The column that names each plot.
         bands: The bands' names in file order, or the numbers of the red, green and blue ones.
         gsd: The ground size of the photos' pixels, as in `"0.3mm"`.
+        per_leaf: See the photos at the size at which `score` does with this option.
         distance: From the camera down to the canopy, for photos and frames.
         object_size: The side of the photos' block or marker, as for `score`.
         manifest: A table of each photo's scale, as for `score`.
@@ -115,6 +117,7 @@ def teach(
     folder = output_path(output, "model")
     scale = {
         "gsd": gsd,
+        "per_leaf": per_leaf,
         "distance": distance,
         "object_size": object_size,
         "manifest": manifest,

@@ -9,6 +9,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 import geoleaf
@@ -17,6 +18,7 @@ from geoleaf.core.events import ignore
 from geoleaf.core.run import UsedModel
 from geoleaf.models.store import open_model
 from geoleaf.review_app.base_model import find_base
+from geoleaf.survey import canvases
 from tests.support import cameras, flights, painted, reviewed
 from tests.support.reviewed import PALE_PLOTS, SEVERITY, Client
 
@@ -227,3 +229,20 @@ def test_apply_keeps_the_published_score(scored):
     plots = geoleaf.read(scored / "rated").plots
     assert set(plots["score_basis"]) == {"published"}
     assert plots["score"][0] == pytest.approx(1, abs=0.1)
+
+
+def test_detached_leaves_are_taught_at_the_size_at_which_they_are_scored(tmp_path, monkeypatch):
+    def looked(image, classes, card, *, detached=False):
+        asked.append(detached)
+
+    asked = []
+    monkeypatch.setattr(canvases, "closer_look", looked)
+    photo = tmp_path / "leaf.png"
+    Image.fromarray(np.tile(reviewed.plot_pixels("P07"), (2, 5, 1))).save(photo)
+    geoleaf.score(photo, tmp_path / "run", per_leaf=True, progress=ignore)
+    with geoleaf.review(tmp_path / "run", browser=False) as page:
+        Client(page.url).tile("live", photo.name)
+    click = pd.DataFrame({"x": [20], "y": 20, "class": "dead"})
+    for per_leaf in (True, False):
+        geoleaf.teach(photo, labels=click, per_leaf=per_leaf, progress=ignore)
+    assert asked == [True, True, False]

@@ -14,6 +14,7 @@ _LABELS = (
     "Points, lines or polygons with a class column, and an image column if there are several images. "
     "It may be repeated."
 )
+_PER_LEAF = "Photos: see them at the size at which score --per-leaf does."
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -39,6 +40,7 @@ def teach(
     plot_id: Annotated[str | None, _option("COLUMN", OPTIONS["plot_id"].help)] = None,
     bands: options.Bands = None,
     gsd: Annotated[str | None, _option("LENGTH", OPTIONS["gsd"].help)] = None,
+    per_leaf: Annotated[bool, typer.Option("--per-leaf", help=_PER_LEAF)] = False,
     distance: Annotated[str | None, _option("LENGTH", OPTIONS["distance"].help)] = None,
     object_size: Annotated[str | None, _option("LENGTH", OPTIONS["object_size"].help)] = None,
     manifest: Annotated[Path | None, _option("FILE", OPTIONS["manifest"].help)] = None,
@@ -59,6 +61,7 @@ def teach(
             plot_id=plot_id,
             bands=bands,
             gsd=gsd,
+            per_leaf=per_leaf,
             distance=distance,
             object_size=object_size,
             manifest=manifest,

@@ -90,7 +90,10 @@ class PhotoSurvey:
         return working_gsd_m((self._gsd_m, self._gsd_m), card, "The typical photo")
 
     def canvases(self) -> list[Canvas]:
-        return [Canvas(job.picture.name, job.picture.path, "photo", job.photo) for job in self._jobs]
+        return [
+            Canvas(job.picture.name, job.picture.path, "photo", job.photo, detached=self._options.per_leaf)
+            for job in self._jobs
+        ]
 
     def facts(self) -> list[ImageFacts]:
         unread = [ImageFacts(name, "photo", note=reason) for name, reason in self._inputs.unread.items()]
