@@ -82,12 +82,12 @@ def marks(session: Session, asked: requests.OfImage) -> Json:
 
 def accuracy(session: Session, asked: requests.OfSurvey) -> Json:
     teacher = session.opened.teacher(session.opened.survey(asked.survey))
-    examples = teacher.learned().examples
-    if not examples:
+    _, examples, lesson = teacher.learned()
+    if lesson is None:
         return {"text": ""}
     held_out = teacher.held_out()
     check = held_out.describe() if held_out else HeldOut.IMPOSSIBLE
-    return {"text": " ".join([check, *cautions(examples, held_out, teacher.base.card.class_names)])}
+    return {"text": " ".join([check, *cautions(examples, lesson, held_out, teacher.base.card.class_names)])}
 
 
 def doubts(session: Session, asked: requests.OfSurvey) -> Json:

@@ -141,8 +141,9 @@ def teach(
         held_out = check_held_out(examples, len(base.card.classes))
         credit = f"{counted(len(examples), 'scribble')} on {counted(n_images, 'image')}"
         card = taught_card(base.card, folder.resolve().name, credit, held_out)
-        write_taught(staged, card, fit_lesson(examples, len(card.classes)), base)
-    for caution in cautions(examples, held_out, card.class_names):
+        lesson = fit_lesson(examples, len(card.classes))
+        write_taught(staged, card, lesson, base)
+    for caution in cautions(examples, lesson, held_out, card.class_names):
         progress(Notice(caution))
     return kept_in(Taught(folder, card, held_out), folder)
 

@@ -113,6 +113,18 @@ def test_scribbles_that_only_take_from_a_class_get_a_caution(photos, rule):
     assert sum("take pixels from 'infected'" in getattr(each, "message", "") for each in events) == 1
 
 
+def test_corrections_that_the_model_does_not_make_get_a_caution(photos, rule):
+    def said(labels):
+        events = []
+        geoleaf.teach(photos, labels=labels, start_from=rule, progress=events.append)
+        return " ".join(getattr(each, "message", "") for each in events)
+
+    assert "still wrong" not in said(clicks())
+    on_green = [clicks().assign(x=x) for x in (55, 60, 65)]
+    outvoted = pd.concat([*on_green, clicks(["0.png"], "dead").assign(x=58)])
+    assert "still wrong under 1 of 1 correction to 'dead'" in said(outvoted)
+
+
 def test_a_later_stroke_covers_an_earlier_one(flights, rule):
     shapes = [shapely.box(95, 20, 105, 40), shapely.box(90, 9, 110, 50)]
     labels = on_ground(shapes, **{"class": ["dead", "healthy"], "drawn_at": ["2026-07-01", "2026-07-02"]})

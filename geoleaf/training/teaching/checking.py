@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import BaseModel
 
-from geoleaf.core.errors import listing
+from geoleaf.core.errors import counted, listing
+from geoleaf.models.taught.lesson import Lesson
 from geoleaf.training.teaching.examples import Example, all_marked
 from geoleaf.training.teaching.fitting import fit_lesson
 
@@ -52,7 +53,9 @@ def check_held_out(examples: Sequence[Example], n_classes: int) -> HeldOut | Non
     return HeldOut(base=_balanced(base, kinds), taught=_balanced(taught, kinds), groups=len(names))
 
 
-def cautions(examples: Sequence[Example], held_out: HeldOut | None, class_names: Sequence[str]) -> list[str]:
+def cautions(
+    examples: Sequence[Example], lesson: Lesson, held_out: HeldOut | None, class_names: Sequence[str]
+) -> list[str]:
     """Say what is wrong with the scribbles, if anything."""
     found = [HeldOut.WORSE] if held_out and held_out.taught < held_out.base else []
     marked = all_marked(examples)
@@ -65,6 +68,22 @@ def cautions(examples: Sequence[Example], held_out: HeldOut | None, class_names:
             f"The scribbles take pixels from {listing(unpainted)}, and none shows where that is right. "
             "Paint some, or the correction may go too far unnoticed."
         )
+    return found + _not_followed(examples, lesson, class_names)
+
+
+def _not_followed(examples: Sequence[Example], lesson: Lesson, class_names: Sequence[str]) -> list[str]:
+    """Name each label most of whose corrections the lesson does not make, even where they are painted."""
+    correcting = [each for each in examples if _share_right(each.marked.base, each) < 0.5]
+    found = []
+    for label in sorted({each.allowed for each in correcting}):
+        own = [each for each in correcting if each.allowed == label]
+        still = sum(_share_right(lesson.classes(each.marked), each) < 0.5 for each in own)
+        if 2 * still > len(own):
+            name = "/".join(name for k, name in enumerate(class_names) if label >> k & 1)
+            found.append(
+                f"The model is still wrong under {still} of {counted(len(own), 'correction')} to '{name}'. "
+                "Paint more of them, and also what they are taken for where that is right."
+            )
     return found
 
 
