@@ -173,6 +173,7 @@ def test_a_model_is_refused_once_the_method_that_it_corrects_has_changed(photos,
         (clicks(["other.png"]), "No scribble lies on"),
         (clicks(label="stripy"), "nothing says which class 'stripy' is"),
         (clicks().assign(x=["100", "left"]), "is not a number"),
+        (clicks().rename(columns={"x": "column", "y": "row"}), "give a table the columns x and y"),
         (clicks().drop(columns="class"), "no column called class"),
     ],
 )

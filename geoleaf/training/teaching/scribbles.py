@@ -41,6 +41,10 @@ def read_scribbles(
         )
     if blank := [each.number for each, text in zip(drawings, texts, strict=True) if not text]:
         raise GeoleafError(f"{path}: scribble {listing(blank)} has no class. Fill it in, or delete it.")
+    if drawings and all(each.shape.is_empty for each in drawings):
+        raise GeoleafError(
+            f"{path} does not say where its scribbles are. Draw them, or give a table the columns x and y."
+        )
     values = allowed_values(pd.Series(texts, dtype=str), card, classes, path, progress)
     return list(map(Scribble, drawings, values))
 
