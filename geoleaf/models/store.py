@@ -69,6 +69,14 @@ def open_model(spec: str | Path, roles: Mapping[str, str] | None = None) -> Mode
     return Model(card, path, _sha256(_file_in(path, WEIGHTS_FILE if card.finds_objects else ONNX_FILE)))
 
 
+def name_for(folder: Path) -> str:
+    """Name a new model after its folder. `--model` and `review` would take a built-in name for that model."""
+    name = folder.resolve().name
+    if name in BUILT_IN_NAMES:
+        raise GeoleafError(f"'{name}' is a built-in model's name. Choose another for -o, such as my-{name}.")
+    return name
+
+
 def built_in_for(gsd_m: float | None) -> str:
     """Name the model that `auto` takes for a run whose coarsest image has this GSD."""
     slack = 1.01  # a map projection's scale error must not decide the model

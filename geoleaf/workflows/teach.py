@@ -29,7 +29,7 @@ from geoleaf.files.atomic import staged_folder
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.models.backends import open_segmenter
-from geoleaf.models.store import CARD_FILE, open_model
+from geoleaf.models.store import CARD_FILE, name_for, open_model
 from geoleaf.survey.canvases import Canvas, with_field
 from geoleaf.survey.opening import open_survey, open_trial
 from geoleaf.survey.scribbled import by_canvas, examples_on, visible_shapes
@@ -115,6 +115,7 @@ def teach(
         >>> geoleaf.teach("ortho.tif", "my-model", labels="scribbles.gpkg", plots="plots.gpkg")
     """
     folder = output_path(output, "model")
+    name = name_for(folder)
     scale = {
         "gsd": gsd,
         "per_leaf": per_leaf,
@@ -140,7 +141,7 @@ def teach(
         examples, n_images = _examples(canvases, scribbles, segmenter, progress)
         held_out = check_held_out(examples, len(base.card.classes))
         credit = f"{counted(len(examples), 'scribble')} on {counted(n_images, 'image')}"
-        card = taught_card(base.card, folder.resolve().name, credit, held_out)
+        card = taught_card(base.card, name, credit, held_out)
         lesson = fit_lesson(examples, len(card.classes))
         write_taught(staged, card, lesson, base)
     for caution in cautions(examples, lesson, held_out, card.class_names):

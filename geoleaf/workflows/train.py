@@ -26,7 +26,7 @@ from geoleaf.files.records import write_record
 from geoleaf.files.scratch import output_path
 from geoleaf.files.stored import kept_in
 from geoleaf.models.devices import choose_device
-from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, built_in_for, open_model
+from geoleaf.models.store import CARD_FILE, ONNX_FILE, WEIGHTS_FILE, Model, built_in_for, name_for, open_model
 from geoleaf.training import history, pixel_job
 from geoleaf.training.history import Record
 from geoleaf.training.objects import train_job as object_job
@@ -137,7 +137,7 @@ def train(
     with staged_folder(folder, CARD_FILE, overwrite=overwrite) as staged:
         refuse_to_replace(folder, CARD_FILE, _OUTPUTS + [ONNX_FILE] * (kind == "semantic"))
         _check_checkpoint(checkpoint, resume=resume, overwrite=overwrite)
-        job = Job(folder.resolve().name, base, choose_device(device, progress), staged, checkpoint, resume)
+        job = Job(name_for(folder), base, choose_device(device, progress), staged, checkpoint, resume)
         record: Record
         if kind == "semantic":
             start = pixel_job.starting_settings(base, preset, scribbles=labels is not None)

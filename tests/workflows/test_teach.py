@@ -183,6 +183,11 @@ def test_unclear_scribbles_are_refused(photos, rule, tmp_path, labels, message):
     assert not (tmp_path / "mine").exists()
 
 
+def test_a_model_may_not_take_a_built_in_ones_name(photos, rule, tmp_path):
+    with pytest.raises(GeoleafError, match="'leaf' is a built-in model's name"):
+        geoleaf.teach(photos, tmp_path / "leaf", labels=clicks(), start_from=rule, progress=ignore)
+
+
 def test_a_scribble_must_say_which_flight_it_is_of(flights, rule):
     labels = on_ground([shapely.Point(100, 30)], **{"class": ["healthy"]})
     with pytest.raises(GeoleafError, match=r"could be on any of 'june\.tif', 'july\.tif'"):
