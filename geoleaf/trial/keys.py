@@ -80,7 +80,12 @@ def in_keys(message: str) -> str:
     message = re.sub(r"--accept (\w+)", r'accept = ["\1"]', message).replace(
         "--no-spatial", "spatial = false"
     )
-    return re.sub(r"(?<![\w-])--([a-z][a-z-]+)", lambda found: f"`{found[1].replace('-', '_')}`", message)
+    return re.sub(r"`geoleaf [^`]*`|(?<![\w-])--([a-z][a-z-]+)", _as_key, message)
+
+
+def _as_key(found: re.Match[str]) -> str:
+    """Give an option's key. A quoted command stays as it is, to be typed."""
+    return f"`{found[1].replace('-', '_')}`" if found[1] else found[0]
 
 
 def _suggestion(key: str, keys: Keys, elsewhere: Collection[str]) -> str:
