@@ -36,6 +36,8 @@ class Features(NamedTuple):
     """uint8, with a row for each feature."""
     base: np.ndarray
     """The class that the base model gives."""
+    depth: np.ndarray
+    """That class's share of the widest square round the pixel, out of 255. It is low in a small patch."""
     gist: np.ndarray
     """float16, with a row for each feature of the base model's gist. Most models have none."""
 
@@ -51,14 +53,15 @@ class Described(NamedTuple):
 
     planes: np.ndarray
     base: np.ndarray
+    depth: np.ndarray
     gist: np.ndarray
     window: Window
     """Where the pixels lie, from the corner of the first cell."""
 
     def part(self, rows: slice, columns: slice) -> "Described":
         """Copy some of the pixels, so that the rest can be freed."""
-        planes = self.planes[:, rows, columns].copy()
-        return Described(planes, self.base[rows, columns].copy(), self.gist, self.window.part(rows, columns))
+        planes, base, depth = (each[..., rows, columns].copy() for each in self[:3])
+        return Described(planes, base, depth, self.gist, self.window.part(rows, columns))
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> Features:
         """Give some of the pixels. Their gist is interpolated between the middles of its cells."""
@@ -66,7 +69,8 @@ class Described(NamedTuple):
         for row, row_share in _cells_beside(rows + self.window.y0, self.gist.shape[1]):
             for column, column_share in _cells_beside(columns + self.window.x0, self.gist.shape[2]):
                 gist += self.gist[:, row, column] * (row_share * column_share)
-        return Features(self.planes[:, rows, columns], self.base[rows, columns], gist.astype(np.float16))
+        planes, base, depth = (each[..., rows, columns] for each in self[:3])
+        return Features(planes, base, depth, gist.astype(np.float16))
 
     def weighted_gist(self, weights: np.ndarray) -> np.ndarray:
         """Give a weighted sum of the gist at every pixel. It is summed first, which is far less work."""
@@ -81,7 +85,7 @@ def count_features(n_classes: int) -> int:
 
 def taught_halo_px(base_halo_px: int) -> int:
     """Give the distance past which no pixel affects a feature."""
-    return max(base_halo_px + _AROUND[0] // 2, _REACH_PX)
+    return max(base_halo_px + _WIDE[0] // 2, _REACH_PX)
 
 
 def context_planes(n_classes: int) -> np.ndarray:
@@ -107,11 +111,13 @@ def describe_pixels(rgb: np.ndarray, base: Segmenter, part: Part = WHOLE) -> tup
         cv2.blur(grain, size, plane)
     own, around = np.split(planes[ANSWER_START:], 2)
     classes, gist = _answer(rgb, base, window.slices(tile), own)
-    for share, mean in zip(own, around, strict=True):
+    depth = np.empty(classes.shape, np.uint8)
+    for number, (share, mean) in enumerate(zip(own, around, strict=True)):
         cv2.blur(share, _AROUND, mean)
+        cv2.copyTo(cv2.blur(share, _WIDE), (classes == number).view(np.uint8), depth)
     if gist is None:
         gist = np.empty((0, 1, 1), np.float32)
-    return Described(planes, classes, gist, window), wanted.slices(window)
+    return Described(planes, classes, depth, gist, window), wanted.slices(window)
 
 
 def _answer(

@@ -20,12 +20,12 @@ from geoleaf.models.taught.features import (
     count_features,
 )
 
-LESSON_FORMAT = 2
+LESSON_FORMAT = 3
 VOUCHED_COLOURS = (OWN_COLOUR, WIDE_COLOUR)
 COLOUR_CELLS = (32, 128, 128)
 _CHROMA_CELLS = (64.5 + 30 * np.arcsinh((np.arange(256) - 128) / 30)).clip(0, 127).astype(np.uint8)
 """A cell is one step of CIELAB's a or b near grey, where dull imagery lies, and wider for vivid colours."""
-_ARRAYS = ("hidden", "output", "direct", "gist", "vouched")
+_ARRAYS = ("hidden", "output", "direct", "gist", "vouched", "deepest")
 _PIXELS_AT_ONCE = 8192
 """So that the hidden layer stays in the processor's cache."""
 _PIXELS_A_PRODUCT = 512
@@ -57,6 +57,7 @@ class Lesson:
         gist: Weights of the base model's gist for each class.
         vouched: A table for each of `VOUCHED_COLOURS`. By the base model's class and the cell of that colour,
             it has a bit for each class that such a pixel may be changed to. A change needs the bit in all.
+        deepest: By the base model's class and the new one, the greatest depth at which a pixel may change.
         base_sha256: The hash of the model whose answers it corrects.
     """
 
@@ -65,6 +66,7 @@ class Lesson:
     direct: np.ndarray
     gist: np.ndarray
     vouched: np.ndarray
+    deepest: np.ndarray
     base_sha256: str = ""
 
     @property
@@ -133,11 +135,12 @@ class Lesson:
         return logits[:, :count]
 
     def _vouched_classes(self, pixels: Features | Described, proposed: np.ndarray) -> np.ndarray:
-        """Take back each proposed change that `vouched` does not allow."""
+        """Take back each proposed change that the scribbles do not vouch for."""
         changed = np.flatnonzero(proposed != pixels.base)
         before = pixels.base.take(changed)
         after = proposed.take(changed)
-        is_vouched = np.ones(len(changed), np.uint8)
+        deepest = self.deepest.take(before * np.uint16(len(self.deepest)) + after)
+        is_vouched = (pixels.depth.take(changed) <= deepest).view(np.uint8)
         for table, colour in zip(self.vouched, VOUCHED_COLOURS, strict=True):
             places = before.astype(np.int32)
             colours = _flat_planes(pixels)[colour].take(changed, axis=1)

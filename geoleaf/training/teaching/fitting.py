@@ -42,7 +42,8 @@ def fit_lesson(examples: Sequence[Example], n_classes: int) -> Lesson:
         weighing.update(lesson.logits(marked.pixels), lesson.logits(around))
     lesson.direct[:, -1] += weighing.priors()
     proposed = most_likely(lesson.logits(around))
-    return replace(lesson, vouched=vouched_changes(marked, around, proposed, widths, n_classes))
+    vouched, deepest = vouched_changes(marked, around, proposed, widths, n_classes)
+    return replace(lesson, vouched=vouched, deepest=deepest)
 
 
 def _thinned(pixels: Features, most: int) -> Features:

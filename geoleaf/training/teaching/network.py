@@ -56,7 +56,7 @@ class Network:
         """Minimise, with Adam, minus the log of the probability that each pixel has an allowed class.
 
         `lead` is the logit by which the base model's answer leads before the network adds to it. The result
-        has no `vouched` yet.
+        has nothing vouched for yet.
         """
         shares = pixel_weights / pixel_weights.sum()
         means = [np.zeros_like(each) for each in self._weights]
@@ -110,6 +110,7 @@ class Network:
             direct=direct.astype(np.float32),
             gist=of_gist.astype(np.float32),
             vouched=np.empty(0, np.uint16),
+            deepest=np.empty(0, np.uint8),
         )
 
 

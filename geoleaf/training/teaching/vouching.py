@@ -2,6 +2,7 @@
 
 A pixel may go from one class to another only if its colour is near that of a scribble of the new class, and
 if that change is made in the scribbled pictures themselves: on its colour, and in surroundings of its colour.
+A change that they show only in small patches, such as lesions taken for holes, stays out of wide ones.
 """
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import ndimage
 
 from geoleaf.models.taught.features import Features
 from geoleaf.models.taught.lesson import COLOUR_CELLS, VOUCHED_COLOURS, colour_cells
-from geoleaf.training.teaching.examples import Marked
+from geoleaf.training.teaching.examples import Marked, joined
 
 ALIKE = (2.5, 3.0, 3.0)
 """The standard deviation, in cells, of the colours that a changed pixel vouches for."""
@@ -26,15 +27,18 @@ _LEAST_LIKENESS = 0.04
 """In scribbles. One point vouches out to 2.5 deviations, and a stroke's few stray pixels for nothing."""
 _UNMARKED_SHARE = 0.2
 """In scribbles: what an unmarked pixel counts for, if the network changes it."""
+_DEPTH_QUANTILE = 0.95
+_DEEPER = 25
+"""How far a change reaches past that quantile of the depths of the pixels that show it."""
 
 
 def vouched_changes(
     marked: Marked, around: Features, proposed: np.ndarray, widths: np.ndarray, n_classes: int
-) -> np.ndarray:
-    """Build `Lesson.vouched`. `proposed` is the network's class for each pixel of `around`."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Build a lesson's `vouched` and `deepest`. `proposed` is the network's class for `around`."""
     vouched = np.zeros((len(VOUCHED_COLOURS), n_classes, *COLOUR_CELLS), np.uint16)
-    planes = np.hstack([marked.pixels.planes, around.planes])
-    base = np.hstack([marked.pixels.base, around.base])
+    deepest = np.zeros((n_classes, n_classes), np.int64)
+    planes, base, depth, _ = joined([marked.pixels, around])
     own, wide = (np.array(colour_cells(planes[colour]), np.int64) for colour in VOUCHED_COLOURS)
     spread = widths * ALIKE
     wide_spread = np.clip(_SURROUNDINGS_ALIKE * (wide.std(axis=1) - _ROUNDING), *_SURROUNDINGS_CELLS)
@@ -46,7 +50,9 @@ def vouched_changes(
             changed = given * (base == wrong)
             vouched[0, wrong] |= np.uint16(label) * (is_near & _alike(own, changed, spread))
             vouched[1, wrong] |= np.uint16(label) * _alike(wide, changed, wide_spread)
-    return vouched
+            shown = int(np.quantile(depth, _DEPTH_QUANTILE, weights=changed, method="inverted_cdf"))
+            deepest[wrong] = np.maximum(deepest[wrong], (label >> np.arange(n_classes) & 1) * shown)
+    return vouched, np.minimum(deepest + _DEEPER, 255).astype(np.uint8)
 
 
 def _alike(cells: np.ndarray, shares: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ def patch(lab, base, vividness):
     planes = np.zeros((count_features(4), 100), np.uint8)
     planes[:9] = np.tile(colour.round(), (3, 1))
     planes[[ANSWER_START + base, ANSWER_START + 4 + base]] = 255
-    return Features(planes, np.full(100, base, np.uint8), np.empty((0, 100)))
+    return Features(planes, np.full(100, base, np.uint8), np.zeros(100, np.uint8), np.empty((0, 100)))
 
 
 @pytest.mark.parametrize("vividness", [1, 0.25])
@@ -41,7 +41,7 @@ def ramp(low, high, count):
     base = np.where(way > 0.7, INFECTED, HEALTHY).astype(np.uint8)
     planes[ANSWER_START + base, np.arange(count)] = 255
     planes[ANSWER_START + 4 + base, np.arange(count)] = 255
-    return Features(planes, base, np.empty((0, count)))
+    return Features(planes, base, np.zeros(count, np.uint8), np.empty((0, count)))
 
 
 def test_strokes_on_rare_lesions_do_not_take_the_common_leaf_that_their_rims_resemble():
@@ -88,6 +88,16 @@ def test_a_correction_stays_out_of_surroundings_that_no_scribbled_picture_had():
     among_green.planes[WIDE_COLOUR] = patch((75, -48, 44), HEALTHY, 1).planes[WIDE_COLOUR]
     assert (lesson.classes(olive) == DEAD).all()
     assert (lesson.classes(among_green) == HEALTHY).all()
+
+
+@pytest.mark.parametrize(("painted_depth", "open_ground"), [(100, SOIL), (250, INFECTED)])
+def test_a_correction_of_small_patches_stays_out_of_wide_ones(painted_depth, open_ground):
+    green = patch((75, -48, 44), HEALTHY, 1)
+    brown = patch((90, 8, 16), SOIL, 1)
+    painted = brown._replace(depth=np.full(100, painted_depth, np.uint8))
+    lesson = fit_lesson([Example(painted, joined([green, painted]), 1 << INFECTED, "photo")] * 3, 4)
+    assert (lesson.classes(brown) == INFECTED).all()
+    assert (lesson.classes(brown._replace(depth=np.full(100, 255, np.uint8))) == open_ground).all()
 
 
 def test_the_gist_parts_things_of_one_colour():
