@@ -103,7 +103,8 @@ def of_a_season(trait: Trait, values: pd.DataFrame, progress: Listener) -> Trait
     high = values.max(axis=None)
     says_percent = re.search("pct|percent|%", trait.column.lower()) or high > _TOP_OF_ANY_GRADED_SCALE
     is_clear = max(risen, fallen) > 3 * min(risen, fallen) and 4 * max(risen, fallen) > change.count()
-    is_clear &= _is_of_disease(trait.column, first)
+    grows_like_a_size = risen > fallen and (first.dropna() == 0).mean() < _LEAST_CLEAN_AT_FIRST
+    is_clear &= _is_of_disease(trait.column, grows_like_a_size)
     best: Best | None = None
     if is_clear and risen > fallen:
         if says_percent and not trait.column.endswith("_count") and low >= 0 and high <= 100:
@@ -127,15 +128,15 @@ def of_a_season(trait: Trait, values: pd.DataFrame, progress: Listener) -> Trait
     return trait.changed(best=best)
 
 
-def _is_of_disease(column: str, first: pd.Series) -> bool:
+def _is_of_disease(column: str, grows_like_a_size: bool) -> bool:
     """Say whether a heading names a disease or, like `score`, names no subject at all.
 
-    A letter, as in `E14` or `H_45`, may stand for anything. It is taken for a disease only if many plots'
-    `first` readings are 0, as an epidemic's are and a size's are not.
+    A letter, as in `E14` or `H_45`, may stand for anything. It is taken for a disease unless its values grow
+    like a size, which unlike an epidemic does not start from 0.
     """
     words = [word for word in names.words(column) if not _NAMES_NO_SUBJECT.fullmatch(word)]
     if words and all(len(word) == 1 for word in words):
-        return bool((first.dropna() == 0).mean() >= _LEAST_CLEAN_AT_FIRST)
+        return not grows_like_a_size
     return not words or role_of(column) in DISEASED_ROLES or any(map(_AMOUNT_OF_DISEASE.fullmatch, words))
 
 
