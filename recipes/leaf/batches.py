@@ -1,4 +1,4 @@
-"""Batches of chips from real pictures and simulated scenes, at many scales and in many lights."""
+"""Batches of chips from real pictures and simulated scenes, at many scales."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import torch
 from brushes import Rng, log_uniform, pick
+from cameras import by_another_camera, on_another_sheet, relit
 from fitting import normalised
 from material import DISEASED, GIST_WIDTH, WORKING_PX, Photo, is_surely
 from scenes import simulated
@@ -18,8 +19,8 @@ from torch.utils.data import IterableDataset
 
 SHARES = {
     "simulated": 15,
-    "plantdoc_lesions": 25,
-    "coffee_masks": 17,
+    "plantdoc_lesions": 31,
+    "coffee_masks": 11,
     "peanut_canopy": 8,
     "peanut_leaf": 8,
     "bean": 8,
@@ -33,8 +34,9 @@ SHARES = {
 }
 _HEALTHY_REPEATS = 2
 """Healthy pictures are the fewest, and the only sure negatives, so each is drawn this many times as often."""
-_LEAST_ZOOM = 0.25
+_LEAST_ZOOM = 0.18
 """Of a real picture, against its working size."""
+_DYED_SHARE = 0.4
 _GIST_STRIDE_PX = 16
 _FIRST_SCENES = 25
 _SCENES_KEPT = 400
@@ -49,7 +51,6 @@ class Batch(NamedTuple):
     gist: Tensor
     verdict: Tensor
     is_exact: Tensor
-    """Whether each chip's lesions were outlined to the pixel."""
 
 
 @dataclass
@@ -79,7 +80,7 @@ class Batches(IterableDataset):
                 chips = [_chip(each, self.side_px, rng) for each in photos]
                 rgb, labels, gist = (torch.from_numpy(np.stack(each)) for each in zip(*chips, strict=True))
                 verdict = torch.tensor([each.verdict for each in photos])
-                is_exact = torch.tensor([each.source == "coffee_masks" for each in photos])
+                is_exact = torch.tensor([each.is_exact for each in photos])
                 yield Batch(normalised(relit(rgb)), labels, gist, verdict, is_exact)
 
 
@@ -101,7 +102,10 @@ def _chip(photo: Photo, side_px: int, rng: Rng) -> tuple[np.ndarray, np.ndarray,
     reduction = size / rgb.shape[1::-1]
     chip = _warped(rgb, turn * reduction, centre / reduction, side_px, cv2.INTER_LINEAR)
     labels = _warped(photo.labels, turn, centre, side_px, cv2.INTER_NEAREST)
-    return _by_another_camera(chip, rng), labels, _gist(photo, turn, centre, side_px)
+    if photo.is_exact and rng.random() < _DYED_SHARE:
+        chip = on_another_sheet(chip, labels, rng)
+    chip = by_another_camera(chip, zoom * np.sqrt(photo.labels.size), rng)
+    return chip, labels, _gist(photo, turn, centre, side_px)
 
 
 def _zoom(photo: Photo, rng: Rng) -> float:
@@ -132,38 +136,3 @@ def _gist(photo: Photo, turn: np.ndarray, centre: np.ndarray, side_px: int) -> n
 def _warped(array: np.ndarray, turn: np.ndarray, centre: np.ndarray, side_px: int, method: int) -> np.ndarray:
     matrix = np.column_stack([turn, (side_px - 1) / 2 - turn @ (centre - 0.5)])
     return cv2.warpAffine(array, matrix, (side_px, side_px), flags=method, borderMode=cv2.BORDER_REFLECT)
-
-
-def relit(chips: Tensor) -> Tensor:
-    """NCHW RGB in 0..1, each chip under its own exposure, white balance, shade and noise."""
-    rgb = chips.permute(0, 3, 1, 2) / 255
-
-    def noise(spread: float, channels: int = 1, side: int = 1) -> Tensor:
-        return torch.randn(len(rgb), channels, side, side, device=rgb.device).clamp(-2.2, 2.2) * spread
-
-    shade = torch.nn.functional.interpolate(noise(1, side=5), rgb.shape[2:], mode="bicubic")
-    shade = 1 - (shade * (2 + noise(8).abs())).sigmoid() * (noise(0.4) - 0.3).clamp(0, 0.5)
-    warmth = noise(0.055) * torch.tensor([0.7, 0, -1.3], device=rgb.device).view(1, 3, 1, 1)
-    rgb = rgb ** noise(0.12).exp() * (noise(0.16) + noise(0.02, 3) + warmth).exp() * shade
-    grey = rgb.mean(dim=1, keepdim=True)
-    rgb = grey + (rgb - grey) * noise(0.18).exp()
-    rgb = rgb + (1 - rgb) * (noise(0.08) - 0.05).clamp(min=0)  # haze
-    return (rgb + torch.randn_like(rgb[0]) * (noise(0.015) - 0.005).clamp(min=0)).clamp(0, 1)
-
-
-def _by_another_camera(chip: np.ndarray, rng: Rng) -> np.ndarray:
-    """Give the chip fewer pixels, sharpen it or compress it, or leave it as it is."""
-    draw = rng.random()
-    if draw < 0.18:
-        side_px = round(len(chip) / log_uniform(rng, 1.8, 5))
-        return cv2.resize(cv2.resize(chip, (side_px, side_px), interpolation=cv2.INTER_AREA), chip.shape[:2])
-    if draw < 0.5:
-        amount = rng.uniform(0.2, 1.2)
-        return cv2.addWeighted(chip, 1 + amount, cv2.GaussianBlur(chip, (0, 0), 1), -amount, 0)
-    return _compressed(chip, rng) if draw < 0.62 else chip
-
-
-def _compressed(rgb: np.ndarray, rng: Rng) -> np.ndarray:
-    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))]
-    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)
-    return cv2.cvtColor(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)

@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--teacher-steps", type=int, default=1200)
-    parser.add_argument("--steps", type=int, default=10000)
+    parser.add_argument("--steps", type=int, default=10000, help="in each of the two rounds")
     given = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
@@ -37,7 +37,7 @@ def main() -> None:
     photos = [labelled(each, opinions, gist.get(each.name)) for each in pictures]
     card = leaf_card()
     network = build_network(card, pretrained=True)
-    train_student(network.body, photos, given.steps, given.work / "leaf.pt")
+    train_student(network.body, photos, given.steps, given.work)
     save_model(given.work / "leaf", network, card)
 
 

@@ -12,7 +12,6 @@ from torch.optim import Optimizer
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
-CLASS_WEIGHTS = torch.tensor([1.0, 1.0, 1.5, 1.5])
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.6
 _SAVE_EVERY_S = 120

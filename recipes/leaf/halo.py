@@ -2,7 +2,7 @@
 
 python recipes/leaf/halo.py DATA MODEL
 
-Sixteen field photos are the plots. They are scored in one piece, in the usual cores of 768 pixels, and in
+Sixteen field photos are the plots. They are scored in one piece, in cores of 768 pixels as on a GPU, and in
 cores of 256, which put several seams through every plot.
 """
 

@@ -25,6 +25,8 @@ class Photo:
     labels: np.ndarray
     verdict: int = 0
     """The authors' word for the whole picture: -1 is healthy, 1 is diseased, and 0 says nothing."""
+    is_exact: bool = False
+    """Whether its lesions were outlined to the pixel."""
     gist: np.ndarray | None = None
     """The main components of the teacher's features, on a coarse grid over the picture."""
 

@@ -71,7 +71,8 @@ def seeded(picture: Picture) -> Photo:
         return Photo(picture.source, rgb, _unmasked(picture, Tones.of(rgb)))
     mask = np.array(Image.open(picture.mask_path))
     if picture.source == "coffee_masks":
-        return Photo(picture.source, rgb, np.array([NON_PLANT, HEALTHY, INFECTED], np.uint8)[mask])
+        labels = np.array([NON_PLANT, HEALTHY, INFECTED], np.uint8)[mask]
+        return Photo(picture.source, rgb, labels, is_exact=True)
     marked = cv2.resize((mask > 0).astype(np.float32), rgb.shape[1::-1]) > 0.5
     if picture.source == "plantdoc_lesions":
         return Photo(picture.source, rgb, _from_lesions(marked, Tones.of(rgb)))

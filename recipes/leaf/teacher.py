@@ -9,7 +9,7 @@ import numpy as np
 import timm
 import torch
 from brushes import Rng, pick
-from fitting import CLASS_WEIGHTS, adamw, fit, normalised
+from fitting import adamw, fit, normalised
 from material import GIST_WIDTH, Photo
 from PIL import Image
 from scenes import simulated
@@ -28,6 +28,7 @@ _SIDE_PATCHES = 24
 _CHIP_PATCHES = 16
 _CHIPS_A_BATCH = 16
 _SCENES = 120
+_CLASS_WEIGHTS = torch.tensor([1.0, 1.0, 1.5, 1.5])
 _ONE_IN = {"coffee_masks": 8, "peanut_field": 4, "deepweeds_ground": 6, "ews_wheat": 3}
 """These sets hardly need the teacher's opinion, so it sees only enough of them to learn from."""
 _SHARES = {
@@ -149,8 +150,8 @@ def _trained(seen: dict[str, Seen], steps: int, checkpoint: Path) -> Decoder:
             chips = [_chip(pick(rng, by_source[source]), rng) for source in sources]
             features, rgb, labels = map(np.stack, zip(*chips, strict=True))
             scores = decoder(features, rgb).contiguous()
-            possible = possible_classes(torch.from_numpy(labels[:, ::2, ::2]), len(CLASS_WEIGHTS))
-            yield cross_entropy(scores, possible, CLASS_WEIGHTS) + dice(scores, possible)
+            possible = possible_classes(torch.from_numpy(labels[:, ::2, ::2]), len(_CLASS_WEIGHTS))
+            yield cross_entropy(scores, possible, _CLASS_WEIGHTS) + dice(scores, possible)
 
     fit(decoder, [adamw([{"params": decoder.parameters(), "lr": 5e-3}])], losses, steps, checkpoint)
     return decoder
