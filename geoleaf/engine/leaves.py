@@ -62,7 +62,7 @@ def find_leaves(rgb: np.ndarray, classes: np.ndarray, card: ModelCard) -> Leaves
         doubts = {
             "partial": beyond[box][inside].any(),
             "joined": _count_blades(inside) > 1,
-            "no_green": not _has_green(classes[box][inside], card),
+            "no_green": not _has_green(rgb[box][inside], classes[box][inside], card),
         }
         flags.append([flag for flag, applies in doubts.items() if applies])
     return Leaves(classes, counts, centres, flags, n_labels)
@@ -107,7 +107,7 @@ def _mend(rgb: np.ndarray, classes: np.ndarray, card: ModelCard) -> int:
     sheet = Sheet(rgb, is_open)
     leaf_px = width_px(plant)
     straw = sheet.straw(plant, _edge_px(leaf_px)) & is_ground
-    labels = _labels(sheet, _pieces(plant | straw), classes, card)
+    labels = _labels(sheet, _pieces(plant | straw), rgb, classes, card)
     for box, inside in labels:
         classes[box][inside] = NOT_MEASURED
         plant[box][inside] = False
@@ -118,11 +118,11 @@ def _mend(rgb: np.ndarray, classes: np.ndarray, card: ModelCard) -> int:
 
 
 def _labels(
-    sheet: Sheet, numbers: np.ndarray, classes: np.ndarray, card: ModelCard
+    sheet: Sheet, numbers: np.ndarray, rgb: np.ndarray, classes: np.ndarray, card: ModelCard
 ) -> list[tuple[Box, np.ndarray]]:
     """Find the labels and rulers among some pieces. Beside leaves that are cut square, none can be told."""
     pieces = [(box, inside) for box, inside in regions(numbers) if is_rectangle(inside)]
-    if any(_has_green(classes[box][inside], card) for box, inside in pieces):
+    if any(_has_green(rgb[box][inside], classes[box][inside], card) for box, inside in pieces):
         return []
     return [piece for piece in pieces if sheet.is_label(*piece)]
 
@@ -152,8 +152,10 @@ def _enclosed_lesions(sheet: Sheet, is_ground: np.ndarray) -> np.ndarray:
     return is_gap & (votes > 0)[parts]
 
 
-def _has_green(classes: np.ndarray, card: ModelCard) -> bool:
-    return np.isin(classes, np.flatnonzero(np.equal(card.roles, "healthy"))).mean() >= _LEAST_GREEN_SHARE
+def _has_green(rgb: np.ndarray, classes: np.ndarray, card: ModelCard) -> bool:
+    """Say whether some pixels are both healthy and green. A model may call a flat yellow healthy."""
+    is_healthy = np.isin(classes, np.flatnonzero(np.equal(card.roles, "healthy")))
+    return (is_healthy & (rgb[:, 1] > rgb[:, 0])).mean() >= _LEAST_GREEN_SHARE
 
 
 def _count_blades(piece: np.ndarray) -> int:
