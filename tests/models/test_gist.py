@@ -16,12 +16,16 @@ def leaf():
     return open_segmenter(open_model("leaf"), "cpu")
 
 
-def test_torch_gives_the_gist_that_onnx_runtime_does(leaf):
+def test_torch_gives_the_gist_that_onnx_runtime_does(tmp_path):
     pytest.importorskip("torch")
     from geoleaf.models.torch_backend.networks import load_network
     from geoleaf.models.torch_backend.segmenter import TorchSegmenter
+    from geoleaf.training.export import save_model
 
-    in_torch = TorchSegmenter(load_network(open_model("leaf")), leaf.card, "cpu")
+    model = open_model("leaf")
+    save_model(tmp_path, load_network(model), model.card)
+    leaf = open_segmenter(open_model(tmp_path), "cpu")
+    in_torch = TorchSegmenter(load_network(model), leaf.card, "cpu")
     chances, gist = leaf.probabilities_and_gist(RGB, WHOLE)
     assert gist.shape[1:] == (3, 4)
     assert gist.std() > 0
