@@ -29,10 +29,10 @@ def open_segmenter(model: Model, device: str = "auto", progress: Listener = igno
     if model.runs_on_torch:
         device = choose_device(device, progress)
         if device != "cpu":
-            from geoleaf.models.torch_backend.networks import load_network
+            from geoleaf.models.torch_backend.networks import load_for_scoring
             from geoleaf.models.torch_backend.segmenter import TorchSegmenter
 
-            return TorchSegmenter(load_network(model), model.card, device)
+            return TorchSegmenter(load_for_scoring(model), model.card, device)
     from geoleaf.models.onnx_backend import OnnxSegmenter, providers_for
 
     return OnnxSegmenter(model.onnx_path, model.card, providers_for(device), normalise=model.path.is_file())

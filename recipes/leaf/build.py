@@ -1,4 +1,4 @@
-"""Train the `leaf` network: a teacher, the teacher's labels, and then the small network on those.
+"""Train the `leaf` network: a teacher, the teacher's labels, the small network on those, and its rounding.
 
 python recipes/leaf/build.py DATA WORK
 
@@ -11,12 +11,17 @@ from pathlib import Path
 
 import torch
 from card import leaf_card
+from integer_graph import write_in_integers
 from labelling import labelled
-from sources import catalogue
+from rounding import round_network, roundings
+from sources import Picture, catalogue
 from student import train_student
 from teacher import gists, write_opinions
 
-from geoleaf.models.torch_backend.networks import build_network
+from geoleaf.core.card import ModelCard
+from geoleaf.models.store import ONNX_FILE, WEIGHTS_FILE
+from geoleaf.models.torch_backend.networks import Normalised, build_network
+from geoleaf.models.torch_backend.rounding import store_roundings
 from geoleaf.training.export import save_model
 
 
@@ -38,7 +43,15 @@ def main() -> None:
     card = leaf_card()
     network = build_network(card, pretrained=True)
     train_student(network.body, photos, given.steps, given.work)
-    save_model(given.work / "leaf", network, card)
+    save_rounded(given.work / "leaf", network, card, pictures)
+
+
+def save_rounded(folder: Path, network: Normalised, card: ModelCard, pictures: list[Picture]) -> None:
+    """Round a trained network by what it computes on the pictures, and write it as a model folder."""
+    rounded = round_network(network.body, pictures)
+    save_model(folder, network, card)
+    write_in_integers(folder / ONNX_FILE, rounded)
+    store_roundings(folder / WEIGHTS_FILE, roundings(network, rounded))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from geoleaf.engine.cluster import connected
 from geoleaf.engine.tile import core_size
 from geoleaf.models.onnx_backend import OnnxSegmenter, providers_for
 from geoleaf.models.store import open_model
-from geoleaf.models.torch_backend.networks import build_network
+from geoleaf.models.torch_backend.networks import build_network, load_for_scoring
 from geoleaf.models.torch_backend.placement import GPU_LOCK
 from geoleaf.models.torch_backend.segmenter import TorchSegmenter
 from geoleaf.training import colour, losses
@@ -79,6 +79,24 @@ def test_a_network_computes_on_the_gpu_and_answers_on_the_cpu(name, fake_gpu):
     assert (classes.device.type, classes.dtype, classes.shape) == ("cpu", torch.uint8, (192, 192))
     assert (chances.device.type, chances.dtype) == ("cpu", torch.float32)
     assert chances.shape == (len(card.classes), 192, 192)
+
+
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+def test_a_network_that_rounds_keeps_every_digit_on_the_gpu(fake_gpu):
+    model = open_model("leaf")
+    network = load_for_scoring(model)
+    seen = []
+    network.register_forward_hook(
+        lambda module, inputs, scores: seen.append(
+            (scores.device.type, scores.dtype, torch.backends.cudnn.allow_tf32)
+        )
+    )
+    with fake_gpu:
+        TorchSegmenter(network, model.card, "cuda").classify_all(
+            [torch.zeros((64, 64, 3), dtype=torch.uint8)]
+        )
+    assert seen == [("cuda", torch.float32, False)]
+    assert torch.backends.cudnn.allow_tf32
 
 
 def test_augmentation_and_losses_stay_on_the_gpu(fake_gpu):

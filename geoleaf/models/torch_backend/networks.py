@@ -9,6 +9,7 @@ from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.models.patch_geometry import is_patch_classifier
 from geoleaf.models.store import WEIGHTS_FILE, Model
+from geoleaf.models.torch_backend.rounding import add_roundings
 
 
 class Normalised(nn.Module):
@@ -60,7 +61,7 @@ def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
 
 
 def load_network(model: Model) -> Normalised:
-    """Load a model folder's network, with its weights, ready for inference."""
+    """Load a model folder's network, with its weights, in evaluation mode."""
     weights = model.path / WEIGHTS_FILE
     try:
         network = build_network(model.card)
@@ -68,3 +69,10 @@ def load_network(model: Model) -> Normalised:
     except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
         raise GeoleafError(f"{weights} does not fit its card: {error}. Restore the model folder.") from error
     return network.eval()
+
+
+def load_for_scoring(model: Model) -> Normalised:
+    """Load a model folder's network so that it computes what its ONNX file does."""
+    network = load_network(model)
+    add_roundings(network, model.path / WEIGHTS_FILE)
+    return network

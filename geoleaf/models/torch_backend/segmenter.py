@@ -2,6 +2,7 @@
 
 import queue
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -34,12 +35,14 @@ class _Request(NamedTuple):
 
 
 class TorchSegmenter:
-    """Runs a semantic network. On CUDA, tiles go through pinned memory and run in half-precision batches."""
+    """Runs a semantic network. On CUDA, tiles go through pinned memory and run in batches."""
 
     def __init__(self, network: nn.Module, card: "ModelCard", device: str) -> None:
         self.card = card
         self.device = device
-        self._on_cuda = self._half = device == "cuda"
+        self._on_cuda = device == "cuda"
+        # Half precision would tip a network that rounds its own values to other steps than a CPU's.
+        self._half = self._on_cuda and not getattr(network, "rounders", None)
         self._network = placed(network.eval(), device)
         side = CORE_PX + 2 * card.margin_px
         # One shape for every tile lets them share a batch.
@@ -108,7 +111,7 @@ class TorchSegmenter:
     @torch.inference_mode()
     def _classify(self, tiles: list[torch.Tensor], as_probabilities: bool) -> torch.Tensor:
         stacked = torch.stack([tile.to(self.device, non_blocking=self._on_cuda) for tile in tiles])
-        with torch.autocast("cuda", torch.float16, enabled=self._half):
+        with self._precision():
             scores = self._network(laid_out(stacked.permute(0, 3, 1, 2) / 255))
         best, classes = scores.max(dim=1)
         answers = scores.float().softmax(dim=1) if as_probabilities else classes.to(torch.uint8)
@@ -122,6 +125,12 @@ class TorchSegmenter:
             )
         self._half = False  # this network overflows half precision
         return self._classify(tiles, as_probabilities)
+
+    def _precision(self) -> AbstractContextManager[object]:
+        """Choose half precision or full. Left alone, CUDA's convolutions keep no more digits than half."""
+        if self._half:
+            return torch.autocast("cuda", torch.float16)
+        return torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if self._on_cuda else nullcontext()
 
     def _largest_batch(self, side: int) -> int:
         """Work out how many tiles fit in half the free memory, by running one."""

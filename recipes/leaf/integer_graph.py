@@ -1,0 +1,176 @@
+"""Rewriting `leaf`'s exported ONNX file, so that its rounded layers run in whole numbers.
+
+The file takes and gives what it did. Inside, tensors are bytes with their channels last, which is the layout
+of ONNX Runtime's own integer operators. The coarse layers are the exported ones.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from codes import Code
+from onnx import TensorProto, helper, numpy_helper
+from rounding import FINE_STAGES, Layer, Level, Rounded
+
+from geoleaf.models.onnx_window import WINDOW_INPUT
+from geoleaf.models.torch_backend.leaf import STRIDE_PX
+from geoleaf.training.decoder_window import window_slicing
+
+_RUNTIME = "com.microsoft"
+_COARSE = ("/network/body/encoder.3/", "/network/body/encoder.4/", "/network/body/context/")
+_CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+
+
+class _Graph:
+    """Nodes and constants, in the order in which they are added."""
+
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **settings: Any) -> str:
+        """Add a node, and name its output. An input is a tensor's name or a constant."""
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **settings))
+        return output
+
+    def _constant(self, values: np.ndarray | np.generic) -> str:
+        self.constants.append(numpy_helper.from_array(np.asarray(values), f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def write_in_integers(path: Path, rounded: Rounded) -> None:
+    """Replace the graph of the file that was exported from the rounded network."""
+    model = onnx.load(path)
+    graph = _Graph()
+    fine = _encode(graph, model.graph.input[0].name, rounded.encoder)
+    coarse = [node for node in model.graph.node if node.name.startswith(_COARSE)]
+    coarse[0].input[0] = _as_floats(graph, fine[-1], rounded.encoder[-1][-1].given)
+    graph.nodes += coarse
+    first = rounded.decoder[0]
+    middle = [node for node in coarse if node.name.startswith(_COARSE[0])][-1]
+    found = _as_bytes(graph, _cut(graph, coarse[-1].output[0], STRIDE_PX, [2, 3]), first.coarser)
+    skipped = [_as_bytes(graph, _cut(graph, middle.output[0], STRIDE_PX // 2, [2, 3]), first.skip.taken)]
+    skipped += [_cut(graph, fine[number], 2 << number, [1, 2]) for number in reversed(range(FINE_STAGES))]
+    for level, features in zip(rounded.decoder, skipped, strict=True):
+        found = _decode(graph, found, features, level)
+    _probabilities(graph, found, rounded.head)
+    graph.nodes[-1].output[0] = model.graph.output[0].name
+    used = {WINDOW_INPUT, *(name for node in coarse for name in node.input)}
+    constants = graph.constants + [each for each in model.graph.initializer if each.name in used]
+    ends = model.graph.input, model.graph.output
+    model.graph.CopyFrom(helper.make_graph(graph.nodes, "leaf", *ends, constants))
+    model.opset_import.add(domain=_RUNTIME, version=1)
+    onnx.checker.check_model(model)
+    onnx.save(model, path)
+
+
+def _encode(graph: _Graph, rgb: str, stages: list[list[Layer]]) -> list[str]:
+    """Add the encoder's fine stages, and name what each gives."""
+    planes = graph.add("QuantizeLinear", rgb, np.float32(1 / 255), np.uint8(0))
+    (stem,), *others = stages
+    found = [_stem(graph, graph.add("Transpose", planes, perm=_CHANNELS_LAST), stem)]
+    for stage in others:
+        found.append(_convolve(graph, found[-1], *stage))
+    return found
+
+
+def _stem(graph: _Graph, pixels: str, stem: Layer) -> str:
+    """Add the first layer. Three channels would idle the CPU, so four pixels of a row are taken as one."""
+    width = len(stem.kernel)
+    of_eight = torch.cat([torch.nn.functional.pad(stem.kernel, ends) for ends in ((3, 2), (5, 0))])
+    kernel = of_eight.unflatten(3, (2, 4)).permute(0, 4, 1, 2, 3).flatten(1, 2)
+    paired = stem._replace(kernel=kernel, bias=stem.bias.repeat(2), gains=stem.gains.repeat(2))
+    fours = graph.add("Reshape", pixels, np.array([0, 0, -1, 12]))
+    pairs = _convolution(graph, fours, paired, strides=[2, 1], pads=[1, 1, 0, 0])
+    return graph.add("Reshape", pairs, np.array([0, 0, -1, width]))
+
+
+def _convolve(graph: _Graph, found: str, *layers: Layer) -> str:
+    for layer in layers:
+        pads = [layer.kernel.shape[-1] // 2] * 4
+        found = _convolution(graph, found, layer, strides=list(layer.source.convolution.stride), pads=pads)
+    return found
+
+
+def _convolution(graph: _Graph, taken: str, layer: Layer, **settings: list[int]) -> str:
+    """Add one layer. Where its zero is 0, the least byte is its ReLU."""
+    return graph.add(
+        "QLinearConv",
+        *(taken, np.float32(1), np.uint8(layer.taken.zero)),
+        *(layer.kernel.char().numpy(), layer.gains.numpy(), np.int8(0)),
+        *(np.float32(1), np.uint8(layer.given.zero)),
+        layer.bias.int().numpy(),
+        domain=_RUNTIME,
+        channels_last=1,
+        **settings,
+    )
+
+
+def _decode(graph: _Graph, coarser: str, skipped: str, level: Level) -> str:
+    total = graph.add(
+        "QLinearAdd",
+        *(_doubled(graph, coarser), *_scalars(level.coarser)),
+        *(_convolve(graph, skipped, level.skip), *_scalars(level.skip.given)),
+        *_scalars(level.layers[0].taken),
+        domain=_RUNTIME,
+    )
+    return _convolve(graph, total, *level.layers)
+
+
+def _scalars(code: Code) -> tuple[np.generic, np.generic]:
+    return np.float32(code.stretch), np.uint8(code.zero)
+
+
+def _doubled(graph: _Graph, found: str) -> str:
+    """Repeat each cell and each row. Resize takes many times as long in this layout."""
+    cells = graph.add("Concat", found, found, axis=3)
+    rows = graph.add("Concat", cells, cells, axis=2)
+    return graph.add("Reshape", rows, graph.add("Mul", graph.add("Shape", found), np.array([1, 2, 2, 1])))
+
+
+def _cut(graph: _Graph, found: str, stride_px: int, axes: list[int]) -> str:
+    graph.nodes += window_slicing(found, stride_px, axes)
+    return str(graph.nodes[-1].output[0])
+
+
+def _as_floats(graph: _Graph, found: str, code: Code) -> str:
+    planes = graph.add("Transpose", found, perm=_CHANNELS_FIRST)
+    return graph.add("DequantizeLinear", planes, code.steps.numpy(), axis=1)
+
+
+def _as_bytes(graph: _Graph, found: str, code: Code) -> str:
+    zeros = np.full(len(code.steps), code.zero, np.uint8)
+    planes = graph.add("QuantizeLinear", found, code.steps.numpy(), zeros, axis=1)
+    return graph.add("Transpose", planes, perm=_CHANNELS_LAST)
+
+
+def _probabilities(graph: _Graph, found: str, head: Layer) -> None:
+    """Add the head and a softmax. The head's scores are floats, so that no two classes tie."""
+    scores = graph.add(
+        "MatMulIntegerToFloat",
+        *(found, head.kernel.flatten(1).T.char().numpy(), np.float32(1), head.gains.numpy()),
+        *(np.uint8(0), np.zeros(len(head.gains), np.int8), (head.bias * head.gains).numpy()),
+        domain=_RUNTIME,
+    )
+    n_classes = len(head.gains) // 4
+    # Two moves of whole runs do the work of DepthToSpace, in a quarter of its time.
+    pairs = graph.add("Reshape", scores, np.array([0, -1, 2 * n_classes, 2]))
+    by_class = graph.add("Transpose", pairs, perm=[0, 2, 1, 3])
+    sides = graph.add("Shape", found, start=1, end=3)
+    shape = graph.add("Concat", np.array([-1, 2]), graph.add("Mul", sides, np.array([1, 2])), axis=0)
+    rows = graph.add("Transpose", graph.add("Reshape", by_class, shape), perm=[0, 2, 1, 3])
+    shape = graph.add("Concat", np.array([-1, n_classes]), graph.add("Mul", sides, np.array(2)), axis=0)
+    odds = graph.add("Exp", graph.add("Reshape", rows, shape))
+    graph.add("Div", odds, _class_sum(graph, odds, n_classes))
+
+
+def _class_sum(graph: _Graph, planes: str, n_classes: int) -> str:
+    """Add up the planes as a product of matrices, which is several times as fast as ReduceSum."""
+    flat = graph.add("Reshape", planes, np.array([0, 0, -1]))
+    total = graph.add("MatMul", np.ones((1, n_classes), np.float32), flat)
+    shape = graph.add("Concat", np.array([-1, 1]), graph.add("Shape", planes, start=2), axis=0)
+    return graph.add("Reshape", total, shape)
