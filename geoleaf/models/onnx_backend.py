@@ -21,6 +21,8 @@ import onnxruntime as ort
 ort.disable_telemetry_events()
 
 CPU = "CPUExecutionProvider"
+PIXELS_INPUT = "pixels"
+"""The name of an optional input: more pictures, as NHWC bytes, for a network that works on bytes."""
 # Azure's provider is a network client, and TensorRT rebuilds its engine for every tile shape.
 _NEVER = ("AzureExecutionProvider", "TensorrtExecutionProvider")
 
@@ -91,6 +93,7 @@ class OnnxSegmenter:
         size = fixed_size(self._session)
         self.tile_shape = TileShape(*size, fixed=True) if size else _free_tile_shape(card)
         settable = [each.name for each in self._session.get_overridable_initializers()]
+        self._takes_pixels = PIXELS_INPUT in settable and WINDOW_KEY in metadata
         has_window = not size and WINDOW_KEY in metadata and WINDOW_INPUT in settable
         self.window_rule = WindowRule.from_text(metadata[WINDOW_KEY]) if has_window else None
 
@@ -134,14 +137,19 @@ class OnnxSegmenter:
             raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")
         return scores, gist
 
-    def _scores(
-        self, rgb: np.ndarray, part: Part, options: ort.RunOptions | None = None
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    def _as_inputs(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
+        if self._takes_pixels:
+            return {self._input.name: np.empty((0, 3, *rgb.shape[:2]), np.float32), PIXELS_INPUT: rgb[None]}
         batch = np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)
         if self._normalise:
             batch -= np.array(self.card.mean, np.float32)[:, None, None]
             batch /= np.array(self.card.std, np.float32)[:, None, None]
-        inputs = {self._input.name: batch}
+        return {self._input.name: batch}
+
+    def _scores(
+        self, rgb: np.ndarray, part: Part, options: ort.RunOptions | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        inputs = self._as_inputs(rgb)
         scored = Window(0, 0, rgb.shape[1], rgb.shape[0])
         wanted = scored.part(*part)
         if self.window_rule:
@@ -155,7 +163,7 @@ class OnnxSegmenter:
         channels = (1, 2) if n_classes == 2 else (n_classes,)
         if scores.shape not in [(1, n, scored.height, scored.width) for n in channels]:
             raise GeoleafError(
-                f"{self._path} gave scores shaped {scores.shape} for a tile shaped {batch.shape}. "
+                f"{self._path} gave scores shaped {scores.shape} for a tile of {rgb.shape[:2]} pixels. "
                 f"It must give one score per pixel for each of its {n_classes} classes."
             )
         # A copy, because the runtime cannot give back memory that an output still holds.

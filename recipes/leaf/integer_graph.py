@@ -14,6 +14,7 @@ from codes import Code
 from onnx import TensorProto, helper, numpy_helper
 from rounding import FINE_STAGES, Layer, Level, Rounded
 
+from geoleaf.models.onnx_backend import PIXELS_INPUT
 from geoleaf.models.onnx_window import WINDOW_INPUT
 from geoleaf.models.torch_backend.leaf import STRIDE_PX
 from geoleaf.training.decoder_window import window_slicing
@@ -46,7 +47,7 @@ def write_in_integers(path: Path, rounded: Rounded) -> None:
     """Replace the graph of the file that was exported from the rounded network."""
     model = onnx.load(path)
     graph = _Graph()
-    fine = _encode(graph, model.graph.input[0].name, rounded.encoder)
+    fine = _encode(graph, _pixels(graph, model.graph), rounded.encoder)
     coarse = [node for node in model.graph.node if node.name.startswith(_COARSE)]
     coarse[0].input[0] = _as_floats(graph, fine[-1], rounded.encoder[-1][-1].given)
     graph.nodes += coarse
@@ -68,11 +69,24 @@ def write_in_integers(path: Path, rounded: Rounded) -> None:
     onnx.save(model, path)
 
 
-def _encode(graph: _Graph, rgb: str, stages: list[list[Layer]]) -> list[str]:
+def _pixels(graph: _Graph, exported: onnx.GraphProto) -> str:
+    """Join the pictures that come as floats to those that come as bytes, which by default are none."""
+    rgb = exported.input[0]
+    side_px = rgb.type.tensor_type.shape.dim[2].dim_value
+    exported.input.append(
+        helper.make_tensor_value_info(PIXELS_INPUT, TensorProto.UINT8, [None, None, None, 3])
+    )
+    graph.constants.append(
+        numpy_helper.from_array(np.empty((0, side_px, side_px, 3), np.uint8), PIXELS_INPUT)
+    )
+    planes = graph.add("QuantizeLinear", rgb.name, np.float32(1 / 255), np.uint8(0))
+    return graph.add("Concat", graph.add("Transpose", planes, perm=_CHANNELS_LAST), PIXELS_INPUT, axis=0)
+
+
+def _encode(graph: _Graph, pixels: str, stages: list[list[Layer]]) -> list[str]:
     """Add the encoder's fine stages, and name what each gives."""
-    planes = graph.add("QuantizeLinear", rgb, np.float32(1 / 255), np.uint8(0))
     (stem,), *others = stages
-    found = [_stem(graph, graph.add("Transpose", planes, perm=_CHANNELS_LAST), stem)]
+    found = [_stem(graph, pixels, stem)]
     for stage in others:
         found.append(_convolve(graph, found[-1], *stage))
     return found

@@ -51,6 +51,11 @@ def test_deepness_can_run_the_file_on_a_batch(leaf):
     assert np.allclose(scores, [leaf.probabilities(each) for each in pictures], atol=1e-4)
 
 
+def test_the_file_gives_the_same_alone_as_in_its_folder(leaf):
+    alone = open_segmenter(open_model(MODEL.onnx_path), "cpu")
+    assert np.array_equal(alone.segment(PATCHES[:, ::-1]), leaf.segment(PATCHES[:, ::-1].copy()))
+
+
 def test_no_pair_of_products_overflows_a_cpu_without_vnni():
     constants = map(onnx.numpy_helper.to_array, onnx.load(MODEL.onnx_path).graph.initializer)
     largest = max(int(np.abs(each).max()) for each in constants if each.dtype == np.int8)
