@@ -28,6 +28,7 @@ from geoleaf.scenes.raster.encoding import Encoding, settle_encoding
 from geoleaf.scenes.raster.file import GDAL_CACHE_BYTES, RasterFile, Stack, stored_block
 from geoleaf.scenes.raster.georeference import grid_of
 from geoleaf.scenes.raster.reduction import reduced
+from geoleaf.scenes.raster.thumbnail import Thumbnail
 
 SIMULATED_TAG = "GEOLEAF_SIMULATED"
 _UNCACHED_BELOW_PX = 300 * 300
@@ -66,7 +67,8 @@ class Orthomosaic:
             self.encoding = bands
             self.has_overviews = bool(dataset.overviews(bands.bands[0]))
             self._stored_block = stored_block(dataset)
-        self.blocks = BlockCache(self._read_declared, self.window, self._stored_block)
+        self._thumbnail: Thumbnail | None = None
+        self.blocks = BlockCache(self._read_block, self.window, self._stored_block)
         self._value_blocks = BlockCache(
             self._read_values, self.window, self._stored_block, 4 * len(bands.names)
         )
@@ -84,6 +86,19 @@ class Orthomosaic:
         finally:
             self.blocks.clear()
             self._value_blocks.clear()
+
+    @contextlib.contextmanager
+    def preparing_previews(self, step: int) -> Iterator[None]:
+        """Reduce whatever is read in the block, so that previews at this step need not decode it again.
+
+        The sides of those previews' windows must be multiples of the step.
+        """
+        if step > 1 and not self.has_overviews:
+            self._thumbnail = Thumbnail(self.blocks, self._read_declared, step)
+        try:
+            yield
+        finally:
+            self._thumbnail = None
 
     @functools.cached_property
     def collars(self) -> list[Collar]:
@@ -124,6 +139,8 @@ class Orthomosaic:
         if self.has_overviews or step < 1:
             with self._file.borrow() as dataset:
                 pixels = self.encoding.read(dataset, window, out_shape=shape, resampling=Resampling.average)
+        elif self._thumbnail and self._thumbnail.step == step:
+            pixels = self._thumbnail.read(window)
         else:
             pixels = reduced(self._read_declared, window, shape, striped=self.blocks.sweep_px is None)
         for collar in self.collars:
@@ -131,6 +148,12 @@ class Orthomosaic:
                 collar.has_colour(pixels).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))
             )
             pixels = without(pixels, broad > 0)
+        return pixels
+
+    def _read_block(self, block: Window) -> Pixels:
+        pixels = self._read_declared(block)
+        if thumbnail := self._thumbnail:
+            thumbnail.add(block, pixels)
         return pixels
 
     def _read_declared(self, window: Window) -> Pixels:

@@ -36,12 +36,13 @@ class MapPictures:
 
         It is drawn near the plots or, if there are none, near the frames' `footprints`.
         """
-        if self._backdrop is None:
-            places = self._plots.geometry if len(self._plots) or footprints is None else footprints
-            if places.crs is None or places.bounds.dropna().empty:
-                return
-            self._backdrop = Backdrop(places, ortho.grid)
-        self._backdrop.add(ortho, class_raster, striped=ortho.blocks.sweep_px is None)
+        if backdrop := self._backdrop_for(ortho, footprints):
+            backdrop.add(ortho, class_raster, striped=ortho.blocks.sweep_px is None)
+
+    def backdrop_step(self, ortho: Orthomosaic) -> int:
+        """Say how many times `add_backdrop` will reduce an orthomosaic."""
+        backdrop = self._backdrop_for(ortho)
+        return backdrop.step_for(ortho.grid) if backdrop else 1
 
     def add_crops(
         self, image: Image, read_classes: ReadClasses, shapes: np.ndarray, observations: Observations
@@ -79,6 +80,13 @@ class MapPictures:
             index.backdrop, tiles = self._backdrop.finish(class_colours(self._card))
             files |= tiles
         return files | {INDEX: index.model_dump_json().encode()}
+
+    def _backdrop_for(self, ortho: Orthomosaic, footprints: gpd.GeoSeries | None = None) -> Backdrop | None:
+        """Give the backdrop, which the first orthomosaic starts. There is none if no place is known."""
+        places = self._plots.geometry if len(self._plots) or footprints is None else footprints
+        if self._backdrop is None and places.crs is not None and not places.bounds.dropna().empty:
+            self._backdrop = Backdrop(places, ortho.grid)
+        return self._backdrop
 
     def _concern(self, counts: np.ndarray) -> np.ndarray:
         """Severity from 0 to 1, raised for plots that have far less canopy than the better ones."""

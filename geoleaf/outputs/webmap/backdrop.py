@@ -62,6 +62,10 @@ class Backdrop:
         self._canvases: dict[MapTile, _Canvas] = {}
         self._threads = min(_MOST_THREADS, default_workers())
 
+    def step_for(self, grid: Grid) -> int:
+        """Say how many times a raster is reduced as it is read."""
+        return max(1, min(int(self._pixel_m / max(_mercator_pixel_m(grid)) + 0.01), grid.width, grid.height))
+
     def add(self, ortho: Previewable, class_raster: Path | None, *, striped: bool) -> None:
         if sources := list(self._sources(ortho.grid).items()):
             windows, step = [source.window for _, source in sources], sources[0][1].step
@@ -92,7 +96,7 @@ class Backdrop:
         to_map = ground.transformer(grid.crs, MERCATOR)
         corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], float)
         design = np.column_stack([corners * TILE_PX, np.ones(4)])
-        step = max(1, min(int(self._pixel_m / max(_mercator_pixel_m(grid)) + 0.01), grid.width, grid.height))
+        step = self.step_for(grid)
         sources = {}
         for tile in self._tiles:
             across, down = (corners + tile[1:]).T * TILE_PX * self._pixel_m

@@ -50,11 +50,8 @@ class BlockCache:
 
     def read(self, window: Window) -> Arrays:
         arrays: Arrays = ()
-        xs = range(window.x0 - window.x0 % self._width, window.x1, self._width)
-        ys = range(window.y0 - window.y0 % self._height, window.y1, self._height)
         # Threads that want the same blocks take them in different orders, and so share the decoding.
-        for x, y in sorted(itertools.product(xs, ys), key=lambda at: hash((at, threading.get_ident()))):
-            block = Window(x, y, x + self._width, y + self._height).clipped(self._whole)
+        for block in sorted(self.under(window), key=lambda each: hash((each, threading.get_ident()))):
             part = block.clipped(window)
             decoded = self._decoded(block)
             arrays = arrays or tuple(
@@ -63,6 +60,13 @@ class BlockCache:
             for ours, its in zip(arrays, decoded, strict=True):
                 ours[part.slices(window)] = its[part.slices(block)]
         return arrays
+
+    def under(self, window: Window) -> list[Window]:
+        """List the blocks that a window touches."""
+        xs = range(window.x0 - window.x0 % self._width, window.x1, self._width)
+        ys = range(window.y0 - window.y0 % self._height, window.y1, self._height)
+        corners = itertools.product(xs, ys)
+        return [Window(x, y, x + self._width, y + self._height).clipped(self._whole) for x, y in corners]
 
     def clear(self) -> None:
         self._slot.cache_clear()
