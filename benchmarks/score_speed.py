@@ -29,6 +29,8 @@ from geoleaf.models.store import Model, open_model
 from geoleaf.scenes.orthomosaic import open_orthomosaic
 
 _MOST_TILES = 50
+_ROUNDS = 3
+"""The command and the bare network take turns, and each gives its median, since short times vary."""
 
 
 def bare_network_seconds(model: Model, trial: LargeTrial) -> dict[str, float]:
@@ -104,16 +106,20 @@ def main() -> None:
     args = parser.parse_args()
     trial, model, run = large_trial(args.folder, args.megapixels), open_model(args.model), args.folder / "run"
     print(f"{trial.megapixels:,.0f} Mpx, {trial.plot_megapixels / trial.megapixels:.0%} of it inside plots")
-    cost = measuring.score(trial.ortho, trial.plots, run, "--model", args.model, "--device", "cpu")
-    print(f"geoleaf score: {cost.seconds:.1f} s, peak {cost.peak_gb:.2f} GB")
-    network, decode = bare_network_seconds(model, trial), bare_decode_seconds(trial)
-    for name, seconds in network.items():
-        print(f"bare network, {name}: {seconds:.1f} s; the command reaches {seconds / cost.seconds:.0%}")
-    print(f"bare decode: {decode:.1f} s, {decode / cost.seconds:.0%} of the command's time", flush=True)
+    costs, networks = [], []
+    for _ in range(_ROUNDS):
+        costs.append(measuring.score(trial.ortho, trial.plots, run, "--model", args.model, "--device", "cpu"))
+        networks.append(bare_network_seconds(model, trial))
+    command_s = np.median([each.seconds for each in costs])
+    print(f"geoleaf score: {command_s:.1f} s, peak {max(each.peak_gb for each in costs):.2f} GB")
+    for name, seconds in pd.DataFrame(networks).median().items():
+        print(f"bare network, {name}: {seconds:.1f} s; the command reaches {seconds / command_s:.0%}")
+    decode_s = bare_decode_seconds(trial)
+    print(f"bare decode: {decode_s:.1f} s, {decode_s / command_s:.0%} of the command's time", flush=True)
     if args.geoai:
         overlap_px = [2 * model.card.margin_px] * args.our_overlap
         seconds = compare_with_geoai(args.geoai, model, trial, run, *overlap_px)
-        print(f"geoleaf is {seconds / cost.seconds:.1f} times as fast")
+        print(f"geoleaf is {seconds / command_s:.1f} times as fast")
 
 
 if __name__ == "__main__":
