@@ -1,11 +1,14 @@
 """The built-in `leaf` runs in whole numbers on a CPU, and torch must compute the same."""
 
+import shutil
+
 import cv2
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 
+from geoleaf import GeoleafError
 from geoleaf.core.segmenter import WHOLE
 from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
@@ -54,6 +57,16 @@ def test_deepness_can_run_the_file_on_a_batch(leaf):
 def test_the_file_gives_the_same_alone_as_in_its_folder(leaf):
     alone = open_segmenter(open_model(MODEL.onnx_path), "cpu")
     assert np.array_equal(alone.segment(PATCHES[:, ::-1]), leaf.segment(PATCHES[:, ::-1].copy()))
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(b":128}", b":928}"), (b"body.decoder", b"body.decodex"), (b"[{", b"[[")]
+)
+def test_a_damaged_rounding_is_refused(tmp_path, good, bad):
+    weights = shutil.copytree(MODEL.path, tmp_path / "copy") / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes().replace(good, bad, 1))
+    with pytest.raises(GeoleafError, match="Restore the model folder"):
+        load_for_scoring(open_model(weights.parent))
 
 
 def test_no_pair_of_products_overflows_a_cpu_without_vnni():

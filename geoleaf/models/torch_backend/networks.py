@@ -1,5 +1,9 @@
 """Building the network that a card describes."""
 
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -62,17 +66,25 @@ def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
 
 def load_network(model: Model) -> Normalised:
     """Load a model folder's network, with its weights, in evaluation mode."""
-    weights = model.path / WEIGHTS_FILE
-    try:
+    with _weights_of(model) as weights:
         network = build_network(model.card)
         network.body.load_state_dict(load_file(weights))
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
-        raise GeoleafError(f"{weights} does not fit its card: {error}. Restore the model folder.") from error
     return network.eval()
 
 
 def load_for_scoring(model: Model) -> Normalised:
     """Load a model folder's network so that it computes what its ONNX file does."""
     network = load_network(model)
-    add_roundings(network, model.path / WEIGHTS_FILE)
+    with _weights_of(model) as weights:
+        add_roundings(network, weights)
     return network
+
+
+@contextlib.contextmanager
+def _weights_of(model: Model) -> Iterator[Path]:
+    """Yield the path of a model's weights, and blame that file for what fails in the block."""
+    weights = model.path / WEIGHTS_FILE
+    try:
+        yield weights
+    except (OSError, AttributeError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        raise GeoleafError(f"{weights} does not fit its card: {error}. Restore the model folder.") from error

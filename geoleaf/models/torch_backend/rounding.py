@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, PositiveFloat, TypeAdapter
 from safetensors import safe_open
 from safetensors.torch import load, save
 from torch import Tensor, nn
@@ -20,8 +20,8 @@ class Rounding(BaseModel):
 
     layer: str
     side: Literal["input", "output"]
-    steps: list[float]
-    zero: int
+    steps: list[PositiveFloat]
+    zero: int = Field(ge=0, le=255)
 
 
 _ROUNDINGS = TypeAdapter(list[Rounding])
