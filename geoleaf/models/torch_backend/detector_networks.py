@@ -4,7 +4,6 @@ from collections import OrderedDict
 from typing import Any, TypeAlias
 
 import timm
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
@@ -18,9 +17,10 @@ from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 
 from geoleaf.core.card import ModelCard
-from geoleaf.core.errors import GeoleafError, listing
+from geoleaf.core.errors import listing
 from geoleaf.models.detector_options import ARCHITECTURES, STRIDES_PX, DetectorOptions
-from geoleaf.models.store import WEIGHTS_FILE, Model
+from geoleaf.models.store import Model
+from geoleaf.models.torch_backend.networks import weights_of
 from geoleaf.models.torch_backend.placement import laid_out
 
 DetectorNetwork: TypeAlias = FasterRCNN | SSD
@@ -96,14 +96,9 @@ def build_detector(card: ModelCard, *, pretrained: bool = False) -> DetectorNetw
 
 def load_detector(model: Model) -> DetectorNetwork:
     """Load a model folder's network, with its weights, ready for inference."""
-    weights = model.path / WEIGHTS_FILE
-    try:
+    with weights_of(model) as weights:
         network = build_detector(model.card)
         network.load_state_dict(load_file(weights))
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
-        raise GeoleafError(
-            f"{weights} does not fit its card: {str(error)[:400]}. Restore the model folder."
-        ) from error
     return network.eval()
 
 

@@ -66,7 +66,7 @@ def build_network(card: ModelCard, pretrained: bool = False) -> Normalised:
 
 def load_network(model: Model) -> Normalised:
     """Load a model folder's network, with its weights, in evaluation mode."""
-    with _weights_of(model) as weights:
+    with weights_of(model) as weights:
         network = build_network(model.card)
         network.body.load_state_dict(load_file(weights))
     return network.eval()
@@ -75,16 +75,18 @@ def load_network(model: Model) -> Normalised:
 def load_for_scoring(model: Model) -> Normalised:
     """Load a model folder's network so that it computes what its ONNX file does."""
     network = load_network(model)
-    with _weights_of(model) as weights:
+    with weights_of(model) as weights:
         add_roundings(network, weights)
     return network
 
 
 @contextlib.contextmanager
-def _weights_of(model: Model) -> Iterator[Path]:
+def weights_of(model: Model) -> Iterator[Path]:
     """Yield the path of a model's weights, and blame that file for what fails in the block."""
     weights = model.path / WEIGHTS_FILE
     try:
         yield weights
     except (OSError, AttributeError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
-        raise GeoleafError(f"{weights} does not fit its card: {error}. Restore the model folder.") from error
+        raise GeoleafError(
+            f"{weights} does not fit its card: {str(error)[:400]}. Restore the model folder."
+        ) from error
