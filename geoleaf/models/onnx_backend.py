@@ -12,6 +12,7 @@ from geoleaf.core.grid import Window
 from geoleaf.core.segmenter import WHOLE, Part, TileShape
 from geoleaf.models.gist import has_gist, with_gist_output
 from geoleaf.models.most_likely import most_likely
+from geoleaf.models.onnx_cells import CELLS_INPUT, classes_of_cells
 from geoleaf.models.onnx_sides import free_sides
 from geoleaf.models.onnx_window import WINDOW_INPUT, WINDOW_KEY, WindowRule
 
@@ -94,11 +95,14 @@ class OnnxSegmenter:
         self.tile_shape = TileShape(*size, fixed=True) if size else _free_tile_shape(card)
         settable = [each.name for each in self._session.get_overridable_initializers()]
         self._takes_pixels = PIXELS_INPUT in settable and WINDOW_KEY in metadata
+        self._gives_cells = CELLS_INPUT in settable and WINDOW_KEY in metadata and not self._threshold
         has_window = not size and WINDOW_KEY in metadata and WINDOW_INPUT in settable
         self.window_rule = WindowRule.from_text(metadata[WINDOW_KEY]) if has_window else None
 
     def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
-        scores, _ = self._finite_scores(rgb, part)
+        if self._gives_cells:
+            return self._segment_in_cells(rgb, part)
+        scores, _ = self._scores(rgb, part)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
             return (scores[0] >= (self._threshold or 0.5)).view(np.uint8)
         classes = most_likely(scores)
@@ -110,7 +114,7 @@ class OnnxSegmenter:
         return self.probabilities_and_gist(rgb, part)[0]
 
     def probabilities_and_gist(self, rgb: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray | None]:
-        scores, gist = self._finite_scores(rgb, part)
+        scores, gist = self._scores(rgb, part)
         return self._as_probabilities(scores.astype(np.float32, copy=False)), gist
 
     def rest(self) -> None:
@@ -131,12 +135,6 @@ class OnnxSegmenter:
         odds = np.exp(scores - scores.max(axis=0))
         return odds / odds.sum(axis=0)
 
-    def _finite_scores(self, rgb: np.ndarray, part: Part) -> tuple[np.ndarray, np.ndarray | None]:
-        scores, gist = self._scores(rgb, part)
-        if not np.isfinite(scores.max()):
-            raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")
-        return scores, gist
-
     def _as_inputs(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
         if self._takes_pixels:
             return {self._input.name: np.empty((0, 3, *rgb.shape[:2]), np.float32), PIXELS_INPUT: rgb[None]}
@@ -146,26 +144,52 @@ class OnnxSegmenter:
             batch /= np.array(self.card.std, np.float32)[:, None, None]
         return {self._input.name: batch}
 
+    def _segment_in_cells(self, rgb: np.ndarray, part: Part) -> np.ndarray:
+        (scores, *_), scored, wanted = self._run(rgb, part, {CELLS_INPUT: np.array(True)})
+        self._check_shape(
+            scores, rgb, [(1, scored.height // 2, scored.width // 2, 4 * len(self.card.classes))]
+        )
+        self._check_finite(scores[0, 0])  # the last layer takes bytes, so its faults show in every cell
+        return classes_of_cells(scores[0])[wanted]
+
     def _scores(
         self, rgb: np.ndarray, part: Part, options: ort.RunOptions | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        inputs = self._as_inputs(rgb)
+        (scores, *others), scored, wanted = self._run(rgb, part, {}, options)
+        n_classes = len(self.card.classes)
+        channels = (1, 2) if n_classes == 2 else (n_classes,)
+        self._check_shape(scores, rgb, [(1, n, scored.height, scored.width) for n in channels])
+        scores = scores[0, :, *wanted]
+        self._check_finite(scores)
+        # A copy, because the runtime cannot give back memory that an output still holds.
+        return scores, others[0][0].copy() if others and has_gist(self.card) else None
+
+    def _run(
+        self,
+        rgb: np.ndarray,
+        part: Part,
+        settings: dict[str, np.ndarray],
+        options: ort.RunOptions | None = None,
+    ) -> tuple[list[np.ndarray], Window, Part]:
+        """Give the file's outputs, the window of the tile that they cover, and the part's place in it."""
+        inputs = self._as_inputs(rgb) | settings
         scored = Window(0, 0, rgb.shape[1], rgb.shape[0])
         wanted = scored.part(*part)
         if self.window_rule:
             scored = self.window_rule.around(wanted, scored)
             inputs[WINDOW_INPUT] = np.array([scored.y0, scored.x0, scored.y1, scored.x1], np.int64)
         try:
-            scores, *others = self._session.run(None, inputs, options)
+            return self._session.run(None, inputs, options), scored, wanted.slices(scored)
         except Exception as error:
             raise GeoleafError(f"{self._path} failed on a tile of {rgb.shape[:2]} pixels: {error}") from error
-        n_classes = len(self.card.classes)
-        channels = (1, 2) if n_classes == 2 else (n_classes,)
-        if scores.shape not in [(1, n, scored.height, scored.width) for n in channels]:
+
+    def _check_shape(self, scores: np.ndarray, rgb: np.ndarray, shapes: list[tuple[int, ...]]) -> None:
+        if scores.shape not in shapes:
             raise GeoleafError(
                 f"{self._path} gave scores shaped {scores.shape} for a tile of {rgb.shape[:2]} pixels. "
-                f"It must give one score per pixel for each of its {n_classes} classes."
+                f"It must give one score per pixel for each of its {len(self.card.classes)} classes."
             )
-        # A copy, because the runtime cannot give back memory that an output still holds.
-        gist = others[0][0].copy() if others and has_gist(self.card) else None
-        return np.asarray(scores[0, :, *wanted.slices(scored)]), gist
+
+    def _check_finite(self, scores: np.ndarray) -> None:
+        if not np.isfinite(scores.max()):
+            raise GeoleafError(f"{self._path} gave scores that are not numbers. Export it again.")

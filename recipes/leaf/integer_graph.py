@@ -4,6 +4,8 @@ The file takes and gives what it did. Inside, tensors are bytes with their chann
 of ONNX Runtime's own integer operators. The coarse layers are the exported ones.
 """
 
+import itertools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from onnx import TensorProto, helper, numpy_helper
 from rounding import FINE_STAGES, Layer, Level, Rounded
 
 from geoleaf.models.onnx_backend import PIXELS_INPUT
+from geoleaf.models.onnx_cells import CELLS_INPUT
 from geoleaf.models.onnx_window import WINDOW_INPUT
 from geoleaf.models.torch_backend.leaf import STRIDE_PX
 from geoleaf.training.decoder_window import window_slicing
@@ -30,13 +33,21 @@ class _Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
+        self._numbers = itertools.count()
 
     def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **settings: Any) -> str:
         """Add a node, and name its output. An input is a tensor's name or a constant."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"{operator}_{len(self.nodes)}"
+        output = f"{operator}_{next(self._numbers)}"
         self.nodes.append(helper.make_node(operator, names, [output], **settings))
         return output
+
+    def branch(self, add_nodes: Callable[[], str]) -> onnx.GraphProto:
+        """Make a branch for an If, from the nodes that a function adds and the tensor that it names."""
+        start = len(self.nodes)
+        output = helper.make_tensor_value_info(add_nodes(), TensorProto.FLOAT, None)
+        self.nodes, its_nodes = self.nodes[:start], self.nodes[start:]
+        return helper.make_graph(its_nodes, output.name, [], [output])
 
     def _constant(self, values: np.ndarray | np.generic) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(values), f"constant_{len(self.constants)}"))
@@ -58,8 +69,7 @@ def write_in_integers(path: Path, rounded: Rounded) -> None:
     skipped += [_cut(graph, fine[number], 2 << number, [1, 2]) for number in reversed(range(FINE_STAGES))]
     for level, features in zip(rounded.decoder, skipped, strict=True):
         found = _decode(graph, found, features, level)
-    _probabilities(graph, found, rounded.head)
-    graph.nodes[-1].output[0] = model.graph.output[0].name
+    _output(graph, model.graph, found, rounded.head)
     used = {WINDOW_INPUT, *(name for node in coarse for name in node.input)}
     constants = graph.constants + [each for each in model.graph.initializer if each.name in used]
     ends = model.graph.input, model.graph.output
@@ -162,14 +172,30 @@ def _as_bytes(graph: _Graph, found: str, code: Code) -> str:
     return graph.add("Transpose", planes, perm=_CHANNELS_LAST)
 
 
-def _probabilities(graph: _Graph, found: str, head: Layer) -> None:
-    """Add the head and a softmax. The head's scores are floats, so that no two classes tie."""
-    scores = graph.add(
+def _output(graph: _Graph, exported: onnx.GraphProto, found: str, head: Layer) -> None:
+    """Add the head, and unless its scores are asked for in cells, the steps that make them probabilities."""
+    exported.input.append(helper.make_tensor_value_info(CELLS_INPUT, TensorProto.BOOL, []))
+    graph.constants.append(numpy_helper.from_array(np.array(False), CELLS_INPUT))
+    # Each branch has its own head, because one that only passed the scores on would copy them.
+    cells = graph.branch(lambda: _head(graph, found, head))
+    planes = graph.branch(lambda: _probabilities(graph, found, head))
+    graph.add("If", CELLS_INPUT, then_branch=cells, else_branch=planes)
+    graph.nodes[-1].output[0] = exported.output[0].name
+
+
+def _head(graph: _Graph, found: str, head: Layer) -> str:
+    """Add the last layer. Its scores are floats, so that no two classes tie."""
+    return graph.add(
         "MatMulIntegerToFloat",
         *(found, head.kernel.flatten(1).T.char().numpy(), np.float32(1), head.gains.numpy()),
         *(np.uint8(0), np.zeros(len(head.gains), np.int8), (head.bias * head.gains).numpy()),
         domain=_RUNTIME,
     )
+
+
+def _probabilities(graph: _Graph, found: str, head: Layer) -> str:
+    """Add the head and a softmax."""
+    scores = _head(graph, found, head)
     n_classes = len(head.gains) // 4
     # Two moves of whole runs do the work of DepthToSpace, in a quarter of its time.
     pairs = graph.add("Reshape", scores, np.array([0, -1, 2 * n_classes, 2]))
@@ -179,7 +205,7 @@ def _probabilities(graph: _Graph, found: str, head: Layer) -> None:
     rows = graph.add("Transpose", graph.add("Reshape", by_class, shape), perm=[0, 2, 1, 3])
     shape = graph.add("Concat", np.array([-1, n_classes]), graph.add("Mul", sides, np.array(2)), axis=0)
     odds = graph.add("Exp", graph.add("Reshape", rows, shape))
-    graph.add("Div", odds, _class_sum(graph, odds, n_classes))
+    return graph.add("Div", odds, _class_sum(graph, odds, n_classes))
 
 
 def _class_sum(graph: _Graph, planes: str, n_classes: int) -> str:

@@ -40,10 +40,11 @@ def test_torch_gives_what_a_cpu_does_if_it_rounds(leaf):
     assert np.mean(ours >= 2) == pytest.approx(np.mean(theirs >= 2), abs=0.002)
 
 
-@pytest.mark.parametrize("part", [CORE, np.s_[63:99, 95:131], np.s_[:40, 470:], np.s_[100:101, 7:8]])
+@pytest.mark.parametrize("part", [WHOLE, CORE, np.s_[63:99, 95:131], np.s_[:40, 470:], np.s_[100:101, 7:8]])
 def test_a_part_of_a_tile_gets_the_same_answer_as_in_the_whole(leaf, part):
     whole = leaf.probabilities(PATCHES, WHOLE)
     assert np.allclose(leaf.probabilities(PATCHES, part), whole[:, *part], atol=1e-5)
+    assert np.array_equal(leaf.segment(PATCHES, part), whole.argmax(axis=0)[part])
 
 
 def test_deepness_can_run_the_file_on_a_batch(leaf):
@@ -67,6 +68,18 @@ def test_a_damaged_rounding_is_refused(tmp_path, good, bad):
     weights.write_bytes(weights.read_bytes().replace(good, bad, 1))
     with pytest.raises(GeoleafError, match="Restore the model folder"):
         load_for_scoring(open_model(weights.parent))
+
+
+def test_a_last_layer_that_gives_no_numbers_is_refused(tmp_path):
+    path = shutil.copytree(MODEL.path, tmp_path / "copy") / "model.onnx"
+    model = onnx.load(path)
+    gains = {branch.g.node[0].input[3] for branch in model.graph.node[-1].attribute}
+    for constant in model.graph.initializer:
+        if constant.name in gains:
+            constant.raw_data = np.float32(np.nan).tobytes() + constant.raw_data[4:]
+    onnx.save(model, path)
+    with pytest.raises(GeoleafError, match="not numbers"):
+        open_segmenter(open_model(path.parent), "cpu").segment(PATCHES, CORE)
 
 
 def test_no_pair_of_products_overflows_a_cpu_without_vnni():
