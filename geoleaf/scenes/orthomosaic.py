@@ -89,9 +89,9 @@ class Orthomosaic:
 
     @contextlib.contextmanager
     def preparing_previews(self, step: int) -> Iterator[None]:
-        """Reduce whatever is read in the block, so that previews at this step need not decode it again.
+        """Reduce whatever is read in the block, so that previews need not decode it again.
 
-        The sides of those previews' windows must be multiples of the step.
+        That holds for previews at this step whose sides are multiples of it, and for much coarser ones.
         """
         if step > 1 and not self.has_overviews:
             self._thumbnail = Thumbnail(self.blocks, self._read_declared, step)
@@ -139,8 +139,8 @@ class Orthomosaic:
         if self.has_overviews or step < 1:
             with self._file.borrow() as dataset:
                 pixels = self.encoding.read(dataset, window, out_shape=shape, resampling=Resampling.average)
-        elif self._thumbnail and self._thumbnail.step == step:
-            pixels = self._thumbnail.read(window)
+        elif self._thumbnail and (prepared := self._thumbnail.preview(window, shape)):
+            pixels = prepared
         else:
             pixels = reduced(self._read_declared, window, shape, striped=self.blocks.sweep_px is None)
         for collar in self.collars:

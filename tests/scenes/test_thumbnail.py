@@ -44,9 +44,24 @@ def test_a_preview_looks_as_ever_and_does_not_depend_on_what_was_read(ortho, ste
     assert np.abs(prepared.rgb.astype(int) - plain.rgb).max() <= 2 + step / 8
 
 
+@given(
+    step=st.integers(2, 12), times=st.floats(1, 5), x=st.integers(0, WIDTH - 1), y=st.integers(0, HEIGHT - 1)
+)
+def test_a_preview_of_any_window_at_a_coarser_step_looks_as_ever(ortho, step, times, x, y):
+    window = Window(x, y, WIDTH, HEIGHT)
+    with ortho.reading():
+        plain = ortho.preview(window, step * times)
+        with ortho.preparing_previews(step):
+            prepared = ortho.preview(window, step * times)
+    assert (prepared.valid != plain.valid).any(axis=0).sum() <= 1  # the column at the mask's edge
+    gaps = np.abs(prepared.rgb.astype(int) - plain.rgb)[prepared.valid & plain.valid]
+    assert gaps.max(initial=0) <= 3 + step
+
+
 def test_what_was_read_is_not_decoded_again(ortho, monkeypatch):
     with ortho.reading(), ortho.preparing_previews(5):
         ortho.read(ortho.window)
         ortho.blocks.clear()
         monkeypatch.setattr(Encoding, "read", lambda *_, **__: pytest.fail("decoded again"))
         assert ortho.preview(whole_cells(5), 5).valid.sum() == (1110 - 200) * 700 / 25
+        assert ortho.preview(Window(303, 11, 903, 611), 12).valid.all()

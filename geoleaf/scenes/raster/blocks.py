@@ -63,6 +63,7 @@ class BlockCache:
 
     def under(self, window: Window) -> list[Window]:
         """List the blocks that a window touches."""
+        window = window.clipped(self._whole)
         xs = range(window.x0 - window.x0 % self._width, window.x1, self._width)
         ys = range(window.y0 - window.y0 % self._height, window.y1, self._height)
         corners = itertools.product(xs, ys)

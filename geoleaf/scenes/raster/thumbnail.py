@@ -10,6 +10,9 @@ from geoleaf.core.scene import Pixels
 from geoleaf.scenes.raster.blocks import BlockCache
 from geoleaf.scenes.raster.reduction import reduced
 
+_CELLS_A_PIXEL = 2
+"""With so many cells across a preview's pixel, their edges may miss its edges by a quarter of it at most."""
+
 
 class Thumbnail:
     """Has a cell for each `step` by `step` pixels. A cell comes from the block that holds its middle.
@@ -18,7 +21,7 @@ class Thumbnail:
     """
 
     def __init__(self, blocks: BlockCache, decode: Callable[[Window], Pixels], step: int) -> None:
-        self.step = step
+        self._step = step
         self._blocks = blocks
         self._decode = decode
         self._parts: dict[Window, Pixels] = {}
@@ -28,17 +31,26 @@ class Thumbnail:
         cells = self._cells(block)
         if block in self._parts or cells.is_empty:
             return
-        under = Window(*(side * self.step for side in cells))
+        under = self._under(cells)
         self._parts[block] = reduced(
             lambda window: _extended(pixels, block, window), under, (cells.height, cells.width), striped=True
         )
 
-    def read(self, window: Window) -> Pixels:
-        """Give the cells of a window whose sides are multiples of the step, and decode what is lacking."""
-        wanted = self._cells(window)
+    def preview(self, window: Window, shape: tuple[int, int]) -> Pixels | None:
+        """Give a window at this size, if its pixels are the cells themselves or are much coarser."""
+        cells = self._cells(window)
+        sides = np.array([cells.height, cells.width])
+        if self._under(cells) == window and (sides == shape).all():
+            return self._read(cells)
+        if (sides >= _CELLS_A_PIXEL * np.array(shape)).all():
+            return reduced(self._read, cells, shape, striped=self._blocks.sweep_px is None)
+        return None
+
+    def _read(self, wanted: Window) -> Pixels:
+        """Give some cells, and decode what is lacking."""
         shape = (wanted.height, wanted.width)
         whole = Pixels(np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool))
-        for block in self._blocks.under(window):
+        for block in self._blocks.under(self._under(wanted)):
             cells = self._cells(block)
             if (shared := cells.clipped(wanted)).is_empty:
                 continue
@@ -50,7 +62,10 @@ class Thumbnail:
 
     def _cells(self, window: Window) -> Window:
         """Give the cells whose middles are in a window."""
-        return Window(*(-((self.step // 2 - side) // self.step) for side in window))
+        return Window(*(-((self._step // 2 - side) // self._step) for side in window))
+
+    def _under(self, cells: Window) -> Window:
+        return Window(*(side * self._step for side in cells))
 
 
 def _extended(pixels: Pixels, block: Window, window: Window) -> Pixels:

@@ -95,7 +95,7 @@ def measure_layer(
     assert image.gsd_m is not None
     shapes = image.from_native(ortho.to_pixels(plots))
     numbers = class_numbers(bench.runner.model.card, card)
-    with ortho.reading(), ortho.preparing_previews(bench.pictures.backdrop_step(ortho)):
+    with ortho.reading():
         with class_raster(path, layer.grid, card) as store:
             seen = measure(
                 _source(layer, bench),

@@ -1,5 +1,6 @@
 """A survey made of orthomosaics."""
 
+import contextlib
 import datetime
 import functools
 from collections.abc import Iterable, Mapping
@@ -93,14 +94,21 @@ class OrthoSurvey:
         return [_facts(name, ortho, self._trial) for name, ortho in self._orthos.items()]
 
     def measure(self, bench: Bench) -> Findings:
+        steps = {ortho: bench.pictures.backdrop_step(ortho) for ortho in self._orthos.values()}
+        with contextlib.ExitStack() as previews:
+            for ortho, step in steps.items():
+                previews.enter_context(ortho.preparing_previews(step))
+            return self._measure(bench, is_small=max(steps.values()) == 1)
+
+    def _measure(self, bench: Bench, *, is_small: bool) -> Findings:
         plots, cell_m = self._plots_and_cell_m
         self._layers = [
             replace(layer, image=bench.exclusions.masked(layer.image, layer.name, layer.ortho.grid))
             for layer in self._layers
         ]
         check_rows = functools.partial(start_row_check, list(self._orthos.values()), self._trial)
-        # A first pass leaves a core free for the check. A network's tiles need the memory that it takes.
-        started = check_rows() if bench.card.reads_field else None
+        # A first pass leaves a core free for the check. In a large raster, it waits for scoring's previews.
+        started = check_rows() if bench.card.reads_field and is_small else None
         checks = FieldChecks(self._layers, self._trial, self._options.bands)
         bench = checks.with_field(bench)
         is_bare = functools.partial(bare_spots, self._layers, bench)
