@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import shapely
 
@@ -43,10 +42,9 @@ class Spans(NamedTuple):
     def tally(self, chosen: np.ndarray, n_shapes: int) -> np.ndarray:
         """How many pixels of each shape are true in a mask that covers `window`."""
         window = self.window
-        table = cv2.integral(chosen.view(np.uint8))
-        row, x0, x1 = self.row - window.y0, self.x0 - window.x0, self.x1 - window.x0
-        in_run = table[row + 1, x1] - table[row + 1, x0] - table[row, x1] + table[row, x0]
-        return np.bincount(self.owner, in_run, n_shapes).astype(np.int64)
+        ends = (self.row - window.y0) * window.width + np.stack([self.x0, self.x1]) - window.x0
+        before, through = _true_before(chosen, ends)
+        return np.bincount(self.owner, through - before, n_shapes).astype(np.int64)
 
 
 def spans_of(shapes: np.ndarray, window: Window) -> Spans:
@@ -86,6 +84,15 @@ def edges_of(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     points = np.round(points * _SNAP) / _SNAP
     joined = ring[:-1] == ring[1:]
     return shape_of_part[part_of_ring[ring[:-1][joined]]], points[:-1][joined], points[1:][joined]
+
+
+def _true_before(mask: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Count a mask's true pixels before each flat place. They are packed as bits, to add 64 at a time."""
+    packed = np.packbits(mask, bitorder="little")
+    words = np.append(packed, np.zeros(8 - len(packed) % 8, np.uint8)).view("<u8")
+    word, bit = np.divmod(places, 64)
+    through_word = np.bitwise_count(words).cumsum(dtype=np.int64)[word]
+    return through_word - np.bitwise_count(words[word] >> bit.astype(np.uint64))
 
 
 def _first_centre(position: np.ndarray, low: int, high: int) -> np.ndarray:

@@ -72,9 +72,8 @@ class _Search(NamedTuple):
         for x0, y0, x1, y1 in self.pieces:
             piece = Window(x0, y0, x1 + overlap, y1 + overlap).clipped(self.within)
             weighed = cv2.LUT(self.read(piece), weights) & _mask(self.shape, piece)
-            padded = np.pad(weighed, [(0, -piece.height % cell), (0, -piece.width % cell)]).astype(np.float32)
-            cells = cv2.resize(padded, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
-            shares = cv2.blur(cells / 255, (_CELLS, _CELLS), borderType=cv2.BORDER_CONSTANT)
+            cells = _cell_sums(weighed, cell) / (255 * cell**2)
+            shares = cv2.blur(cells, (_CELLS, _CELLS), borderType=cv2.BORDER_CONSTANT)
             if shares.max() > best[0]:
                 # Of the squares that hold as much, the middle one has the spot at its centre.
                 ties = np.argwhere(shares >= shares.max() * (1 - 1e-5))[:, ::-1]
@@ -185,6 +184,13 @@ class Crops:
 def _weights(card: ModelCard, **by_role: int) -> np.ndarray:
     """A look-up table from class numbers."""
     return np.pad(np.array([by_role[role] for role in card.roles], np.uint8), (0, 256 - len(card.roles)))
+
+
+def _cell_sums(plane: np.ndarray, cell: int) -> np.ndarray:
+    """Add up a plane of bytes in squares. The last row and column of them may be cut short."""
+    padded = np.pad(plane, [(0, -len(plane) % cell), (0, 0)])
+    bands = padded.reshape(-1, cell, plane.shape[1]).sum(axis=1, dtype=np.uint16)  # a cell is at most 64 px
+    return np.add.reduceat(bands, range(0, plane.shape[1], cell), axis=1, dtype=np.int32)
 
 
 def _spread(within: Window, shape: shapely.Geometry, side: int, most_pixels: float) -> list[Window]:
