@@ -24,6 +24,7 @@ from geoleaf.core.threads import in_threads
 from geoleaf.engine.spans import spans_of
 from geoleaf.engine.tile import tiles_for
 from geoleaf.models.onnx_backend import CPU, OnnxSegmenter, open_session
+from geoleaf.models.onnx_cells import CELLS_INPUT
 from geoleaf.models.onnx_window import WINDOW_INPUT
 from geoleaf.models.store import Model, open_model
 from geoleaf.scenes.orthomosaic import open_orthomosaic
@@ -34,32 +35,35 @@ _ROUNDS = 3
 
 
 def bare_network_seconds(model: Model, trial: LargeTrial) -> dict[str, float]:
-    """Time the network on the tiles that the plots call for, with and without its decoder's window.
+    """Time the network on the tiles that the plots call for: whole, and doing only what the command needs.
 
-    Tiles are already in memory, and nothing is done with the scores. A sample of them is timed.
+    Tiles are already in memory, in the form that the file takes, and nothing is done with the scores. A
+    sample of them is timed.
     """
     segmenter = OnnxSegmenter(model.onnx_path, model.card, [CPU], normalise=False)
     session, rng = open_session(model.onnx_path, [CPU]), np.random.default_rng(0)
-    noise = rng.random(3 * segmenter.tile_shape.height * segmenter.tile_shape.width, np.float32)
-    feeds = []
-    for wanted in _wanted_windows(segmenter, trial):
-        tile = wanted.grown(model.card.halo_px).snapped(model.card.stride_px)
-        rgb = noise[: 3 * tile.height * tile.width].reshape(1, 3, tile.height, tile.width)
-        feeds.append({"rgb": rgb})
+    windows = _wanted_windows(segmenter, trial)
+    tiles = [wanted.grown(model.card.halo_px).snapped(model.card.stride_px) for wanted in windows]
+    areas = np.array([tile.width * tile.height for tile in tiles])
+    sample = rng.permutation(len(tiles))[:_MOST_TILES]
+    whole, least = [], []
+    for number in sample:
+        tile = tiles[number]
+        whole.append(
+            segmenter.as_inputs(rng.integers(256, size=(tile.height, tile.width, 3), dtype=np.uint8))
+        )
+        least.append(whole[-1] | ({CELLS_INPUT: np.array(True)} if segmenter.gives_cells else {}))
         if rule := segmenter.window_rule:
-            rows, columns = rule.around(wanted, tile).slices(tile)
-            feeds[-1][WINDOW_INPUT] = np.array([rows.start, columns.start, rows.stop, columns.stop])
-    sample = [feeds[number] for number in rng.permutation(len(feeds))[:_MOST_TILES]]
-    share = sum(feed["rgb"].size for feed in sample) / sum(feed["rgb"].size for feed in feeds)
+            rows, columns = rule.around(windows[number], tile).slices(tile)
+            least[-1][WINDOW_INPUT] = np.array([rows.start, columns.start, rows.stop, columns.stop])
 
-    def seconds(chosen: list[dict[str, np.ndarray]]) -> float:
+    def seconds(feeds: list[dict[str, np.ndarray]]) -> float:
         start = time.perf_counter()
-        list(in_threads(lambda feed: len(session.run(None, feed)), chosen, None))
-        return (time.perf_counter() - start) / share
+        list(in_threads(lambda feed: len(session.run(None, feed)), feeds, None))
+        return (time.perf_counter() - start) * areas.sum() / areas[sample].sum()
 
-    whole = [{"rgb": feed["rgb"]} for feed in sample]
     seconds(whole[:4])  # warms up
-    return {"the same tiles": seconds(whole), "the same tiles, decoding only their cores": seconds(sample)}
+    return {"the same tiles": seconds(whole), "only what the command needs of them": seconds(least)}
 
 
 def _wanted_windows(segmenter: OnnxSegmenter, trial: LargeTrial) -> list[Window]:

@@ -95,12 +95,12 @@ class OnnxSegmenter:
         self.tile_shape = TileShape(*size, fixed=True) if size else _free_tile_shape(card)
         settable = [each.name for each in self._session.get_overridable_initializers()]
         self._takes_pixels = PIXELS_INPUT in settable and WINDOW_KEY in metadata
-        self._gives_cells = CELLS_INPUT in settable and WINDOW_KEY in metadata and not self._threshold
+        self.gives_cells = CELLS_INPUT in settable and WINDOW_KEY in metadata and not self._threshold
         has_window = not size and WINDOW_KEY in metadata and WINDOW_INPUT in settable
         self.window_rule = WindowRule.from_text(metadata[WINDOW_KEY]) if has_window else None
 
     def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
-        if self._gives_cells:
+        if self.gives_cells:
             return self._segment_in_cells(rgb, part)
         scores, _ = self._scores(rgb, part)
         if len(scores) == 1:  # Deepness's binary form: the probability of the second class
@@ -125,6 +125,16 @@ class OnnxSegmenter:
             options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
             self._scores(np.zeros((side, side, 3), np.uint8), WHOLE, options)
 
+    def as_inputs(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
+        """Give a tile in the form that the file takes."""
+        if self._takes_pixels:
+            return {self._input.name: np.empty((0, 3, *rgb.shape[:2]), np.float32), PIXELS_INPUT: rgb[None]}
+        batch = np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)
+        if self._normalise:
+            batch -= np.array(self.card.mean, np.float32)[:, None, None]
+            batch /= np.array(self.card.std, np.float32)[:, None, None]
+        return {self._input.name: batch}
+
     def _as_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Scores that do not sum to 1 are logits, and go through a softmax."""
         if len(scores) == 1:
@@ -134,15 +144,6 @@ class OnnxSegmenter:
             return scores
         odds = np.exp(scores - scores.max(axis=0))
         return odds / odds.sum(axis=0)
-
-    def _as_inputs(self, rgb: np.ndarray) -> dict[str, np.ndarray]:
-        if self._takes_pixels:
-            return {self._input.name: np.empty((0, 3, *rgb.shape[:2]), np.float32), PIXELS_INPUT: rgb[None]}
-        batch = np.ascontiguousarray(rgb.transpose(2, 0, 1))[None] / np.float32(255)
-        if self._normalise:
-            batch -= np.array(self.card.mean, np.float32)[:, None, None]
-            batch /= np.array(self.card.std, np.float32)[:, None, None]
-        return {self._input.name: batch}
 
     def _segment_in_cells(self, rgb: np.ndarray, part: Part) -> np.ndarray:
         (scores, *_), scored, wanted = self._run(rgb, part, {CELLS_INPUT: np.array(True)})
@@ -172,7 +173,7 @@ class OnnxSegmenter:
         options: ort.RunOptions | None = None,
     ) -> tuple[list[np.ndarray], Window, Part]:
         """Give the file's outputs, the window of the tile that they cover, and the part's place in it."""
-        inputs = self._as_inputs(rgb) | settings
+        inputs = self.as_inputs(rgb) | settings
         scored = Window(0, 0, rgb.shape[1], rgb.shape[0])
         wanted = scored.part(*part)
         if self.window_rule:
