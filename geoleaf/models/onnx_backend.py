@@ -140,7 +140,8 @@ class OnnxSegmenter:
         if len(scores) == 1:
             second = np.interp(scores, [0, self._threshold or 0.5, 1], [0, 0.5, 1]).astype(np.float32)
             return np.concatenate([1 - second, second])
-        if scores.min() >= 0 and np.abs(scores.sum(axis=0) - 1).max() < 0.01:
+        some_rows = scores[:, ::16]
+        if some_rows.min() >= 0 and np.abs(some_rows.sum(axis=0) - 1).max() < 0.01:
             return scores
         odds = np.exp(scores - scores.max(axis=0))
         return odds / odds.sum(axis=0)

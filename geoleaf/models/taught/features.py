@@ -74,9 +74,12 @@ class Described(NamedTuple):
 
     def weighted_gist(self, weights: np.ndarray) -> np.ndarray:
         """Give a weighted sum of the gist at every pixel. It is summed first, which is far less work."""
-        cells = np.einsum("f,frc->rc", weights, self.gist)
-        enlarged = cv2.resize(cells, None, fx=GIST_STRIDE_PX, fy=GIST_STRIDE_PX)
-        return enlarged[self.window.y0 : self.window.y1, self.window.x0 : self.window.x1]
+        _, rows, columns = self.gist.shape
+        tile = Window(0, 0, columns * GIST_STRIDE_PX, rows * GIST_STRIDE_PX)
+        near = self.window.grown(GIST_STRIDE_PX // 2).snapped(GIST_STRIDE_PX).clipped(tile)
+        x0, y0, x1, y1 = (side // GIST_STRIDE_PX for side in near)
+        cells = np.einsum("f,frc->rc", weights, self.gist[:, y0:y1, x0:x1])
+        return cv2.resize(cells, (near.width, near.height))[self.window.slices(near)]
 
 
 def count_features(n_classes: int) -> int:
