@@ -1,5 +1,6 @@
 """A photo or a frame beside what the model made of it."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from geoleaf.outputs.palette import class_colours, to_rgb
 
 _PANEL_PX = 1200
 _LEGEND_PX = 34
+_MARGIN_PX = 10
+_SWATCH_PX = 22
 _LEFT_OUT = (190, 60, 220)
 _OPACITY = {"non_plant": 0.75, "healthy": 0.45, "infected": 0.9, "dead": 0.9}
 _OBJECT_OPACITY = {"instance": 0.6, "detect": 1.0}
@@ -50,10 +53,11 @@ def write_overlay(
     lines = [(shapely.get_coordinates(ring) * scale).astype(np.int32) for ring in rings]
     for panel in (plain, tinted):
         cv2.polylines(panel, lines, True, (255, 255, 255), 2, cv2.LINE_AA)
-    sheet = Image.new("RGB", (2 * size[0], size[1] + _LEGEND_PX), "white")
+    strip = _legend_strip(legend | {"left out": _LEFT_OUT}, 2 * size[0])
+    sheet = Image.new("RGB", (strip.width, size[1] + strip.height), "white")
+    sheet.paste(strip, (0, size[1]))
     sheet.paste(Image.fromarray(np.hstack([plain, tinted])))
     _draw_numbers(sheet, [point * scale + (size[0], 0) for point in numbered])
-    _draw_legend(sheet, legend | {"left out": _LEFT_OUT})
     path.parent.mkdir(parents=True, exist_ok=True)
     sheet.save(path, quality=82)
 
@@ -65,10 +69,20 @@ def _draw_numbers(sheet: Image.Image, points: list[np.ndarray]) -> None:
         draw.text((x, y), str(number), "white", font, anchor="mm", stroke_width=3, stroke_fill="black")
 
 
-def _draw_legend(sheet: Image.Image, legend: dict[str, tuple[int, int, int]]) -> None:
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-    x, y = 10.0, sheet.height - _LEGEND_PX // 2
-    for name, colour in legend.items():
+def _legend_strip(legend: dict[str, tuple[int, int, int]], width_px: int) -> Image.Image:
+    """Draw the key to the colours, on as many lines as it needs. The strip widens for a longer name."""
+    font = ImageFont.load_default(16)
+    widths = [_SWATCH_PX + font.getlength(name) + _MARGIN_PX for name in legend]
+    width_px = max(width_px, math.ceil(_MARGIN_PX + max(widths)))
+    strip = Image.new("RGB", (width_px, len(legend) * _LEGEND_PX), "white")
+    draw = ImageDraw.Draw(strip)
+    x: float = _MARGIN_PX
+    y = _LEGEND_PX // 2
+    for (name, colour), width in zip(legend.items(), widths, strict=True):
+        if x + width > width_px:
+            x = _MARGIN_PX
+            y += _LEGEND_PX
         draw.rectangle((x, y - 8, x + 16, y + 8), colour)
-        draw.text((x + 22, y), name, "black", font, anchor="lm")
-        x += 44 + draw.textlength(name, font)
+        draw.text((x + _SWATCH_PX, y), name, "black", font, anchor="lm")
+        x += width + _MARGIN_PX
+    return strip.crop((0, 0, width_px, y + _LEGEND_PX // 2))
