@@ -67,6 +67,19 @@ def staged_folder(folder: Path, record: str, *, overwrite: bool) -> Iterator[Pat
             _undo_interrupted_swap(folder, work, record)
 
 
+@contextlib.contextmanager
+def scratch_folder(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder within another, for one command at a time. What a killed one left is removed."""
+    with _locked(folder) as work:
+        scratch = work / "scratch"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
 def written_files(folder: Path, record: str) -> list[str]:
     """List the files in a folder that its record says geoleaf wrote."""
     try:

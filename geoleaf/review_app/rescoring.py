@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,6 +15,7 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.run import Run
 from geoleaf.core.survey_options import OPTIONS, flag_of
+from geoleaf.files.atomic import scratch_folder
 from geoleaf.files.review_folder import ReviewFolder
 from geoleaf.models.store import Model
 from geoleaf.review_app.base_model import roles_for
@@ -33,8 +33,7 @@ def score_again(
     progress: Listener,
 ) -> None:
     """Replace a run. Nothing in it changes until the new one is whole."""
-    with tempfile.TemporaryDirectory(dir=folder.path, prefix=".scoring-") as name:
-        scratch = Path(name)
+    with scratch_folder(folder.path) as scratch:
         options = _survey_options(survey, folder) | _plot_options(survey) | _other_options(survey, scratch)
         roles = [roles_for(model.path, model.card) for model in models]
         run = commands.score(

@@ -5,7 +5,7 @@ import pytest
 
 from geoleaf import GeoleafError
 from geoleaf.files import atomic
-from geoleaf.files.atomic import staged_file, staged_folder
+from geoleaf.files.atomic import scratch_folder, staged_file, staged_folder
 
 
 def write(folder, text, names=("a.txt", "deep/b.txt")):
@@ -40,6 +40,19 @@ def test_a_kill_at_any_move_is_undone_by_the_next_command(tmp_path, monkeypatch)
         ):
             pass
         assert texts(killed) == {"a.txt": "old", "deep/b.txt": "old"}
+
+
+def test_a_scratch_folder_is_not_shared_and_a_killed_one_is_cleared(tmp_path):
+    folder, killed = tmp_path / "out", tmp_path / "killed"
+    with scratch_folder(folder) as scratch:
+        (scratch / "a.txt").write_text("half")
+        with pytest.raises(GeoleafError, match="Another geoleaf command"), scratch_folder(folder):
+            pass
+        shutil.copytree(folder, killed)
+    assert list(texts(killed).values()) == ["half"]
+    with scratch_folder(killed) as scratch:
+        assert not list(scratch.iterdir())
+    assert not list(killed.iterdir())
 
 
 def test_a_file_that_windows_holds_open_loses_neither_version(tmp_path, monkeypatch):
