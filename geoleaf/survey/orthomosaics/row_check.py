@@ -23,6 +23,8 @@ from geoleaf.survey.field_view import crop_in, grid_around, view_while_reading
 _FEWEST_PLOTS, _MOST_PLOTS, _MOST_TRIES = 4, 16, 48
 _NEIGHBOURS = 80
 _PIXELS_ACROSS, _MOST_PIXELS_ALONG = 24, 192
+_ENOUGH_PLOTS = 8
+"""So many are looked at whatever they cost, or a fine or a striped raster would go unchecked."""
 _MOST_PIXELS_READ = 60e6
 _STRIP_COST = 0.5
 """Of a pixel that is only decoded, because a striped file is read in whole rows."""
@@ -50,12 +52,12 @@ def start_row_check(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame | Non
 
 
 def _seen_patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> list[tuple[Pixels, _Patch]]:
-    """Read the patches that the budget pays for, and give those whose plot has imagery."""
+    """Read enough patches, and more while the budget lasts, and give those whose plot has imagery."""
     budget = _MOST_PIXELS_READ
     seen: list[tuple[Pixels, _Patch]] = []
     with contextlib.ExitStack() as reads:
         for ortho, patch in _patches(orthos, plots):
-            if patch.pixels_read > min(budget, _MOST_PIXELS_READ / _FEWEST_PLOTS):
+            if len(seen) >= _ENOUGH_PLOTS and patch.pixels_read > budget:
                 continue
             budget -= patch.pixels_read
             reads.enter_context(ortho.reading())

@@ -2,6 +2,7 @@ import geopandas as gpd
 import pytest
 
 from geoleaf.scenes.orthomosaic import open_orthomosaic
+from geoleaf.survey.orthomosaics import row_check
 from geoleaf.survey.orthomosaics.row_check import start_row_check
 from tests.support.row_crops import DEAD, SOIL, RowCrop
 
@@ -43,6 +44,14 @@ def test_buffered_plots_and_inner_rows_are_no_miss(tmp_path, inset):
 def test_no_false_alarm(tmp_path, changes):
     trial = RowCrop(margin=2, **changes)
     assert not misses(trial.write(tmp_path / "flight.tif"), trial.plots())
+
+
+def test_a_raster_that_is_costly_to_read_is_still_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr(row_check, "_MOST_PIXELS_READ", 1)
+    trial = RowCrop(columns=6, ranges=3, margin=2)
+    path = trial.write(tmp_path / "flight.tif")
+    assert misses(path, trial.off(trial.plots(), across=0.37))
+    assert not misses(path, trial.plots())
 
 
 def test_a_few_plots_are_too_few_to_judge(tmp_path):
