@@ -15,7 +15,6 @@ from geoleaf.core.errors import GeoleafError, listing
 from geoleaf.core.events import Listener, Notice
 from geoleaf.core.run import Run
 from geoleaf.core.survey_options import OPTIONS, flag_of
-from geoleaf.files.atomic import scratch_folder
 from geoleaf.files.review_folder import ReviewFolder
 from geoleaf.models.store import Model
 from geoleaf.review_app.base_model import roles_for
@@ -29,23 +28,23 @@ def score_again(
     survey: ScoredSurvey,
     models: Sequence[Model],
     folder: ReviewFolder,
+    scratch: Path,
     commands: Commands,
     progress: Listener,
 ) -> None:
     """Replace a run. Nothing in it changes until the new one is whole."""
-    with scratch_folder(folder.path) as scratch:
-        options = _survey_options(survey, folder) | _plot_options(survey) | _other_options(survey, scratch)
-        roles = [roles_for(model.path, model.card) for model in models]
-        run = commands.score(
-            _images(survey),
-            scratch / "scored",
-            model=[model.path for model in models],
-            roles={key: role for each in roles for key, role in (each or {}).items()} or None,
-            **options,
-            progress=progress,
-        )
-        result = _with_scores(run, survey, folder, commands, progress)
-        result.save(survey.folder, overwrite=True)
+    options = _survey_options(survey, folder) | _plot_options(survey) | _other_options(survey, scratch)
+    roles = [roles_for(model.path, model.card) for model in models]
+    run = commands.score(
+        _images(survey),
+        scratch / "scored",
+        model=[model.path for model in models],
+        roles={key: role for each in roles for key, role in (each or {}).items()} or None,
+        **options,
+        progress=progress,
+    )
+    result = _with_scores(run, survey, folder, commands, progress)
+    result.save(survey.folder, overwrite=True)
 
 
 def _with_scores(

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import Event, Notice, Progress
+from geoleaf.files.atomic import scratch_folder
 from geoleaf.files.review_folder import REVIEW_RECORD, stamp
 from geoleaf.models.store import Model
 from geoleaf.review_app.base_model import find_base, used_models
@@ -159,12 +160,13 @@ class Session:
 
     def _apply(self, before: Opened, job: Job) -> None:
         try:
-            job(Progress("Keeping the earlier result", 0, 1))
-            kept = self.subject.keep_copy()
-            job(Progress("Saving the model", 0, 1))
-            self._score(before, job)
-            after = Opened(self.subject)
-            write_changes(before.surveys, after.surveys, kept)
+            with scratch_folder(self.folder.path) as scratch:  # which keeps another server's Apply out
+                job(Progress("Keeping the earlier result", 0, 1))
+                kept = self.subject.keep_copy()
+                job(Progress("Saving the model", 0, 1))
+                self._score(before, scratch, job)
+                after = Opened(self.subject)
+                write_changes(before.surveys, after.surveys, kept)
             self._opened = after
             before.forget_pixels()
         except (GeoleafError, OSError) as error:
@@ -175,7 +177,7 @@ class Session:
         finally:
             job.is_running = False
 
-    def _score(self, opened: Opened, job: Job) -> None:
+    def _score(self, opened: Opened, scratch: Path, job: Job) -> None:
         taught = {
             self.folder.model(survey.kind): survey
             for survey in opened.surveys
@@ -188,4 +190,4 @@ class Session:
             actions.run(self.subject.trial_path, self.subject.results, progress=job)
         else:
             (survey,) = opened.surveys
-            score_again(survey, models or opened.bases(survey), self.folder, actions.commands, job)
+            score_again(survey, models or opened.bases(survey), self.folder, scratch, actions.commands, job)

@@ -16,6 +16,7 @@ import geoleaf
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.events import ignore
 from geoleaf.core.run import UsedModel
+from geoleaf.files.atomic import scratch_folder
 from geoleaf.models.store import open_model
 from geoleaf.review_app.base_model import find_base
 from geoleaf.survey import canvases
@@ -218,6 +219,15 @@ def test_apply_keeps_the_runs_indices_and_its_column_of_plot_ids(scored, has_boo
         Client(page.url).apply()
     assert all("ratio_canopy" in each for each in before)
     assert [each.read_text("utf-8") for each in tables] == before
+
+
+def test_an_apply_during_another_servers_is_refused_and_writes_nothing(client, scored):
+    client.stroke("scribble", IMAGE, PALE_PLOTS[0], label="healthy")
+    review = scored / "run" / "review"
+    with scratch_folder(review), pytest.raises(AssertionError, match="Another geoleaf command"):
+        client.apply()
+    assert not (review / "earlier").exists()
+    assert not (review / "model").exists()
 
 
 def test_apply_keeps_the_published_score(scored):
