@@ -63,7 +63,7 @@ def main() -> None:
 
     tiles = np.random.default_rng(0).integers(0, 256, (16, 832, 832, 3), np.uint8)
     baseline = megapixels_a_second(plain, tiles, 1)
-    segmenter = TorchSegmenter(network, SimpleNamespace(margin_px=32, name="stand-in"), device)
+    segmenter = TorchSegmenter(network, SimpleNamespace(margin_px=32, network=None, name="stand-in"), device)
     ours = megapixels_a_second(segmenter.segment, tiles, 16)
     print(torch.cuda.get_device_name() if device == "cuda" else device, "torch", torch.__version__)
     print(f"plain loop {baseline:,.0f} Mpx/s; back end {ours:,.0f} Mpx/s; ratio {ours / baseline:.1f}")

@@ -21,6 +21,19 @@ class TileShape(NamedTuple):
     fixed: bool = False
 
 
+def free_tile_shape(card: "ModelCard") -> TileShape:
+    """Choose the largest tile of a network that takes any size.
+
+    It is the same on every device, because a network may see further than its halo. Small tiles take less
+    memory, and large ones waste less on a wide halo. `leaf` takes little memory for a pixel. Its tiles are
+    wider but no taller, since a striped raster keeps a whole row of tiles decoded.
+    """
+    height = 256 if card.margin_px <= 16 else 768
+    is_light = card.network is not None and card.network.architecture == "leaf"
+    width = 2 * height if is_light else height
+    return TileShape(width + 2 * card.margin_px, height + 2 * card.margin_px)
+
+
 class Segmenter(Protocol):
     """A model, ready to run. Several threads may call it at once."""
 

@@ -1,14 +1,13 @@
 """Running tiles, or whole pictures, on a Dask cluster."""
 
 import contextlib
-import copy
 import itertools
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import distributed
 
@@ -98,15 +97,7 @@ def connected(address: str, model: Predictor, opener: Opener, progress: Listener
     with contextlib.closing(client):
         if not client.nthreads():
             progress(Notice(f"The scheduler at {address} has no workers yet. Waiting for them."))
-        yield Cluster(client, _with_workers_tiles(model, client, opener), opener)
-
-
-def _with_workers_tiles(model: Predictor, client: distributed.Client, opener: Opener) -> Predictor:
-    """Copy the model with a worker's tile shape. A GPU would pad each of a CPU's small tiles to its own."""
-    planned: Any = copy.copy(model)
-    with _failing_as_interrupted():
-        planned.tile_shape = client.submit(lambda: opener().tile_shape, pure=False).result()
-    return planned
+        yield Cluster(client, model, opener)
 
 
 @contextlib.contextmanager

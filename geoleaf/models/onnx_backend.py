@@ -9,7 +9,7 @@ import numpy as np
 from geoleaf.core.card import ModelCard
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Window
-from geoleaf.core.segmenter import WHOLE, Part, TileShape
+from geoleaf.core.segmenter import WHOLE, Part, TileShape, free_tile_shape
 from geoleaf.models.gist import has_gist, with_gist_output
 from geoleaf.models.most_likely import most_likely
 from geoleaf.models.onnx_cells import CELLS_INPUT, classes_of_cells
@@ -67,18 +67,6 @@ def fixed_size(session: ort.InferenceSession) -> tuple[int, int] | None:
     return (width or height, height or width) if width > 0 or height > 0 else None
 
 
-def _free_tile_shape(card: ModelCard) -> TileShape:
-    """Choose a tile. Small ones take less memory, and large ones waste less on a wide halo.
-
-    `leaf` takes little memory for a pixel. Its tiles are wider but no taller, since a striped raster keeps a
-    whole row of tiles decoded.
-    """
-    height = 256 if card.margin_px <= 16 else 768
-    is_light = card.network is not None and card.network.architecture == "leaf"
-    width = 2 * height if is_light else height
-    return TileShape(width + 2 * card.margin_px, height + 2 * card.margin_px)
-
-
 class OnnxSegmenter:
     """Runs a model that takes NCHW RGB in 0..1 and gives one score per class and pixel."""
 
@@ -92,7 +80,7 @@ class OnnxSegmenter:
         metadata = self._session.get_modelmeta().custom_metadata_map
         self._threshold = float(json.loads(metadata.get("seg_thresh", "0")))
         size = fixed_size(self._session)
-        self.tile_shape = TileShape(*size, fixed=True) if size else _free_tile_shape(card)
+        self.tile_shape = TileShape(*size, fixed=True) if size else free_tile_shape(card)
         settable = [each.name for each in self._session.get_overridable_initializers()]
         self._takes_pixels = PIXELS_INPUT in settable and WINDOW_KEY in metadata
         self.gives_cells = CELLS_INPUT in settable and WINDOW_KEY in metadata and not self._threshold

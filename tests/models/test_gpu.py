@@ -6,7 +6,6 @@ Only CUDA can be faked: a torch that is built for Linux refuses tensors on `mps`
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import distributed
 import numpy as np
 import pytest
 import torch
@@ -14,11 +13,7 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from geoleaf import GeoleafError
 from geoleaf.core.card import BUILT_IN_CLASSES, ModelCard, Network
-from geoleaf.core.events import ignore
-from geoleaf.core.segmenter import TileShape
-from geoleaf.engine.cluster import connected
-from geoleaf.engine.tile import core_size
-from geoleaf.models.onnx_backend import OnnxSegmenter, providers_for
+from geoleaf.models.backends import open_segmenter
 from geoleaf.models.store import open_model
 from geoleaf.models.torch_backend.networks import build_network, load_for_scoring
 from geoleaf.models.torch_backend.placement import GPU_LOCK
@@ -57,7 +52,7 @@ def fake_gpu(monkeypatch):
 
     monkeypatch.setattr(torch.nn.Module, "to", move)
     monkeypatch.setattr(FakeTensor, "__bool__", lambda tensor: True, raising=False)
-    monkeypatch.setattr(TorchSegmenter, "_largest_batch", lambda self, side: 2)
+    monkeypatch.setattr(TorchSegmenter, "_largest_batch", lambda self: 2)
     return FakeTensorMode(allow_non_fake_inputs=True)
 
 
@@ -136,15 +131,10 @@ def test_a_full_apple_gpu_is_told_from_other_faults(error, raised):
         TorchSegmenter(Counting(error), CARD, "cpu").probabilities(np.zeros((4, 4, 3), np.uint8))
 
 
-def test_a_cluster_plans_the_tiles_that_its_workers_take():
-    def open_on_a_gpu():
-        return type("OnGpu", (), {"tile_shape": TileShape(1024, 1024, fixed=True)})
-
-    model = open_model("leaf")
-    local = OnnxSegmenter(model.onnx_path, model.card, providers_for("cpu"), normalise=False)
-    options = {"dashboard_address": None, "host": "127.0.0.1", "protocol": "tcp://", "silence_logs": 50}
-    with (
-        distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster,
-        connected(cluster.scheduler_address, local, open_on_a_gpu, ignore) as runner,
-    ):
-        assert core_size(runner.model) == (1024 - 2 * model.card.margin_px,) * 2 != core_size(local)
+@pytest.mark.parametrize("name", ["leaf", "leaf-0.2"])
+def test_a_gpu_is_given_the_tiles_that_a_cpu_is(name, fake_gpu):
+    model = open_model(name)
+    network = load_for_scoring(model)
+    with fake_gpu:
+        on_gpu = TorchSegmenter(network, model.card, "cuda")
+    assert on_gpu.tile_shape == open_segmenter(model, "cpu").tile_shape

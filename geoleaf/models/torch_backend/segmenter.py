@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from geoleaf.core.errors import GeoleafError
-from geoleaf.core.segmenter import WHOLE, Part, TileShape
+from geoleaf.core.segmenter import WHOLE, Part, free_tile_shape
 from geoleaf.models.gist import GIST_LAYER
 from geoleaf.models.torch_backend.placement import (
     GPU_LOCK,
@@ -24,7 +24,6 @@ from geoleaf.models.torch_backend.placement import (
 if TYPE_CHECKING:  # the GPU benchmark runs this module with only torch and NumPy installed
     from geoleaf.core.card import ModelCard
 
-CORE_PX = 768
 MAX_BATCH = 8
 
 
@@ -35,7 +34,7 @@ class _Request(NamedTuple):
 
 
 class TorchSegmenter:
-    """Runs a semantic network. On CUDA, tiles go through pinned memory and run in batches."""
+    """Runs a semantic network. On CUDA, tiles of one size go through pinned memory in batches."""
 
     def __init__(self, network: nn.Module, card: "ModelCard", device: str) -> None:
         self.card = card
@@ -44,10 +43,8 @@ class TorchSegmenter:
         # Half precision would tip a network that rounds its own values to other steps than a CPU's.
         self._half = self._on_cuda and not getattr(network, "rounders", None)
         self._network = placed(network.eval(), device)
-        side = CORE_PX + 2 * card.margin_px
-        # One shape for every tile lets them share a batch.
-        self.tile_shape = TileShape(side, side, fixed=device != "cpu")
-        self.batch_size = self._largest_batch(side) if self._on_cuda else 1
+        self.tile_shape = free_tile_shape(card)
+        self.batch_size = self._largest_batch() if self._on_cuda else 1
         self._waiting: queue.SimpleQueue[_Request] = queue.SimpleQueue()
 
     def segment(self, rgb: np.ndarray, part: Part = WHOLE) -> np.ndarray:
@@ -132,10 +129,11 @@ class TorchSegmenter:
             return torch.autocast("cuda", torch.float16)
         return torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if self._on_cuda else nullcontext()
 
-    def _largest_batch(self, side: int) -> int:
+    def _largest_batch(self) -> int:
         """Work out how many tiles fit in half the free memory, by running one."""
         self.batch_size = 1
         torch.cuda.reset_peak_memory_stats()
-        self.classify_all([torch.zeros((side, side, 3), dtype=torch.uint8)])
+        width, height, _ = self.tile_shape
+        self.classify_all([torch.zeros((height, width, 3), dtype=torch.uint8)])
         free, _ = torch.cuda.mem_get_info()
         return max(1, min(MAX_BATCH, free // 2 // torch.cuda.max_memory_allocated()))
