@@ -20,7 +20,7 @@ from torch import Tensor, nn
 _BATCHES, _CHIPS, _SIDE_PX = 100, 8, 256
 _BLANKED_SHARE = 0.05
 _PATCHES_A_CHIP = 256
-_HELD_SHARE = 0.995
+_HELD_SHARE = 0.999
 """A channel's range holds all that it gives in this share of the chips."""
 
 
@@ -33,9 +33,14 @@ class Range(NamedTuple):
 
 @dataclass
 class Seen:
-    """Samples from one layer: the patches under its kernel, and each chip's extremes in each channel."""
+    """Samples from one layer: each chip's extremes in each channel, and sums of the patches under its kernel.
 
-    patches: list[Tensor] = field(default_factory=list)
+    The sums are for each group of channels that the kernel mixes.
+    """
+
+    n_patches: int = 0
+    sums: Tensor = field(default_factory=lambda: torch.zeros(()))
+    products: Tensor = field(default_factory=lambda: torch.zeros(()))
     inputs: list[Range] = field(default_factory=list)
     outputs: list[Range] = field(default_factory=list)
 
@@ -46,6 +51,14 @@ class Seen:
     @property
     def given(self) -> Range:
         return _usual(self.outputs)
+
+    @property
+    def means(self) -> Tensor:
+        return self.sums / self.n_patches
+
+    @property
+    def covariances(self) -> Tensor:
+        return self.products / self.n_patches - self.means[:, :, None] * self.means[:, None]
 
 
 def _usual(ranges: list[Range]) -> Range:
@@ -71,7 +84,11 @@ def _sample(seen: Seen, layer: nn.Module, inputs: tuple[Tensor], output: Tensor)
         side = layer.kernel_size[0]
         windows = inputs[0].unfold(2, side, 1).unfold(3, side, 1)
         rows, columns = (torch.randint(count, (_PATCHES_A_CHIP,)) for count in windows.shape[2:4])
-        seen.patches.append(windows[:, :, rows, columns].transpose(1, 2).flatten(2).flatten(0, 1).half())
+        patches = windows[:, :, rows, columns].transpose(1, 2).flatten(2).flatten(0, 1)
+        groups = patches.unflatten(1, (layer.groups, -1)).transpose(0, 1).double()
+        seen.n_patches += len(patches)
+        seen.sums = seen.sums + groups.sum(1)
+        seen.products = seen.products + groups.mT @ groups
 
 
 def _batches(pictures: list[Picture]) -> Iterator[Tensor]:
@@ -86,7 +103,7 @@ def _batches(pictures: list[Picture]) -> Iterator[Tensor]:
 def _chip(picture: Picture, rng: Rng) -> np.ndarray:
     """Cut a square at some scale. A few get a black or white part, as at the edge of an orthomosaic."""
     rgb = np.array(Image.open(picture.path).convert("RGB"))
-    picture_px = WORKING_PX * log_uniform(rng, 0.4, 1.5)
+    picture_px = WORKING_PX * log_uniform(rng, 0.25, 1.5)
     zoom = picture_px / np.sqrt(rgb[..., 0].size)
     rgb = cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     rgb = np.pad(rgb, ((0, _SIDE_PX), (0, _SIDE_PX), (0, 0)), mode="symmetric")

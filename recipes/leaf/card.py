@@ -1,6 +1,7 @@
 """The card of the built-in `leaf` model, less the figures that measure.py adds."""
 
-from fitting import MEAN, STD
+from codes import GREY
+from fitting import STD
 from material import WORKING_PX
 from sources import CREDITS
 from teacher import BACKBONE
@@ -19,7 +20,7 @@ def leaf_card() -> ModelCard:
         working_px=WORKING_PX,
         halo_px=160,
         stride_px=STRIDE_PX,
-        mean=MEAN,
+        mean=(GREY / 255,) * 3,  # as the rounded network takes it, so that torch too pads with this grey
         std=STD,
         network=Network(architecture="leaf"),
         training_data=[

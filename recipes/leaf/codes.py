@@ -7,7 +7,7 @@ from calibration import Range
 from fitting import MEAN, STD
 from torch import Tensor
 
-_GREY = 114
+GREY = 114
 """What the first layer sees past a picture's edge. It is close to ImageNet's mean colour."""
 _LEAST_WIDTH = 0.02
 """Of a channel's range, as a share of the widest in its tensor. The pictures hardly stir some channels."""
@@ -29,7 +29,7 @@ class Code(NamedTuple):
 def of_pixels() -> Code:
     """Give the code in which a picture's own bytes are the network's normalised input."""
     mean, std = torch.tensor(MEAN), torch.tensor(STD)
-    return Code(1 / 255 / std, _GREY, offsets=(_GREY / 255 - mean) / std)
+    return Code(1 / 255 / std, GREY, offsets=(GREY / 255 - mean) / std)
 
 
 def unsigned(values: Range) -> Code:
@@ -37,8 +37,11 @@ def unsigned(values: Range) -> Code:
     return Code(_steps(values.most))
 
 
-def signed(values: Range) -> Code:
-    return Code(_steps(2 * torch.maximum(-values.least, values.most)), 128)
+def holding(*ranges: Range) -> Code:
+    """Choose one code for some tensors. It has a sign only if one of them does."""
+    sizes = torch.stack([torch.maximum(-each.least, each.most) for each in ranges]).amax(0)
+    is_signed = any((each.least < 0).any() for each in ranges)
+    return Code(_steps(2 * sizes), 128) if is_signed else Code(_steps(sizes))
 
 
 def for_sum(after_relu: Range, other: Range, total: Range) -> tuple[Code, Code, Code]:

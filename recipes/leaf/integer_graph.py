@@ -1,9 +1,10 @@
-"""Rewriting `leaf`'s exported ONNX file, so that its rounded layers run in whole numbers.
+"""Rewriting `leaf`'s exported ONNX file, so that it runs in whole numbers.
 
 The file takes and gives what it did. Inside, tensors are bytes with their channels last, which is the layout
-of ONNX Runtime's own integer operators. The coarse layers are the exported ones.
+of ONNX Runtime's own integer operators.
 """
 
+import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -14,16 +15,16 @@ import onnx
 import torch
 from codes import Code
 from onnx import TensorProto, helper, numpy_helper
-from rounding import FINE_STAGES, Layer, Level, Rounded
+from rounding import Block, Layer, Level, Rounded
 
 from geoleaf.models.onnx_backend import PIXELS_INPUT
 from geoleaf.models.onnx_cells import CELLS_INPUT
 from geoleaf.models.onnx_window import WINDOW_INPUT
-from geoleaf.models.torch_backend.leaf import STRIDE_PX
 from geoleaf.training.decoder_window import window_slicing
 
 _RUNTIME = "com.microsoft"
-_COARSE = ("/network/body/encoder.3/", "/network/body/encoder.4/", "/network/body/context/")
+_GIST = "/network/body/context/context.2/Relu_output_0"
+"""The name that the exporter gives the gist, by which teaching asks for it."""
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
@@ -58,20 +59,14 @@ def write_in_integers(path: Path, rounded: Rounded) -> None:
     """Replace the graph of the file that was exported from the rounded network."""
     model = onnx.load(path)
     graph = _Graph()
-    fine = _encode(graph, _pixels(graph, model.graph), rounded.encoder)
-    coarse = [node for node in model.graph.node if node.name.startswith(_COARSE)]
-    coarse[0].input[0] = _as_floats(graph, fine[-1], rounded.encoder[-1][-1].given)
-    graph.nodes += coarse
-    first = rounded.decoder[0]
-    middle = [node for node in coarse if node.name.startswith(_COARSE[0])][-1]
-    found = _as_bytes(graph, _cut(graph, coarse[-1].output[0], STRIDE_PX, [2, 3]), first.coarser)
-    skipped = [_as_bytes(graph, _cut(graph, middle.output[0], STRIDE_PX // 2, [2, 3]), first.skip.taken)]
-    skipped += [_cut(graph, fine[number], 2 << number, [1, 2]) for number in reversed(range(FINE_STAGES))]
-    for level, features in zip(rounded.decoder, skipped, strict=True):
+    encoded = _encode(graph, _pixels(graph, model.graph), rounded.encoder)
+    encoded[-1] = _convolve(graph, encoded[-1], rounded.context)
+    _gist(graph, encoded[-1], rounded.context.given)
+    *skipped, found = (_cut(graph, each, 2 << number) for number, each in enumerate(encoded))
+    for level, features in zip(rounded.decoder, reversed(skipped), strict=True):
         found = _decode(graph, found, features, level)
     _output(graph, model.graph, found, rounded.head)
-    used = {WINDOW_INPUT, *(name for node in coarse for name in node.input)}
-    constants = graph.constants + [each for each in model.graph.initializer if each.name in used]
+    constants = graph.constants + [each for each in model.graph.initializer if each.name == WINDOW_INPUT]
     ends = model.graph.input, model.graph.output
     model.graph.CopyFrom(helper.make_graph(graph.nodes, "leaf", *ends, constants))
     model.opset_import.add(domain=_RUNTIME, version=1)
@@ -93,13 +88,22 @@ def _pixels(graph: _Graph, exported: onnx.GraphProto) -> str:
     return graph.add("Concat", graph.add("Transpose", planes, perm=_CHANNELS_LAST), PIXELS_INPUT, axis=0)
 
 
-def _encode(graph: _Graph, pixels: str, stages: list[list[Layer]]) -> list[str]:
-    """Add the encoder's fine stages, and name what each gives."""
+def _encode(graph: _Graph, pixels: str, stages: list[list[Block]]) -> list[str]:
+    """Add the encoder's stages, and name what each gives."""
     (stem,), *others = stages
-    found = [_stem(graph, pixels, stem)]
+    found = [_stem(graph, pixels, *stem.layers)]
     for stage in others:
-        found.append(_convolve(graph, found[-1], *stage))
+        found.append(functools.reduce(functools.partial(_block, graph), stage, found[-1]))
     return found
+
+
+def _block(graph: _Graph, taken: str, block: Block) -> str:
+    given = _convolve(graph, taken, *block.layers)
+    if not block.shortcut:
+        return given
+    recoded = _convolution(graph, taken, block.shortcut, group=len(block.shortcut.kernel))
+    code = _scalars(block.given)
+    return graph.add("QLinearAdd", recoded, *code, given, *code, *code, domain=_RUNTIME)
 
 
 def _stem(graph: _Graph, pixels: str, stem: Layer) -> str:
@@ -107,7 +111,8 @@ def _stem(graph: _Graph, pixels: str, stem: Layer) -> str:
     width = len(stem.kernel)
     of_eight = torch.cat([torch.nn.functional.pad(stem.kernel, ends) for ends in ((3, 2), (5, 0))])
     kernel = of_eight.unflatten(3, (2, 4)).permute(0, 4, 1, 2, 3).flatten(1, 2)
-    paired = stem._replace(kernel=kernel, bias=stem.bias.repeat(2), gains=stem.gains.repeat(2))
+    twice = stem.given._replace(shape=stem.given.shape.repeat(2))
+    paired = stem._replace(kernel=kernel, bias=stem.bias.repeat(2), units=stem.units.repeat(2), given=twice)
     fours = graph.add("Reshape", pixels, np.array([0, 0, -1, 12]))
     pairs = _convolution(graph, fours, paired, strides=[2, 1], pads=[1, 1, 0, 0])
     return graph.add("Reshape", pairs, np.array([0, 0, -1, width]))
@@ -116,11 +121,12 @@ def _stem(graph: _Graph, pixels: str, stem: Layer) -> str:
 def _convolve(graph: _Graph, found: str, *layers: Layer) -> str:
     for layer in layers:
         pads = [layer.kernel.shape[-1] // 2] * 4
-        found = _convolution(graph, found, layer, strides=list(layer.source.convolution.stride), pads=pads)
+        source = layer.source.convolution
+        found = _convolution(graph, found, layer, strides=list(source.stride), pads=pads, group=source.groups)
     return found
 
 
-def _convolution(graph: _Graph, taken: str, layer: Layer, **settings: list[int]) -> str:
+def _convolution(graph: _Graph, taken: str, layer: Layer, **settings: int | list[int]) -> str:
     """Add one layer. Where its zero is 0, the least byte is its ReLU."""
     return graph.add(
         "QLinearConv",
@@ -156,20 +162,16 @@ def _doubled(graph: _Graph, found: str) -> str:
     return graph.add("Reshape", rows, graph.add("Mul", graph.add("Shape", found), np.array([1, 2, 2, 1])))
 
 
-def _cut(graph: _Graph, found: str, stride_px: int, axes: list[int]) -> str:
-    graph.nodes += window_slicing(found, stride_px, axes)
+def _cut(graph: _Graph, found: str, stride_px: int) -> str:
+    graph.nodes += window_slicing(found, stride_px, [1, 2])
     return str(graph.nodes[-1].output[0])
 
 
-def _as_floats(graph: _Graph, found: str, code: Code) -> str:
+def _gist(graph: _Graph, found: str, code: Code) -> None:
+    """Add the gist as planes of floats. No other step takes it."""
     planes = graph.add("Transpose", found, perm=_CHANNELS_FIRST)
-    return graph.add("DequantizeLinear", planes, code.steps.numpy(), axis=1)
-
-
-def _as_bytes(graph: _Graph, found: str, code: Code) -> str:
-    zeros = np.full(len(code.steps), code.zero, np.uint8)
-    planes = graph.add("QuantizeLinear", found, code.steps.numpy(), zeros, axis=1)
-    return graph.add("Transpose", planes, perm=_CHANNELS_LAST)
+    graph.add("DequantizeLinear", planes, code.steps.numpy(), axis=1)
+    graph.nodes[-1].output[0] = _GIST
 
 
 def _output(graph: _Graph, exported: onnx.GraphProto, found: str, head: Layer) -> None:

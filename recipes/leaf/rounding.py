@@ -1,9 +1,9 @@
-"""Rounding the fine layers of `leaf`, so that a CPU can run them in whole numbers.
+"""Rounding the layers of `leaf`, so that a CPU can run them in whole numbers.
 
-The rounded weights are written back into the network, so a GPU runs the same ones. The encoder's coarse
-layers stay as they are, because rounding them moves the severity of some photos by several points.
+The rounded weights are written back into the network, so a GPU runs the same ones.
 """
 
+import itertools
 from typing import NamedTuple
 
 import codes
@@ -16,7 +16,6 @@ from torch import Tensor, nn
 from geoleaf.models.torch_backend.leaf import LeafNetwork
 from geoleaf.models.torch_backend.rounding import Rounding
 
-FINE_STAGES = 3
 _LARGEST_WEIGHT = 63
 """Without VNNI, a CPU adds pairs of products in 16 bits, which larger weights would overflow."""
 _DAMPING = 0.01
@@ -34,9 +33,29 @@ class Layer(NamedTuple):
     source: _Pair
     kernel: Tensor
     bias: Tensor
-    gains: Tensor
+    units: Tensor
+    """What one of each channel's sum stands for."""
     taken: Code
     given: Code
+
+    @property
+    def gains(self) -> Tensor:
+        return self.units / self.given.steps
+
+
+class Block(NamedTuple):
+    """Layers of the encoder that follow one another.
+
+    A block with a `shortcut` adds what it takes to what they give. The shortcut only changes its code.
+    """
+
+    source: nn.Module
+    layers: list[Layer]
+    shortcut: Layer | None
+
+    @property
+    def given(self) -> Code:
+        return self.layers[-1].given
 
 
 class Level(NamedTuple):
@@ -48,9 +67,10 @@ class Level(NamedTuple):
 
 
 class Rounded(NamedTuple):
-    """The layers that run in whole numbers. The head's gains give class scores."""
+    """The network in whole numbers. The head's gains give class scores."""
 
-    encoder: list[list[Layer]]
+    encoder: list[list[Block]]
+    context: Layer
     decoder: list[Level]
     head: Layer
 
@@ -58,36 +78,39 @@ class Rounded(NamedTuple):
 def round_network(network: LeafNetwork, pictures: list[Picture]) -> Rounded:
     """Round the network in place, by what it computes on these pictures."""
     _centre(network.head)
-    parts = [network.encoder[:FINE_STAGES], network.context, network.decoder]
+    stages = [[network.encoder[0]], *map(list, network.encoder[1:])]
+    parts = [network.encoder, network.context, network.decoder]
     watched = [each for part in parts for pair in _pairs(part) for each in pair]
-    seen = watch(network.eval(), [*watched, network.head], pictures)
+    seen = watch(network.eval(), [*watched, *itertools.chain(*stages), network.head], pictures)
     encoder = []
-    skipped = [codes.of_pixels()]
-    for stage in network.encoder[:FINE_STAGES]:
-        encoder.append(_chain(_pairs(stage), skipped[-1], seen))
-        skipped.append(encoder[-1][-1].given)
-    skipped.append(codes.signed(seen[network.decoder[0].skip[0]].taken))
-    decoder = _decoder(network, skipped, seen)
+    code = codes.of_pixels()
+    for sources in stages:
+        encoder.append([])
+        for source in sources:
+            encoder[-1].append(_block(source, code, seen))
+            code = encoder[-1][-1].given
+    decoder = _decoder(network, [stage[-1].given for stage in encoder[:-1]], seen)
+    context = _layer(*_pairs(network.context), code, decoder[0].coarser, seen)
     scores = Code(torch.ones(network.head.out_channels))
     head = _layer(_Pair(network.head, None), decoder[-1].layers[-1].given, scores, seen)
-    return Rounded(encoder, decoder, head)
+    return Rounded(encoder, context, decoder, head)
 
 
 def roundings(network: nn.Module, rounded: Rounded) -> list[Rounding]:
     """List where torch must round to compute the same. `network` is the one that holds the `LeafNetwork`."""
     names = {module: name for name, module in network.named_modules()}
-    first = rounded.decoder[0]
-    layers = [layer for stage in rounded.encoder for layer in stage]
+    blocks = [block for stage in rounded.encoder for block in stage]
+    layers = [*(layer for block in blocks for layer in block.layers), rounded.context]
     layers += [layer for level in rounded.decoder for layer in (level.skip, *level.layers)]
-    from_floats = [first.skip, *(level.layers[0] for level in rounded.decoder)]
+    after_sums = [level.layers[0] for level in rounded.decoder]
     places = [
-        ("body.decoder.0", "input", first.coarser),
-        *((names[each.source.convolution], "input", each.taken) for each in from_floats),
-        *((names[each.source.norm], "output", each.given) for each in layers),
+        *((names[each.source], "output", each.given, None) for each in blocks if each.shortcut),
+        *((names[each.source.convolution], "input", each.taken, None) for each in after_sums),
+        *((names[each.source.norm], "output", each.given, each.units.tolist()) for each in layers),
     ]
     return [
-        Rounding(layer=layer, side=side, steps=code.steps.tolist(), zero=code.zero)
-        for layer, side, code in places
+        Rounding(layer=layer, side=side, steps=code.steps.tolist(), zero=code.zero, units=units)
+        for layer, side, code, units in places
     ]
 
 
@@ -104,53 +127,73 @@ def _pairs(part: nn.Module) -> list[_Pair]:
     return [_Pair(*each) for each in zip(convolutions, norms, strict=True)]
 
 
+def _block(source: nn.Module, taken: Code, seen: _Samples) -> Block:
+    """Round a block of the encoder. If it adds, its last code holds both terms and their sum.
+
+    A stage's blocks cannot share that code, because some channels grow fiftyfold from one to the last.
+    """
+    pairs = _pairs(source)
+    adds = getattr(source, "has_skip", False)
+    held = [[seen[each.norm].given] for each in pairs]
+    held[-1] += [seen[source].taken, seen[source].given] if adds else []
+    layers = _chain(pairs, taken, [codes.holding(*each) for each in held], seen)
+    ones = torch.ones_like(taken.steps)
+    shortcut = Layer(pairs[-1], ones.view(-1, 1, 1, 1), 0 * ones, taken.steps, taken, layers[-1].given)
+    return Block(source, layers, shortcut if adds else None)
+
+
 def _decoder(network: LeafNetwork, skipped: list[Code], seen: _Samples) -> list[Level]:
     """Round the levels from the finest, since each sets the code in which the coarser one must end."""
     levels: list[Level] = []
     stages = [_pairs(each) for each in (network.context, *network.decoder)]
-    for taken in skipped[1:]:
+    for taken in skipped:
         skip, *others = stages.pop()
         ranges = seen[stages[-1][-1].norm].given, seen[skip.norm].given, seen[others[0].convolution].taken
         coarser, side, total = codes.for_sum(*ranges)
-        end = levels[0].coarser if levels else None
-        levels.insert(0, Level(coarser, _layer(skip, taken, side, seen), _chain(others, total, seen, end)))
+        given = [codes.unsigned(seen[each.norm].given) for each in others]
+        given[-1] = levels[0].coarser if levels else given[-1]
+        levels.insert(0, Level(coarser, _layer(skip, taken, side, seen), _chain(others, total, given, seen)))
     return levels
 
 
-def _chain(pairs: list[_Pair], taken: Code, seen: _Samples, end: Code | None = None) -> list[Layer]:
-    """Round layers that follow one another, each with a ReLU. `end` is the last one's code, if it is set."""
-    given = [codes.unsigned(seen[each.norm].given) for each in pairs]
-    given[-1] = end or given[-1]
+def _chain(pairs: list[_Pair], taken: Code, given: list[Code], seen: _Samples) -> list[Layer]:
+    """Round layers that follow one another, to these codes."""
     return [_layer(*each, seen) for each in zip(pairs, [taken, *given[:-1]], given, strict=True)]
 
 
 @torch.no_grad()
 def _layer(pair: _Pair, taken: Code, given: Code, seen: _Samples) -> Layer:
-    """Round one convolution with its normalisation, and write the result back into both."""
+    """Round one convolution with its normalisation, and write the result back into both.
+
+    The layer then takes its values without their offsets.
+    """
     convolution, norm = pair
     scale = norm.weight / (norm.running_var + norm.eps).sqrt() if norm else torch.ones_like(convolution.bias)
     shift = norm.bias if norm else convolution.bias
     bias = shift - (norm.running_mean * scale if norm else 0)
     shape = convolution.weight.shape
-    steps = taken.steps.repeat_interleave(shape[2:].numel())
-    offsets = (taken.offsets + torch.zeros_like(taken.steps)).repeat_interleave(shape[2:].numel())
-    patches = torch.cat(seen[convolution].patches).float()
+    steps, offsets = (
+        each.expand_as(taken.steps).repeat_interleave(shape[2:].numel()).view(convolution.groups, -1)
+        for each in (taken.steps, torch.as_tensor(taken.offsets))
+    )
+    covariances = seen[convolution].covariances / steps[:, None] / steps[:, :, None]
     weights = convolution.weight.flatten(1) * scale[:, None]
     units = (weights * steps).abs().amax(1) / _LARGEST_WEIGHT
-    kernel = _whole_numbers(weights * steps / units[:, None], (patches / steps).T.cov())
+    by_group = (weights * steps / units[:, None]).chunk(convolution.groups)
+    kernel = torch.cat([_whole_numbers(*each) for each in zip(by_group, covariances, strict=True)])
     new_weights = kernel * units[:, None] / steps
-    lost_on_average = (weights - new_weights) @ patches.mean(0)
-    whole_bias = ((bias + lost_on_average + new_weights @ offsets) / units).round()
+    lost_on_average = ((weights - new_weights) * seen[convolution].means.float()).sum(1)
+    whole_bias = ((bias + lost_on_average + (new_weights * offsets).sum(1)) / units).round()
     convolution.weight.copy_((new_weights / scale[:, None]).view(shape))
-    shift += whole_bias * units - new_weights @ offsets - bias
-    return Layer(pair, kernel.view(shape), whole_bias, units / given.steps, taken, given)
+    shift += whole_bias * units - bias
+    return Layer(pair, kernel.view(shape), whole_bias, units, taken, given)
 
 
 def _whole_numbers(weights: Tensor, covariance: Tensor) -> Tensor:
     """Round column by column, and let the later columns make up each error (GPTQ, Frantar et al. 2023)."""
     order = covariance.diagonal().argsort(descending=True)
-    damping = _DAMPING * covariance.diagonal().mean() * torch.eye(len(order))
-    inverse = (covariance[order][:, order] + damping).double().inverse()
+    damping = _DAMPING * covariance.diagonal().mean().clamp(min=1) * torch.eye(len(order))
+    inverse = (covariance[order][:, order] + damping).inverse()
     left = weights[:, order]
     for column, spread in enumerate(torch.linalg.cholesky(inverse, upper=True).float()):
         error = left[:, column] - left[:, column].round().clamp(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)

@@ -32,8 +32,9 @@ def test_torch_gives_what_a_cpu_does_if_it_rounds(leaf):
         TorchSegmenter(load(MODEL), MODEL.card, "cpu").probabilities_and_gist(PATCHES, CORE)
         for load in (load_for_scoring, load_network)
     )
-    gaps = [np.abs(gist - theirs)[:, 5:11, 5:11].mean() / gist.std() for _, theirs in (rounded, plain)]
-    assert gaps[0] < 0.002 < gaps[1]
+    gaps = [np.abs(gist - theirs).mean() / gist.std() for _, theirs in (rounded, plain)]
+    assert gaps[0] < 0.0001
+    assert gaps[1] > 0.002
     ours, theirs = chances.argmax(axis=0), rounded[0].argmax(axis=0)
     assert len(np.unique(ours)) >= 3
     assert (ours == theirs).mean() > 0.99
@@ -61,7 +62,8 @@ def test_the_file_gives_the_same_alone_as_in_its_folder(leaf):
 
 
 @pytest.mark.parametrize(
-    ("good", "bad"), [(b":128}", b":928}"), (b"body.decoder", b"body.decodex"), (b"[{", b"[[")]
+    ("good", "bad"),
+    [(b":128,", b":928,"), (b"body.decoder", b"body.decodex"), (b"[{", b"[["), (b"[0.", b"[1,")],
 )
 def test_a_damaged_rounding_is_refused(tmp_path, good, bad):
     weights = shutil.copytree(MODEL.path, tmp_path / "copy") / "weights.safetensors"

@@ -77,6 +77,8 @@ def load_for_scoring(model: Model) -> Normalised:
     network = load_network(model)
     with weights_of(model) as weights:
         add_roundings(network, weights)
+        if network.rounders:  # only a run shows that each has a step for every channel
+            network(torch.zeros(1, 3, model.card.stride_px, model.card.stride_px))
     return network
 
 

@@ -22,6 +22,8 @@ class Rounding(BaseModel):
     side: Literal["input", "output"]
     steps: list[PositiveFloat]
     zero: int = Field(ge=0, le=255)
+    units: list[PositiveFloat] | None = None
+    """If the values are whole multiples of these before they are rounded, as a convolution's sums are."""
 
 
 _ROUNDINGS = TypeAdapter(list[Rounding])
@@ -29,14 +31,20 @@ _ROUNDINGS = TypeAdapter(list[Rounding])
 
 class _Rounder(nn.Module):
     steps: Tensor
+    units: Tensor
+    gains: Tensor
 
     def __init__(self, rounding: Rounding) -> None:
         super().__init__()
         self.register_buffer("steps", torch.tensor(rounding.steps).view(-1, 1, 1))
+        self.register_buffer("units", torch.tensor(rounding.units or rounding.steps).view(-1, 1, 1))
+        self.register_buffer("gains", self.units / self.steps)
         self.zero = rounding.zero
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values / self.steps).round_().clamp_(-self.zero, 255 - self.zero).mul_(self.steps)
+        # Recovering the whole sums first keeps an error in a float's last digit from tipping a byte.
+        sums = (values / self.units).round_()
+        return sums.mul_(self.gains).round_().clamp_(-self.zero, 255 - self.zero).mul_(self.steps)
 
 
 def store_roundings(weights: Path, roundings: list[Rounding]) -> None:
