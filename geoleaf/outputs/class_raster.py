@@ -84,5 +84,6 @@ def _store(levels: list[DatasetWriter], window: Window, classes: np.ndarray) -> 
     for dataset in levels:
         if not classes.size:
             return
-        dataset.write(classes, 1, window=((y, y + classes.shape[0]), (x, x + classes.shape[1])))
+        # As a stack of one band, because rasterio copies a plane to make it one.
+        dataset.write(classes[None], window=((y, y + classes.shape[0]), (x, x + classes.shape[1])))
         classes, x, y = classes[y % 2 :: 2, x % 2 :: 2], (x + 1) // 2, (y + 1) // 2
