@@ -108,7 +108,7 @@ def _cut_on_entry(graph: onnx.GraphProto, decoder: list[onnx.NodeProto], enterin
     for name, plane in entering.items():
         users = [node for node in decoder if name in node.input]
         first = list(graph.node).index(users[0])
-        slicing = window_slicing(name, plane.stride_px, [2, 3])
+        slicing = _slicing(name, plane.stride_px)
         cut = slicing[-1].output[0]
         for node in users:
             node.input[:] = [cut if each == name else each for each in node.input]
@@ -119,14 +119,14 @@ def _cut_on_entry(graph: onnx.GraphProto, decoder: list[onnx.NodeProto], enterin
         graph.value_info.append(helper.make_tensor_value_info(cut, onnx.TensorProto.FLOAT, shape))
 
 
-def window_slicing(name: str, stride_px: int, sides: list[int]) -> list[onnx.NodeProto]:
-    """Make the steps that cut a tensor to the window. `sides` are the axes of its rows and columns."""
+def _slicing(name: str, stride_px: int) -> list[onnx.NodeProto]:
+    """Make the steps that cut a tensor to the window."""
     stride, axes, cells, starts, ends, cut = (
         f"{name}/{word}" for word in ("stride", "axes", "cells", "starts", "ends", "cut")
     )
     return [
         helper.make_node("Constant", [], [stride], value_int=stride_px),
-        helper.make_node("Constant", [], [axes], value_ints=sides),
+        helper.make_node("Constant", [], [axes], value_ints=[2, 3]),
         helper.make_node("Div", [WINDOW_INPUT, stride], [cells]),
         helper.make_node("Split", [cells], [starts, ends]),
         helper.make_node("Slice", [name, starts, ends, axes], [cut]),

@@ -5,22 +5,20 @@ of ONNX Runtime's own integer operators.
 """
 
 import functools
-import itertools
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 import torch
 from codes import Code
+from graph import Graph
 from onnx import TensorProto, helper, numpy_helper
 from rounding import Block, Layer, Level, Rounded
+from windows import RULE, cut, level_windows
 
 from geoleaf.models.onnx_backend import PIXELS_INPUT
 from geoleaf.models.onnx_cells import CELLS_INPUT
-from geoleaf.models.onnx_window import WINDOW_INPUT
-from geoleaf.training.decoder_window import window_slicing
+from geoleaf.models.onnx_window import WINDOW_INPUT, WINDOW_KEY
 
 _RUNTIME = "com.microsoft"
 _GIST = "/network/body/context/context.2/Relu_output_0"
@@ -28,44 +26,16 @@ _GIST = "/network/body/context/context.2/Relu_output_0"
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
-class _Graph:
-    """Nodes and constants, in the order in which they are added."""
-
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[TensorProto] = []
-        self._numbers = itertools.count()
-
-    def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **settings: Any) -> str:
-        """Add a node, and name its output. An input is a tensor's name or a constant."""
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"{operator}_{next(self._numbers)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **settings))
-        return output
-
-    def branch(self, add_nodes: Callable[[], str]) -> onnx.GraphProto:
-        """Make a branch for an If, from the nodes that a function adds and the tensor that it names."""
-        start = len(self.nodes)
-        output = helper.make_tensor_value_info(add_nodes(), TensorProto.FLOAT, None)
-        self.nodes, its_nodes = self.nodes[:start], self.nodes[start:]
-        return helper.make_graph(its_nodes, output.name, [], [output])
-
-    def _constant(self, values: np.ndarray | np.generic) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(values), f"constant_{len(self.constants)}"))
-        return self.constants[-1].name
-
-
 def write_in_integers(path: Path, rounded: Rounded) -> None:
     """Replace the graph of the file that was exported from the rounded network."""
     model = onnx.load(path)
-    graph = _Graph()
-    encoded = _encode(graph, _pixels(graph, model.graph), rounded.encoder)
-    encoded[-1] = _convolve(graph, encoded[-1], rounded.context)
-    _gist(graph, encoded[-1], rounded.context.given)
-    *skipped, found = (_cut(graph, each, 2 << number) for number, each in enumerate(encoded))
-    for level, features in zip(rounded.decoder, reversed(skipped), strict=True):
-        found = _decode(graph, found, features, level)
-    _output(graph, model.graph, found, rounded.head)
+    graph = Graph()
+    *skipped, coarsest = _encode(graph, _pixels(graph, model.graph), rounded.encoder)
+    context = _convolve(graph, coarsest, rounded.context)
+    _gist(graph, context, rounded.context.given)
+    _output(graph, model.graph, _decode(graph, context, skipped, rounded.decoder), rounded.head)
+    metadata = {each.key: each.value for each in model.metadata_props}
+    helper.set_model_props(model, metadata | {WINDOW_KEY: RULE.as_text()})
     constants = graph.constants + [each for each in model.graph.initializer if each.name == WINDOW_INPUT]
     ends = model.graph.input, model.graph.output
     model.graph.CopyFrom(helper.make_graph(graph.nodes, "leaf", *ends, constants))
@@ -74,7 +44,7 @@ def write_in_integers(path: Path, rounded: Rounded) -> None:
     onnx.save(model, path)
 
 
-def _pixels(graph: _Graph, exported: onnx.GraphProto) -> str:
+def _pixels(graph: Graph, exported: onnx.GraphProto) -> str:
     """Join the pictures that come as floats to those that come as bytes, which by default are none."""
     rgb = exported.input[0]
     side_px = rgb.type.tensor_type.shape.dim[2].dim_value
@@ -88,7 +58,7 @@ def _pixels(graph: _Graph, exported: onnx.GraphProto) -> str:
     return graph.add("Concat", graph.add("Transpose", planes, perm=_CHANNELS_LAST), PIXELS_INPUT, axis=0)
 
 
-def _encode(graph: _Graph, pixels: str, stages: list[list[Block]]) -> list[str]:
+def _encode(graph: Graph, pixels: str, stages: list[list[Block]]) -> list[str]:
     """Add the encoder's stages, and name what each gives."""
     (stem,), *others = stages
     found = [_stem(graph, pixels, *stem.layers)]
@@ -97,7 +67,7 @@ def _encode(graph: _Graph, pixels: str, stages: list[list[Block]]) -> list[str]:
     return found
 
 
-def _block(graph: _Graph, taken: str, block: Block) -> str:
+def _block(graph: Graph, taken: str, block: Block) -> str:
     given = _convolve(graph, taken, *block.layers)
     if not block.shortcut:
         return given
@@ -106,7 +76,7 @@ def _block(graph: _Graph, taken: str, block: Block) -> str:
     return graph.add("QLinearAdd", recoded, *code, given, *code, *code, domain=_RUNTIME)
 
 
-def _stem(graph: _Graph, pixels: str, stem: Layer) -> str:
+def _stem(graph: Graph, pixels: str, stem: Layer) -> str:
     """Add the first layer. Three channels would idle the CPU, so four pixels of a row are taken as one."""
     width = len(stem.kernel)
     of_eight = torch.cat([torch.nn.functional.pad(stem.kernel, ends) for ends in ((3, 2), (5, 0))])
@@ -118,7 +88,7 @@ def _stem(graph: _Graph, pixels: str, stem: Layer) -> str:
     return graph.add("Reshape", pairs, np.array([0, 0, -1, width]))
 
 
-def _convolve(graph: _Graph, found: str, *layers: Layer) -> str:
+def _convolve(graph: Graph, found: str, *layers: Layer) -> str:
     for layer in layers:
         pads = [layer.kernel.shape[-1] // 2] * 4
         source = layer.source.convolution
@@ -126,7 +96,7 @@ def _convolve(graph: _Graph, found: str, *layers: Layer) -> str:
     return found
 
 
-def _convolution(graph: _Graph, taken: str, layer: Layer, **settings: int | list[int]) -> str:
+def _convolution(graph: Graph, taken: str, layer: Layer, **settings: int | list[int]) -> str:
     """Add one layer. Where its zero is 0, the least byte is its ReLU."""
     return graph.add(
         "QLinearConv",
@@ -140,7 +110,18 @@ def _convolution(graph: _Graph, taken: str, layer: Layer, **settings: int | list
     )
 
 
-def _decode(graph: _Graph, coarser: str, skipped: str, level: Level) -> str:
+def _decode(graph: Graph, found: str, skipped: list[str], levels: list[Level]) -> str:
+    """Add the decoder. Each level works only in its own window."""
+    covered = None
+    windows = level_windows(graph, len(levels))
+    for level, features, (window, stride_px) in zip(levels, skipped[::-1], windows[::-1], strict=True):
+        coarser = cut(graph, found, 2 * stride_px, window, covered)
+        found = _level(graph, coarser, cut(graph, features, stride_px, window), level)
+        covered = window
+    return found
+
+
+def _level(graph: Graph, coarser: str, skipped: str, level: Level) -> str:
     total = graph.add(
         "QLinearAdd",
         *(_doubled(graph, coarser), *_scalars(level.coarser)),
@@ -155,26 +136,21 @@ def _scalars(code: Code) -> tuple[np.generic, np.generic]:
     return np.float32(code.stretch), np.uint8(code.zero)
 
 
-def _doubled(graph: _Graph, found: str) -> str:
+def _doubled(graph: Graph, found: str) -> str:
     """Repeat each cell and each row. Resize takes many times as long in this layout."""
     cells = graph.add("Concat", found, found, axis=3)
     rows = graph.add("Concat", cells, cells, axis=2)
     return graph.add("Reshape", rows, graph.add("Mul", graph.add("Shape", found), np.array([1, 2, 2, 1])))
 
 
-def _cut(graph: _Graph, found: str, stride_px: int) -> str:
-    graph.nodes += window_slicing(found, stride_px, [1, 2])
-    return str(graph.nodes[-1].output[0])
-
-
-def _gist(graph: _Graph, found: str, code: Code) -> None:
+def _gist(graph: Graph, found: str, code: Code) -> None:
     """Add the gist as planes of floats. No other step takes it."""
     planes = graph.add("Transpose", found, perm=_CHANNELS_FIRST)
     graph.add("DequantizeLinear", planes, code.steps.numpy(), axis=1)
     graph.nodes[-1].output[0] = _GIST
 
 
-def _output(graph: _Graph, exported: onnx.GraphProto, found: str, head: Layer) -> None:
+def _output(graph: Graph, exported: onnx.GraphProto, found: str, head: Layer) -> None:
     """Add the head, and unless its scores are asked for in cells, the steps that make them probabilities."""
     exported.input.append(helper.make_tensor_value_info(CELLS_INPUT, TensorProto.BOOL, []))
     graph.constants.append(numpy_helper.from_array(np.array(False), CELLS_INPUT))
@@ -185,7 +161,7 @@ def _output(graph: _Graph, exported: onnx.GraphProto, found: str, head: Layer) -
     graph.nodes[-1].output[0] = exported.output[0].name
 
 
-def _head(graph: _Graph, found: str, head: Layer) -> str:
+def _head(graph: Graph, found: str, head: Layer) -> str:
     """Add the last layer. Its scores are floats, so that no two classes tie."""
     return graph.add(
         "MatMulIntegerToFloat",
@@ -195,7 +171,7 @@ def _head(graph: _Graph, found: str, head: Layer) -> str:
     )
 
 
-def _probabilities(graph: _Graph, found: str, head: Layer) -> str:
+def _probabilities(graph: Graph, found: str, head: Layer) -> str:
     """Add the head and a softmax."""
     scores = _head(graph, found, head)
     n_classes = len(head.gains) // 4
@@ -210,7 +186,7 @@ def _probabilities(graph: _Graph, found: str, head: Layer) -> str:
     return graph.add("Div", odds, _class_sum(graph, odds, n_classes))
 
 
-def _class_sum(graph: _Graph, planes: str, n_classes: int) -> str:
+def _class_sum(graph: Graph, planes: str, n_classes: int) -> str:
     """Add up the planes as a product of matrices, which is several times as fast as ReduceSum."""
     flat = graph.add("Reshape", planes, np.array([0, 0, -1]))
     total = graph.add("MatMul", np.ones((1, n_classes), np.float32), flat)
