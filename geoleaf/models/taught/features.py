@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from geoleaf.core.card import ModelCard
 from geoleaf.core.grid import Window
 from geoleaf.core.segmenter import WHOLE, Part, Segmenter
 from geoleaf.models.crf.segmenter import tile_probabilities
@@ -86,9 +87,14 @@ def count_features(n_classes: int) -> int:
     return ANSWER_START + 2 * n_classes
 
 
-def taught_halo_px(base_halo_px: int) -> int:
-    """Give the distance past which no pixel affects a feature."""
-    return max(base_halo_px + _WIDE[0] // 2, _REACH_PX)
+def taught_halo_px(base: ModelCard) -> int:
+    """Give the halo that the features need.
+
+    A network with a coarse stride keeps its own. That halo is only where its sight has faded, and a few more
+    pixels would cost a whole stride.
+    """
+    more_px = 0 if base.stride_px > _REACH_PX else _WIDE[0] // 2
+    return max(base.halo_px + more_px, _REACH_PX)
 
 
 def context_planes(n_classes: int) -> np.ndarray:
@@ -97,7 +103,7 @@ def context_planes(n_classes: int) -> np.ndarray:
 
 
 def describe_pixels(rgb: np.ndarray, base: Segmenter, part: Part = WHOLE) -> tuple[Described, Part]:
-    """Run the base model on a tile, and compute the features of a part. They are exact in any tiling.
+    """Run the base model on a tile, and compute the features of a part.
 
     The result has a narrow rim of inexact pixels, and the second value says where in it the part lies.
     """

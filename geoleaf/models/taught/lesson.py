@@ -94,7 +94,8 @@ class Lesson:
         """Give what the network proposes, vouched for or not, with a class on each row."""
         logits = self._from_planes(_flat_planes(pixels)).reshape(-1, *pixels.base.shape)
         if self.gist.size:
-            for logit, weights in zip(logits, self.gist, strict=True):
+            # Only the differences between classes count, so the first needs no term.
+            for logit, weights in zip(logits[1:], self.gist[1:] - self.gist[0], strict=True):
                 logit += pixels.weighted_gist(weights)
         return logits
 

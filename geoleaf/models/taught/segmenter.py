@@ -20,7 +20,7 @@ class TaughtSegmenter:
         self._base = base
         self._lesson = lesson
         self.device = base.device
-        self.card = card.model_copy(update={"halo_px": taught_halo_px(base.card.halo_px)})
+        self.card = card.model_copy(update={"halo_px": taught_halo_px(base.card)})
         side = _CORE_PX + 2 * self.card.margin_px
         more = 2 * (self.card.margin_px - base.card.margin_px)
         width, height, is_fixed = base.tile_shape

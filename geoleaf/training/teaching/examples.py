@@ -63,7 +63,7 @@ def read_with_halo(
     image: Image, window: Window, card: ModelCard
 ) -> tuple[np.ndarray, tuple[slice, slice], np.ndarray]:
     """Read a window as scoring shows it to a taught model. Also give its place in that, and its mask."""
-    padded = window.grown(taught_halo_px(card.halo_px)).snapped(card.stride_px)
+    padded = window.grown(taught_halo_px(card)).snapped(card.stride_px)
     real = padded.clipped(image.window)
     rgb, valid = image.read(real)
     rows = (real.y0 - padded.y0, padded.y1 - real.y1)

@@ -20,7 +20,7 @@ def taught_card(base: ModelCard, name: str, credit: str, held_out: HeldOut | Non
     changes = {
         "name": name,
         "measures": f"What {credit} showed it, and elsewhere what {base.name} measures. {base.measures}",
-        "halo_px": taught_halo_px(base.halo_px),
+        "halo_px": taught_halo_px(base),
         "training_data": [*base.training_data, credit],
         "accuracy": {"held_out_scribbles": {"note": _NOTE, **held_out.model_dump()}} if held_out else {},
         "limits": list(dict.fromkeys([*base.limits, _LIMIT])),
