@@ -88,13 +88,14 @@ def count_features(n_classes: int) -> int:
 
 
 def taught_halo_px(base: ModelCard) -> int:
-    """Give the halo that the features need.
+    """Give the halo that the features need, which is a little wider than the base model's.
 
-    A network with a coarse stride keeps its own. That halo is only where its sight has faded, and a few more
-    pixels would cost a whole stride.
+    It does not add a whole coarse stride to every tile for that. Such a network's halo is inexact anyway.
     """
-    more_px = 0 if base.stride_px > _REACH_PX else _WIDE[0] // 2
-    return max(base.halo_px + more_px, _REACH_PX)
+    halo_px = base.halo_px + _WIDE[0] // 2
+    if base.stride_px > _REACH_PX:
+        halo_px = min(halo_px, base.margin_px)
+    return max(halo_px, _REACH_PX)
 
 
 def context_planes(n_classes: int) -> np.ndarray:
