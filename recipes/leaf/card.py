@@ -20,7 +20,8 @@ def leaf_card() -> ModelCard:
         working_px=WORKING_PX,
         halo_px=160,
         stride_px=STRIDE_PX,
-        mean=(GREY / 255,) * 3,  # as the rounded network takes it, so that torch too pads with this grey
+        # Rounding moves the network from ImageNet's mean to this one, so that torch too pads with this grey.
+        mean=(GREY / 255,) * 3,
         std=STD,
         network=Network(architecture="leaf"),
         training_data=[

@@ -1,7 +1,7 @@
 """The window of each level of `leaf`'s decoder, outside which that level does no work.
 
-A level looks one of its cells round each of them. So the finest, which costs the most, needs hardly more than
-the wanted pixels, and each coarser one a little more. A window is a tensor: top, left, bottom and right.
+A level's kernel needs a margin of one cell. So the finest level, which costs the most, covers hardly more
+than the wanted pixels, and each coarser one a little more. A window is a tensor: top, left, bottom and right.
 """
 
 import numpy as np

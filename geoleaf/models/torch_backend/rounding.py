@@ -23,7 +23,7 @@ class Rounding(BaseModel):
     steps: list[PositiveFloat]
     zero: int = Field(ge=0, le=255)
     units: list[PositiveFloat] | None = None
-    """If the values are whole multiples of these before they are rounded, as a convolution's sums are."""
+    """What one of a convolution's whole sums stands for. None for values that are not such sums."""
 
 
 _ROUNDINGS = TypeAdapter(list[Rounding])
