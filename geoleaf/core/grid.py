@@ -40,6 +40,10 @@ class Window(NamedTuple):
     def is_empty(self) -> bool:
         return self.width <= 0 or self.height <= 0
 
+    def shape_at(self, step: float) -> tuple[int, int]:
+        """The rows and columns of an array that holds this window reduced `step` times."""
+        return math.ceil(self.height / step), math.ceil(self.width / step)
+
     def grown(self, margin: int) -> Window:
         return Window(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 

@@ -17,6 +17,7 @@ from rasterio.io import DatasetWriter
 from geoleaf.core.card import NOT_MEASURED, ModelCard
 from geoleaf.core.grid import Grid, Window
 from geoleaf.outputs.palette import class_colours, to_rgb
+from geoleaf.outputs.webmap.crops import ReadClasses
 
 _BLOCK_PX = 512
 _SCRATCH = {"driver": "GTiff", "count": 1, "dtype": "uint8", "nodata": NOT_MEASURED, "tiled": True}
@@ -45,13 +46,14 @@ def class_raster(path: Path, grid: Grid, card: ModelCard) -> Iterator[Callable[[
 
 
 @contextlib.contextmanager
-def class_reader(path: Path) -> Iterator[Callable[[Window], np.ndarray]]:
-    """Yield a function that reads one window's classes back. Threads take turns."""
+def class_reader(path: Path) -> Iterator[ReadClasses]:
+    """Yield a function that reads one window's classes back, at a step. Threads take turns."""
     lock = threading.Lock()
 
-    def read(window: Window) -> np.ndarray:
+    def read(window: Window, step: int = 1) -> np.ndarray:
+        part = ((window.y0, window.y1), (window.x0, window.x1))
         with lock:
-            return dataset.read(1, window=((window.y0, window.y1), (window.x0, window.x1)))
+            return dataset.read(1, window=part, out_shape=window.shape_at(step))
 
     with rasterio.open(path) as dataset:
         yield read

@@ -36,9 +36,11 @@ def look(pictures, classes, shapes):
     windows = [Window.around(*shapes[row].bounds).clipped(whole) for row in rows]
     counts = np.array([np.bincount(classes[window.slices(whole)].ravel(), minlength=4) for window in windows])
     seen = Observations(rows, counts, np.ones(len(rows)))
-    pictures.add_crops(
-        ArrayImage(COLOURS[classes]), lambda at: classes[at.slices(whole)], np.array(shapes), seen
-    )
+
+    def read_classes(window, step=1):
+        return classes[window.slices(whole)][::step, ::step]
+
+    pictures.add_crops(ArrayImage(COLOURS[classes]), read_classes, np.array(shapes), seen)
 
 
 def pictures_for(count):
@@ -65,6 +67,14 @@ def test_the_crop_holds_the_plots_own_worst_spot(x, y):
     rgb, found = crops_of(pictures)["P0"]
     assert (found == INFECTED).sum() == 40 * 40
     assert np.abs(rgb[found == INFECTED].mean(axis=0) - COLOURS[INFECTED]).max() < 8
+
+
+@given(st.integers(0, 1400), st.integers(0, 300))
+def test_the_crop_of_a_large_plot_holds_its_only_diseased_pixel(x, y):
+    classes = np.full((301, 1401), HEALTHY, np.uint8)
+    classes[y, x] = INFECTED
+    look(pictures := pictures_for(1), classes, [shapely.box(0, 0, 1401, 301)])
+    assert (crops_of(pictures)["P0"][1] == INFECTED).sum() == 1
 
 
 def test_a_spotless_plot_shows_its_canopy():
@@ -99,9 +109,10 @@ def test_a_huge_plot_is_searched_in_bounded_time(monkeypatch):
     monkeypatch.setattr(crops, "SEARCH_PIXELS", 20_000_000)
     whole, read = Window(0, 0, 60_000, 60_000), []
 
-    def read_classes(window):
-        read.append(window.width * window.height)
-        return np.full((window.height, window.width), HEALTHY, np.uint8)
+    def read_classes(window, step=1):
+        classes = np.full(window.shape_at(step), HEALTHY, np.uint8)
+        read.append(classes.size)
+        return classes
 
     class Green:
         window = whole

@@ -2,8 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -25,10 +24,17 @@ _CELLS = 4
 """A spot is found to within this fraction of its side."""
 _SEARCH_SIDE = 4
 """A plot is read in pieces this many crops wide."""
+_SKIM_STEP = 2
+_SKIMMED_FROM_PX = 100_000
+"""A larger plot is first searched in every `_SKIM_STEP`th row and column, which is far less to read."""
 _QUALITY = 80
 _MOST_THREADS = 4
 
-ReadClasses = Callable[[Window], np.ndarray]
+
+class ReadClasses(Protocol):
+    """Gives a window's classes, in every `step`th row and column."""
+
+    def __call__(self, window: Window, step: int = 1, /) -> np.ndarray: ...
 
 
 class Target(NamedTuple):
@@ -67,12 +73,19 @@ class _Search(NamedTuple):
 
     def densest(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean weight, 0 to 1, and the centre of the square whose classes weigh most on the shape."""
+        if self.shape.area >= _SKIMMED_FROM_PX:
+            share, centre = self._densest_at(weights, _SKIM_STEP)
+            if share > 0:
+                return share, centre
+        return self._densest_at(weights, 1)
+
+    def _densest_at(self, weights: np.ndarray, step: int) -> tuple[float, np.ndarray]:
         cell, overlap = self.side // _CELLS, self.side - self.side // _CELLS
         best = (0.0, np.add(self.within[:2], self.within[2:]) / 2)
         for x0, y0, x1, y1 in self.pieces:
             piece = Window(x0, y0, x1 + overlap, y1 + overlap).clipped(self.within)
-            weighed = cv2.LUT(self.read(piece), weights) & _mask(self.shape, piece)
-            cells = _cell_sums(weighed, cell) / (255 * cell**2)
+            weighed = cv2.LUT(self.read(piece, step), weights) & _mask(self.shape, piece, step)
+            cells = _cell_sums(weighed, cell // step) / (255 * (cell // step) ** 2)
             shares = cv2.blur(cells, (_CELLS, _CELLS), borderType=cv2.BORDER_CONSTANT)
             if shares.max() > best[0]:
                 # Of the squares that hold as much, the middle one has the spot at its centre.
@@ -151,7 +164,8 @@ class Crops:
     def _side_for(self, shape: shapely.Geometry) -> int:
         """Not much wider than the plot, or the close-up would be of its neighbours."""
         breadth = 4 * shape.area / max(shape.length, 1)
-        return int(np.clip(breadth, _SMALLEST_PX, self._side_px)) // _CELLS * _CELLS
+        side = int(np.clip(breadth, _SMALLEST_PX, self._side_px))
+        return side - side % (_CELLS * _SKIM_STEP)
 
     def _cut(
         self, image: Image, read: ReadClasses, shape: shapely.Geometry, at: Window
@@ -206,11 +220,11 @@ def _spread(within: Window, shape: shapely.Geometry, side: int, most_pixels: flo
     return [pieces[int((k + 0.5) * len(pieces) / count)] for k in range(count)]
 
 
-def _mask(shape: shapely.Geometry, window: Window) -> np.ndarray:
-    """255 on the shape and 0 off it, to within a pixel."""
+def _mask(shape: shapely.Geometry, window: Window, step: int = 1) -> np.ndarray:
+    """Give 255 on the shape and 0 off it, to within a pixel, in every `step`th row and column."""
     rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(shape))]
-    sixteenths = [((ring - window[:2] - 0.5).clip(-1e6, 1e6) * 16).astype(np.int32) for ring in rings]
-    mask = np.zeros((window.height, window.width), np.uint8)
+    sixteenths = [((ring - window[:2] - 0.5).clip(-1e6, 1e6) * 16 / step).astype(np.int32) for ring in rings]
+    mask = np.zeros(window.shape_at(step), np.uint8)
     return cv2.fillPoly(mask, sixteenths, (255,), shift=4) if sixteenths else mask
 
 

@@ -74,8 +74,8 @@ class Reading:
     seen: Observations
     lesions: Lesions | None
 
-    def read_classes(self, window: Window) -> np.ndarray:
-        return self.classes[window.slices(self.image.window)]
+    def read_classes(self, window: Window, step: int = 1) -> np.ndarray:
+        return self.classes[window.slices(self.image.window)][::step, ::step]
 
     def in_classes(
         self, ours: ModelCard, theirs: ModelCard, counts: np.ndarray
