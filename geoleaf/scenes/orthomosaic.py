@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from geoleaf.scenes.dates import capture_date
 from geoleaf.scenes.discovery import RASTER_SUFFIXES, find_images
 from geoleaf.scenes.raster.band_files import group_band_files
 from geoleaf.scenes.raster.bands import name_bands
-from geoleaf.scenes.raster.blocks import BlockCache
+from geoleaf.scenes.raster.blocks import BlockCache, sweep_for
 from geoleaf.scenes.raster.collar import Collar, find_collars
 from geoleaf.scenes.raster.encoding import Encoding, settle_encoding
 from geoleaf.scenes.raster.file import GDAL_CACHE_BYTES, RasterFile, Stack, stored_block
@@ -33,6 +32,8 @@ from geoleaf.scenes.raster.thumbnail import Thumbnail
 SIMULATED_TAG = "GEOLEAF_SIMULATED"
 _UNCACHED_BELOW_PX = 300 * 300
 """A probe or a close-up is cheaper to read alone than with the whole blocks round it."""
+_PICTURE_BYTES = 4
+"""Of one pixel: three colours and the mask."""
 _LOSSY = ("jpeg", "webp", "jxl", "jp2")
 
 BandChoice = str | Sequence[int | str] | None
@@ -68,9 +69,12 @@ class Orthomosaic:
             self.has_overviews = bool(dataset.overviews(bands.bands[0]))
             self._stored_block = stored_block(dataset)
         self._thumbnail: Thumbnail | None = None
-        self.blocks = BlockCache(self._read_block, self.window, self._stored_block)
+        self._stores_just_colours = self.dtype == "uint8" and set(bands.names) == set(COLOURS)
+        value_bytes = 4 * len(bands.names)
+        sweep_px = sweep_for(_PICTURE_BYTES + (0 if self._stores_just_colours else value_bytes))
+        self.blocks = BlockCache(self._read_block, self.window, self._stored_block, _PICTURE_BYTES, sweep_px)
         self._value_blocks = BlockCache(
-            self._read_values, self.window, self._stored_block, 4 * len(bands.names)
+            self._read_values, self.window, self._stored_block, value_bytes, sweep_px
         )
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -126,7 +130,7 @@ class Orthomosaic:
         """Return the values at some pixels of a window, where a read of its colours found valid ones."""
         columns = columns - window.x0
         rows = rows - window.y0
-        if self.dtype == "uint8" and set(self.encoding.names) == set(COLOURS):
+        if self._stores_just_colours:
             return pixels.bands_at(columns, rows)
         planes = self._read_values(window) if _is_tiny(window) else self._value_blocks.read(window)
         is_valid = pixels.valid[rows, columns]
@@ -135,7 +139,7 @@ class Orthomosaic:
 
     def preview(self, window: Window, step: float) -> Pixels:
         """A window reduced `step` times, for looking at and never for measuring: it may use overviews."""
-        shape = (math.ceil(window.height / step), math.ceil(window.width / step))
+        shape = window.shape_at(step)
         if self.has_overviews or step < 1:
             with self._file.borrow() as dataset:
                 pixels = self.encoding.read(dataset, window, out_shape=shape, resampling=Resampling.average)

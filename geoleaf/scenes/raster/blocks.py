@@ -11,11 +11,14 @@ from geoleaf.core.grid import Window
 
 _SQUARE_PX = 512
 _BAND_ROWS = 64
-_SWEEP_PX = 3072
+_LEAST_SWEEP_PX = 3072
+_SWEEP_BYTES = 90_000_000
+"""What the blocks of one column may take. Wider columns are quicker, since their edges are decoded twice."""
 _USUAL_BYTES = 48_000_000
 _MOST_BYTES = 320_000_000
 _ROWS_IN_USE = 1200
 """A row of tiles with their halos, and some to spare."""
+_ROWS_OF_SQUARES = _ROWS_IN_USE + _SQUARE_PX
 
 Arrays = tuple[np.ndarray, ...]
 """What a window decodes to. The first two axes of each array are its rows and columns."""
@@ -35,16 +38,22 @@ class BlockCache:
     """
 
     def __init__(
-        self, decode: Callable[[Window], Arrays], whole: Window, stored: tuple[int, int], pixel_bytes: int = 4
+        self,
+        decode: Callable[[Window], Arrays],
+        whole: Window,
+        stored: tuple[int, int],
+        pixel_bytes: int,
+        sweep_px: int,
     ) -> None:
         self._decode = decode
         self._whole = whole
         width, height = stored
         striped = width >= whole.width
-        self.sweep_px = None if striped else _SWEEP_PX
+        self.sweep_px = None if striped else sweep_px
         self._width = whole.width if striped else _whole_blocks(_SQUARE_PX, width)
         self._height = _whole_blocks(_BAND_ROWS if striped else _SQUARE_PX, height)
-        wanted = min((self.sweep_px or whole.width) * _ROWS_IN_USE * pixel_bytes, _MOST_BYTES)
+        in_use = whole.width * _ROWS_IN_USE if striped else sweep_px * _ROWS_OF_SQUARES
+        wanted = min(in_use * pixel_bytes, _MOST_BYTES)
         block_bytes = self._width * self._height * pixel_bytes
         self._slot = functools.lru_cache(max(wanted, _USUAL_BYTES) // block_bytes)(_Slot)
 
@@ -78,6 +87,11 @@ class BlockCache:
             if slot.arrays is None:
                 slot.arrays = self._decode(block)
             return slot.arrays
+
+
+def sweep_for(pixel_bytes: int) -> int:
+    """Give the width of the columns to work in, if a raster's caches keep so many bytes of each pixel."""
+    return max(_LEAST_SWEEP_PX, _SWEEP_BYTES // (_ROWS_OF_SQUARES * pixel_bytes))
 
 
 def _whole_blocks(about_px: int, stored_px: int) -> int:
