@@ -64,7 +64,7 @@ def _seen_patches(orthos: Sequence[Orthomosaic], plots: gpd.GeoDataFrame) -> lis
             pixels = view_while_reading(ortho, patch.grid)
             if pixels.valid[patch.grid.height // 2, patch.grid.width // 2]:
                 seen.append((pixels, patch))
-            if len(seen) == _MOST_PLOTS:
+            if len(seen) >= (_MOST_PLOTS if budget > 0 else _ENOUGH_PLOTS):
                 break
     return seen
 
