@@ -1,5 +1,6 @@
 """Scoring a flight with no blue band, in which a model can find plants but cannot judge their colour."""
 
+import cv2
 import numpy as np
 
 from geoleaf.core.card import NOT_MEASURED, ModelCard, ModelClass
@@ -33,3 +34,9 @@ def class_numbers(run: ModelCard, reported: ModelCard) -> np.ndarray:
     if run.classes != reported.classes:
         numbers[: len(run.classes)] = np.not_equal(run.roles, "non_plant")
     return numbers
+
+
+def renumbered(classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Apply a table of `class_numbers`. Most change nothing, and are skipped."""
+    changes_nothing = np.array_equal(numbers, np.arange(len(numbers)))
+    return classes if changes_nothing else cv2.LUT(classes, numbers)

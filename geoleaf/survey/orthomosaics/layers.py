@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import cv2
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ from geoleaf.outputs.run_folder import CLASSES_FOLDER
 from geoleaf.scenes.orthomosaic import Orthomosaic
 from geoleaf.scenes.overlap import Behind
 from geoleaf.survey.ground_lesions import TIE_BREAK_PX, Placed, RasterLesions, near_others
-from geoleaf.survey.orthomosaics.cover_only import class_numbers
+from geoleaf.survey.orthomosaics.cover_only import class_numbers, renumbered
 from geoleaf.survey.protocol import Bench
 from geoleaf.traits.fractions import observation_rows
 from geoleaf.traits.lesions import lesion_rows
@@ -101,7 +100,7 @@ def measure_layer(
                 _source(layer, bench),
                 shapes,
                 bench.runner,
-                on_classes=lambda window, classes: store(window, cv2.LUT(classes, numbers)),
+                on_classes=lambda window, classes: store(window, renumbered(classes, numbers)),
                 finder=finder,
                 meter=bench.meter,
                 progress=bench.progress,
