@@ -44,7 +44,9 @@ class TileResult(NamedTuple):
             "<i8"
         )
         extras = _pack_extras(self.confidence, self.objects, self.sums)
-        return self._replace(packed=zlib.compress(numbers.tobytes() + self.classes.tobytes() + extras, 1))
+        packer = zlib.compressobj(strategy=zlib.Z_RLE)  # classes come in runs
+        parts = [packer.compress(part) for part in (numbers.tobytes(), self.classes.tobytes(), extras)]
+        return self._replace(packed=b"".join([*parts, packer.flush()]))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
