@@ -8,8 +8,10 @@ from collections.abc import Iterator
 
 
 def rest_idle_threads() -> None:
-    """Have OpenBLAS's threads sleep soon. By default they spin for 0.1 s on loading and after a call."""
+    """Have OpenBLAS's and OpenCV's threads sleep soon. By default they spin on cores that tiles need."""
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # in processor cycles, as a power of two
+    os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
+    os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN", "0")
 
 
 def skip_plugin_search() -> None:
