@@ -110,9 +110,8 @@ def test_a_huge_plot_is_searched_in_bounded_time(monkeypatch):
     whole, read = Window(0, 0, 60_000, 60_000), []
 
     def read_classes(window, step=1):
-        classes = np.full(window.shape_at(step), HEALTHY, np.uint8)
-        read.append(classes.size)
-        return classes
+        read.append(window.width * window.height)
+        return np.full(window.shape_at(step), HEALTHY, np.uint8)
 
     class Green:
         window = whole

@@ -156,10 +156,12 @@ class Crops:
         side = self._side_for(target.shape)
         pieces = _spread(within, target.shape, side * _SEARCH_SIDE, most_pixels)
         search = _Search(read, target.shape, within, pieces, side)
-        share, centre = search.densest(self._diseased)
-        if share == 0:  # a spotless plot shows its canopy
-            _, centre = search.densest(self._leafy)
-        return _Spot(target, _square_at(centre, side, within, image.window), share)
+        if target.concern > 0:
+            share, centre = search.densest(self._diseased)
+            if share > 0:
+                return _Spot(target, _square_at(centre, side, within, image.window), share)
+        _, centre = search.densest(self._leafy)  # a spotless plot shows its canopy
+        return _Spot(target, _square_at(centre, side, within, image.window), 0.0)
 
     def _side_for(self, shape: shapely.Geometry) -> int:
         """Not much wider than the plot, or the close-up would be of its neighbours."""
