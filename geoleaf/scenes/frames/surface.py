@@ -8,7 +8,6 @@ from typing import Protocol
 
 import numpy as np
 import rasterio
-import rasterio.windows
 import scipy
 from pyproj import CRS
 from rasterio.enums import Resampling
@@ -17,6 +16,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from geoleaf.core import ground
 from geoleaf.core.errors import GeoleafError
 from geoleaf.core.grid import Grid, Window
+from geoleaf.scenes.raster.file import gdal_window
 from geoleaf.scenes.raster.georeference import stated_crs
 
 MAX_OFF_NADIR_DEG = 75.0
@@ -149,8 +149,8 @@ def _read_heights(source: rasterio.DatasetReader, window: Window) -> np.ndarray:
     step = math.ceil(max(window.width, window.height) / _MAX_MODEL_SIDE_PX)
     heights = source.read(
         1,
-        window=rasterio.windows.Window(window.x0, window.y0, window.width, window.height),
-        out_shape=(math.ceil(window.height / step), math.ceil(window.width / step)),
+        window=gdal_window(window),
+        out_shape=window.shape_at(step),
         resampling=Resampling.average,
         masked=True,
     )

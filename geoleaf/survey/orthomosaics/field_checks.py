@@ -1,6 +1,5 @@
 """The first pass over orthomosaics, and the checks on what the canopy model then finds in them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -105,7 +104,7 @@ def _look_at_places(path: Path, shapes: np.ndarray, classes: np.ndarray) -> None
             if window.is_empty:
                 continue
             step = max(1, min(window.width, window.height) / _LOOK_PX)
-            shape = (math.ceil(window.height / step), math.ceil(window.width / step))
+            shape = window.shape_at(step)
             part = dataset.read(1, window=((window.y0, window.y1), (window.x0, window.x1)), out_shape=shape)
             shares = (points - window[:2]) / (window.width, window.height)
             inside = ((shares >= 0) & (shares < 1)).all(axis=1)
